@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# Shared by the scripts in scripts/: where things are, and how to talk to the user.
+
+PQIOT_TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+PQIOT_CACHE=${PQIOT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pqiot}
+export PQIOT_TOP PQIOT_CACHE
+
+stage() {
+	printf '\n==> [%s] %s\n' "$(date +%T)" "$*" >&2
+}
+
+die() {
+	printf 'error: %s\n' "$1" >&2
+	shift
+	[ $# -eq 0 ] || printf '  %s\n' "$@" >&2
+	exit 1
+}
+
+# The words of a list file, one a line, without its comments.
+list_words() {
+	sed 's/#.*//' "$@" | tr -s ' \t' '\n' | sed '/^$/d'
+}
+
+# A short name for whatever comes in on standard input.
+digest() {
+	sha256sum | cut -c1-12
+}
+
+# Restarts the calling script inside the SDK, unless it is there already.
+enter_sdk() {
+	[ -n "${PQIOT_SDK:-}" ] || exec "$PQIOT_TOP/scripts/sdk" "$(realpath "$0")" "$@"
+}
+
+# cached DIR FUNCTION: unless DIR exists, has FUNCTION fill a scratch folder that then
+# becomes DIR. An interrupted build thus leaves nothing that looks finished.
+cached() {
+	local dir=$1 build=$2
+	[ ! -d "$dir" ] || return 0
+	mkdir -p "$(dirname "$dir")"
+	(
+		flock 9
+		[ ! -d "$dir" ] || exit 0
+		rm -rf "$dir.partial"
+		mkdir "$dir.partial"
+		"$build" "$dir.partial"
+		mv "$dir.partial" "$dir"
+	) 9>"$dir.lock"
+}
+
+# logged FILE COMMAND...: runs a noisy command quietly, and shows its last words if it fails.
+logged() {
+	local log=$1
+	shift
+	mkdir -p "$(dirname "$log")"
+	"$@" >"$log" 2>&1 && return
+	tail -n 30 "$log" >&2
+	die "$1 failed" "Its whole output is in $log"
+}
