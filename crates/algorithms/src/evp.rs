@@ -1,0 +1,251 @@
+//! OpenSSL's own algorithms, called as its TLS code calls them. The `openssl` crate has no
+//! safe form of these calls yet.
+#![allow(unsafe_code)]
+
+use std::{
+    ffi::{c_char, c_int, CStr},
+    ptr::{null, null_mut},
+};
+
+use foreign_types::ForeignType;
+use openssl::{
+    error::ErrorStack,
+    hash::MessageDigest,
+    pkey::{HasPublic, Id, PKey, PKeyRef, Private, Public},
+    pkey_ctx::{PkeyCtx, PkeyCtxRef},
+};
+use openssl_sys::{EVP_PKEY, EVP_PKEY_CTX, OSSL_PARAM};
+
+use crate::{Error, Kem, Result};
+
+extern "C" {
+    fn EVP_PKEY_CTX_set_group_name(ctx: *mut EVP_PKEY_CTX, name: *const c_char) -> c_int;
+    fn EVP_PKEY_generate(ctx: *mut EVP_PKEY_CTX, key: *mut *mut EVP_PKEY) -> c_int;
+    fn EVP_PKEY_set1_encoded_public_key(key: *mut EVP_PKEY, bytes: *const u8, len: usize) -> c_int;
+    fn EVP_PKEY_get_octet_string_param(
+        key: *const EVP_PKEY,
+        name: *const c_char,
+        out: *mut u8,
+        room: usize,
+        len: *mut usize,
+    ) -> c_int;
+    fn EVP_PKEY_encapsulate_init(ctx: *mut EVP_PKEY_CTX, params: *const OSSL_PARAM) -> c_int;
+    fn EVP_PKEY_encapsulate(
+        ctx: *mut EVP_PKEY_CTX,
+        ciphertext: *mut u8,
+        ciphertext_len: *mut usize,
+        secret: *mut u8,
+        secret_len: *mut usize,
+    ) -> c_int;
+    fn EVP_PKEY_decapsulate_init(ctx: *mut EVP_PKEY_CTX, params: *const OSSL_PARAM) -> c_int;
+    fn EVP_PKEY_decapsulate(
+        ctx: *mut EVP_PKEY_CTX,
+        secret: *mut u8,
+        secret_len: *mut usize,
+        ciphertext: *const u8,
+        ciphertext_len: usize,
+    ) -> c_int;
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct KeyType {
+    name: &'static CStr,
+    curve: Option<&'static CStr>,
+    diffie_hellman: bool,
+}
+
+impl KeyType {
+    pub const fn named(name: &'static CStr) -> Self {
+        Self { name, curve: None, diffie_hellman: false }
+    }
+
+    pub const fn curve(curve: &'static CStr) -> Self {
+        Self { curve: Some(curve), ..Self::named(c"EC") }
+    }
+
+    /// Runs it as a KEM the way TLS does: the ciphertext is the second party's public key.
+    pub const fn diffie_hellman(self) -> Self {
+        Self { diffie_hellman: true, ..self }
+    }
+}
+
+/// The hash that goes with a signing key; none where the scheme hashes for itself.
+pub fn digest_for<T: HasPublic>(key: &PKeyRef<T>) -> Option<MessageDigest> {
+    (key.id() == Id::EC).then(MessageDigest::sha256)
+}
+
+fn check(status: c_int) -> Result<()> {
+    match status {
+        1.. => Ok(()),
+        _ => Err(ErrorStack::get().into()),
+    }
+}
+
+fn filled(buffer: &[u8], written: usize) -> Result<()> {
+    (buffer.len() == written).then_some(()).ok_or(Error::Length)
+}
+
+/// Makes whole keys (`Private`), or blank ones that take a peer's public key (`Public`).
+pub struct Generator<T>(PkeyCtx<T>);
+
+impl Generator<Private> {
+    pub fn keys(key_type: KeyType) -> Result<Self> {
+        Self::new(key_type, PkeyCtxRef::keygen_init)
+    }
+}
+
+impl Generator<Public> {
+    fn blanks(key_type: KeyType) -> Result<Self> {
+        Self::new(key_type, PkeyCtxRef::paramgen_init)
+    }
+
+    fn import(&self, public_key: &[u8]) -> Result<PKey<Public>> {
+        let key = self.generate()?;
+        // SAFETY: the key is live and ours alone, and the slice gives its own length.
+        check(unsafe {
+            EVP_PKEY_set1_encoded_public_key(key.as_ptr(), public_key.as_ptr(), public_key.len())
+        })?;
+        Ok(key)
+    }
+}
+
+type Init<T> = fn(&mut PkeyCtxRef<T>) -> std::result::Result<(), ErrorStack>;
+
+impl<T> Generator<T> {
+    fn new(key_type: KeyType, init: Init<T>) -> Result<Self> {
+        // SAFETY: the name is a C string, and a context that is not null is ours to own.
+        let mut context = unsafe {
+            let raw =
+                openssl_sys::EVP_PKEY_CTX_new_from_name(null_mut(), key_type.name.as_ptr(), null());
+            check((!raw.is_null()).into())?;
+            PkeyCtx::from_ptr(raw)
+        };
+        init(&mut context)?;
+        if let Some(curve) = key_type.curve {
+            // SAFETY: the context is live, and the curve is a C string.
+            check(unsafe { EVP_PKEY_CTX_set_group_name(context.as_ptr(), curve.as_ptr()) })?;
+        }
+        Ok(Self(context))
+    }
+
+    pub fn generate(&self) -> Result<PKey<T>> {
+        let mut key = null_mut();
+        // SAFETY: the context is initialised, and on success the new key is ours to own.
+        unsafe {
+            check(EVP_PKEY_generate(self.0.as_ptr(), &mut key))?;
+            Ok(PKey::from_ptr(key))
+        }
+    }
+}
+
+/// Copies a parameter of the key into `out`, and returns its length.
+fn export(key: &PKey<Private>, name: &CStr, out: &mut [u8]) -> Result<usize> {
+    let mut len = 0;
+    // SAFETY: OpenSSL writes at most `out.len()` bytes.
+    check(unsafe {
+        EVP_PKEY_get_octet_string_param(
+            key.as_ptr(),
+            name.as_ptr(),
+            out.as_mut_ptr(),
+            out.len(),
+            &mut len,
+        )
+    })?;
+    Ok(len)
+}
+
+fn derive(key: &PKey<Private>, peer: &PKey<Public>, secret: &mut [u8]) -> Result<()> {
+    let mut context = PkeyCtx::new(key)?;
+    context.derive_init()?;
+    context.derive_set_peer(peer)?;
+    let written = context.derive(Some(secret))?;
+    filled(secret, written)
+}
+
+pub struct EvpKem {
+    diffie_hellman: bool,
+    keys: Generator<Private>,
+    peers: Generator<Public>,
+    key: Option<PKey<Private>>,
+}
+
+impl EvpKem {
+    pub fn new(key_type: KeyType) -> Result<Self> {
+        Ok(Self {
+            diffie_hellman: key_type.diffie_hellman,
+            keys: Generator::keys(key_type)?,
+            peers: Generator::blanks(key_type)?,
+            key: None,
+        })
+    }
+
+    fn new_key(&self, public_key: &mut [u8]) -> Result<PKey<Private>> {
+        let key = self.keys.generate()?;
+        let written = export(&key, c"encoded-pub-key", public_key)?;
+        filled(public_key, written).map(|()| key)
+    }
+
+    fn key(&self) -> Result<&PKey<Private>> {
+        self.key.as_ref().ok_or(Error::NoSecretKey)
+    }
+}
+
+impl Kem for EvpKem {
+    fn keygen(&mut self, public_key: &mut [u8]) -> Result<()> {
+        self.key = Some(self.new_key(public_key)?);
+        Ok(())
+    }
+
+    fn encaps(&self, public_key: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) -> Result<()> {
+        let peer = self.peers.import(public_key)?;
+        if self.diffie_hellman {
+            return derive(&self.new_key(ciphertext)?, &peer, secret);
+        }
+        let context = PkeyCtx::new(&peer)?;
+        let (mut ciphertext_len, mut secret_len) = (ciphertext.len(), secret.len());
+        // SAFETY: the context is live, and each buffer goes with its length.
+        unsafe {
+            check(EVP_PKEY_encapsulate_init(context.as_ptr(), null()))?;
+            check(EVP_PKEY_encapsulate(
+                context.as_ptr(),
+                ciphertext.as_mut_ptr(),
+                &mut ciphertext_len,
+                secret.as_mut_ptr(),
+                &mut secret_len,
+            ))?;
+        }
+        filled(ciphertext, ciphertext_len).and(filled(secret, secret_len))
+    }
+
+    fn decaps(&self, ciphertext: &[u8], secret: &mut [u8]) -> Result<()> {
+        if self.diffie_hellman {
+            return derive(self.key()?, &self.peers.import(ciphertext)?, secret);
+        }
+        let context = PkeyCtx::new(self.key()?)?;
+        let mut secret_len = secret.len();
+        // SAFETY: the context is live, and each buffer goes with its length.
+        unsafe {
+            check(EVP_PKEY_decapsulate_init(context.as_ptr(), null()))?;
+            check(EVP_PKEY_decapsulate(
+                context.as_ptr(),
+                secret.as_mut_ptr(),
+                &mut secret_len,
+                ciphertext.as_ptr(),
+                ciphertext.len(),
+            ))?;
+        }
+        filled(secret, secret_len)
+    }
+
+    fn secret_key(&self) -> Result<Vec<u8>> {
+        let key = self.key()?;
+        if key.id() == Id::EC {
+            return Ok(key.ec_key()?.private_key().to_vec_padded(key.bits().div_ceil(8) as i32)?);
+        }
+        Ok(key.raw_private_key()?)
+    }
+
+    fn forget(&mut self) {
+        self.key = None;
+    }
+}

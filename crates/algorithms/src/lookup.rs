@@ -1,0 +1,80 @@
+//! Finds an algorithm by whatever people call it.
+
+use crate::{Algorithm, CATALOGUE};
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "unknown algorithm {given:?}; the nearest name is {nearest} (`pqiot algorithms` lists them all)"
+)]
+pub struct UnknownAlgorithm {
+    pub given: String,
+    pub nearest: &'static str,
+}
+
+/// Ignores case, `-`, `_` and spaces, and knows aliases and TLS group names.
+pub fn find(name: &str) -> Result<&'static Algorithm, UnknownAlgorithm> {
+    let wanted = fold(name);
+    let (distance, nearest) = CATALOGUE
+        .iter()
+        .flat_map(|algorithm| spellings(algorithm).map(move |known| (known, algorithm)))
+        .map(|(known, algorithm)| (distance(&wanted, &known), algorithm))
+        .min_by_key(|(distance, _)| *distance)
+        .expect("the catalogue is not empty");
+    match distance {
+        (_, 0) => Ok(nearest),
+        _ => Err(UnknownAlgorithm { given: name.to_owned(), nearest: nearest.name }),
+    }
+}
+
+/// A name that contains what was typed ("frodo") comes before one that is merely as short.
+fn distance(wanted: &str, known: &str) -> (bool, usize) {
+    (!known.contains(wanted), strsim::damerau_levenshtein(wanted, known))
+}
+
+fn spellings(algorithm: &'static Algorithm) -> impl Iterator<Item = String> {
+    let group = algorithm.tls_group().map(|group| group.name);
+    let names = std::iter::once(algorithm.name).chain(algorithm.aliases.iter().copied());
+    names.chain(group).map(fold)
+}
+
+fn fold(name: &str) -> String {
+    name.replace(['-', '_', ' '], "").to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_leads_to_its_own_entry() {
+        for algorithm in CATALOGUE {
+            for spelling in spellings(algorithm) {
+                assert_eq!(find(&spelling).unwrap().name, algorithm.name);
+            }
+        }
+    }
+
+    #[test]
+    fn the_papers_spellings_are_known() {
+        for (given, name) in [
+            ("NTRUhps2048509", "NTRU-HPS-2048-509"),
+            ("NTRULPr653", "ntrulpr653"),
+            ("FrodoKEM640", "FrodoKEM-640-AES"),
+            ("ml_kem_768", "ML-KEM-768"),
+        ] {
+            assert_eq!(find(given).unwrap().name, name);
+        }
+    }
+
+    #[test]
+    fn a_slip_gets_the_nearest_name() {
+        for (given, nearest) in [
+            ("Kyber521", "Kyber512"),
+            ("frodo", "FrodoKEM-640-AES"),
+            ("saber", "LightSaber"),
+            ("MLKEM786", "ML-KEM-768"),
+        ] {
+            assert_eq!(find(given).unwrap_err().nearest, nearest);
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Feeds chosen bytes to all three libraries in place of random ones. This exists only in the
+//! test: no shipped program has such a hook.
+#![allow(unsafe_code)]
+
+use std::{cell::RefCell, collections::VecDeque, ffi::c_int, slice, sync::Once};
+
+use openssl::symm::{encrypt, Cipher};
+
+pub enum Source {
+    /// NIST's AES-256 CTR_DRBG without a derivation function, as in its known-answer programs.
+    Nist { key: [u8; 32], counter: u128 },
+    /// One entry for each request.
+    Script(VecDeque<Vec<u8>>),
+}
+
+impl Source {
+    pub fn nist(seed: &[u8]) -> Self {
+        let (mut key, mut counter) = ([0; 32], 0);
+        update(&mut key, &mut counter, seed);
+        Self::Nist { key, counter }
+    }
+
+    pub fn draw(&mut self, len: usize) -> Vec<u8> {
+        match self {
+            Self::Nist { key, counter } => {
+                let bytes = keystream(key, counter, len);
+                update(key, counter, &[0; 48]);
+                bytes
+            }
+            // What follows the script is only used for blinding.
+            Self::Script(entries) => entries.pop_front().unwrap_or_else(|| vec![1; len]),
+        }
+    }
+}
+
+fn keystream(key: &[u8; 32], counter: &mut u128, len: usize) -> Vec<u8> {
+    let start = counter.wrapping_add(1).to_be_bytes();
+    *counter = counter.wrapping_add(len.div_ceil(16) as u128);
+    encrypt(Cipher::aes_256_ctr(), key, Some(&start), &vec![0; len]).unwrap()
+}
+
+fn update(key: &mut [u8; 32], counter: &mut u128, input: &[u8]) {
+    let stream = keystream(key, counter, 48);
+    let state: Vec<u8> = stream.iter().zip(input).map(|(a, b)| a ^ b).collect();
+    key.copy_from_slice(&state[..32]);
+    *counter = u128::from_be_bytes(state[32..].try_into().unwrap());
+}
+
+thread_local!(static SOURCE: RefCell<Option<Source>> = const { RefCell::new(None) });
+
+/// Makes `source` this thread's randomness.
+pub fn install(source: Source) {
+    static HOOKS: Once = Once::new();
+    // SAFETY: both hooks are static, and fill exactly the buffer that they are given.
+    HOOKS.call_once(|| unsafe {
+        oqs_sys::rand::OQS_randombytes_custom_algorithm(Some(fill));
+        assert_eq!(RAND_set_rand_method(&OPENSSL_METHOD), 1);
+    });
+    SOURCE.set(Some(source));
+}
+
+unsafe extern "C" fn fill(out: *mut u8, len: usize) {
+    let bytes = SOURCE.with_borrow_mut(|source| source.as_mut().unwrap().draw(len));
+    // SAFETY: the caller gives room for `len` bytes.
+    unsafe { slice::from_raw_parts_mut(out, len) }.copy_from_slice(&bytes);
+}
+
+#[no_mangle]
+unsafe extern "C" fn __wrap_PQCRYPTO_RUST_randombytes(out: *mut u8, len: usize) -> c_int {
+    // SAFETY: as for `fill`.
+    unsafe { fill(out, len) };
+    0
+}
+
+unsafe extern "C" fn fill_for_openssl(out: *mut u8, len: c_int) -> c_int {
+    // SAFETY: as for `fill`.
+    unsafe { fill(out, len as usize) };
+    1
+}
+
+/// OpenSSL's RAND_METHOD: seed, bytes, cleanup, add, pseudorand, status.
+type RandMethod = [Option<unsafe extern "C" fn(*mut u8, c_int) -> c_int>; 6];
+static OPENSSL_METHOD: RandMethod = [None, Some(fill_for_openssl), None, None, None, None];
+
+extern "C" {
+    fn RAND_set_rand_method(method: *const RandMethod) -> c_int;
+}

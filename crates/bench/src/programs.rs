@@ -1,0 +1,159 @@
+//! The other programs that the suites run.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    fs::{self, File},
+    io,
+    os::unix::process::CommandExt,
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{bail, ensure, Context, Result};
+use pqiot_results::Suite;
+use rustix::process::{kill_process, set_parent_process_death_signal, Pid, Signal};
+
+use crate::{Plan, Target};
+
+/// Each with its Debian package.
+fn needed(plan: &Plan) -> Vec<(&'static str, &'static str)> {
+    let mut programs = Vec::new();
+    if plan.suites.contains(&Suite::Memory) {
+        programs.push(("valgrind", "valgrind"));
+    }
+    if plan.suites.contains(&Suite::Handshake) {
+        programs.extend([
+            ("tshark", "tshark"),
+            ("dumpcap", "wireshark-common"),
+            ("ip", "iproute2"),
+        ]);
+        if matches!(plan.target, Target::Local(_)) {
+            programs.extend([("mosquitto", "mosquitto"), ("ethtool", "ethtool")]);
+        }
+    }
+    programs
+}
+
+/// Fails now rather than ten minutes into the run.
+pub fn check(plan: &Plan) -> Result<()> {
+    let missing = needed(plan).into_iter().filter(|(name, _)| find(name).is_none());
+    let (names, packages): (Vec<_>, Vec<_>) = missing.unzip();
+    ensure!(
+        names.is_empty(),
+        "cannot find {}; run `sudo apt-get install {}`, or choose other suites with --suite",
+        names.join(", "),
+        packages.join(" ")
+    );
+    Ok(())
+}
+
+pub fn versions(plan: &Plan) -> BTreeMap<String, String> {
+    let version = |name| {
+        // dumpcap is tshark's own, and starts far faster.
+        let (program, flag) = match name {
+            "valgrind" => (name, "--version"),
+            "mosquitto" => (name, "-h"),
+            "tshark" => ("dumpcap", "--version"),
+            _ => return None,
+        };
+        let output = command(program).arg(flag).output().ok()?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let number = text
+            .split([' ', '-', '\n'])
+            .find(|word| word.starts_with(|c: char| c.is_ascii_digit()))?;
+        Some((name.to_owned(), number.trim_end_matches('.').to_owned()))
+    };
+    needed(plan).into_iter().filter_map(|(name, _)| version(name)).collect()
+}
+
+/// An ordinary user's PATH often lacks sbin, where Mosquitto and ethtool are.
+fn find(name: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let folders = env::split_paths(&path).chain(["/usr/sbin".into(), "/sbin".into()]);
+    folders.map(|folder| folder.join(name)).find(|file| file.is_file())
+}
+
+pub fn command(name: &str) -> Command {
+    supervised(find(name).as_deref().unwrap_or(name.as_ref()))
+}
+
+/// A child that Ctrl-C does not reach, since we end it in order, and that cannot outlive us.
+#[allow(unsafe_code)]
+pub fn supervised(program: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.process_group(0).stdin(Stdio::null());
+    // SAFETY: the closure makes one system call and allocates nothing.
+    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
+    command
+}
+
+pub fn spawn(command: &mut Command) -> Result<Child> {
+    command.spawn().with_context(|| format!("cannot start {}", name_of(command)))
+}
+
+fn name_of(command: &Command) -> String {
+    let path = Path::new(command.get_program());
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Runs it to its end, and returns what it printed.
+pub fn output_of(command: &mut Command) -> Result<String> {
+    let output =
+        spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?.wait_with_output()?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{} failed: {}", name_of(command), last_words(&complaint));
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+pub fn last_words(log: &str) -> String {
+    let lines: Vec<_> = log.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    lines[lines.len().saturating_sub(6)..].join(" ")
+}
+
+/// A program that runs beside the suite until this is dropped.
+pub struct Daemon {
+    child: Child,
+    log: PathBuf,
+}
+
+impl Daemon {
+    /// Returns once it has written `ready` to its standard error, which goes to `log`.
+    pub fn start(command: &mut Command, log: PathBuf, ready: &str) -> Result<Self> {
+        let child = spawn(command.stderr(File::create(&log)?))?;
+        let mut daemon = Self { child, log };
+        let deadline = Instant::now() + Duration::from_secs(120);
+        while !daemon.log().contains(ready) {
+            if !daemon.is_running() || Instant::now() > deadline {
+                bail!("{} did not start: {}", name_of(command), last_words(&daemon.log()));
+            }
+            thread::sleep(Duration::from_millis(20));
+        }
+        Ok(daemon)
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()
+    }
+
+    /// Asks it to end, and tells whether it ended well.
+    pub fn stop(&mut self) -> io::Result<bool> {
+        if self.is_running() {
+            kill_process(Pid::from_child(&self.child), Signal::TERM)?;
+        }
+        Ok(self.child.wait()?.success())
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

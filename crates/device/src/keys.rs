@@ -1,0 +1,33 @@
+//! The local broker's certificates and TLS policy.
+
+use std::{fs::DirBuilder, os::unix::fs::DirBuilderExt};
+
+use anyhow::{Context, Result};
+use pqiot_mqtt::broker::TlsPolicy;
+use pqiot_results::replace_file;
+use pqiot_site::pki::Pki;
+
+use crate::Layout;
+
+const FIELD_GROUP: &str = "X25519MLKEM768";
+const FIELD_PKI: &str = "ML-DSA-65/ML-DSA-65/ML-DSA-65";
+
+pub fn make_keys(layout: &Layout) -> Result<()> {
+    let dir = layout.identity.join("local");
+    if !dir.join("ca.crt").exists() {
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&dir)
+            .with_context(|| format!("cannot make {}", dir.display()))?;
+        FIELD_PKI.parse::<Pki>()?.write_for_loopback(&dir)?;
+        println!("made this gateway's own keys");
+    }
+    let policy =
+        TlsPolicy { groups: &[pqiot_algorithms::find(FIELD_GROUP)?], session_tickets: false };
+    replace_file(
+        &layout.runtime.join("broker-openssl.cnf"),
+        policy.openssl_conf().as_bytes(),
+        0o644,
+    )
+}

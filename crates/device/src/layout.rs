@@ -1,0 +1,53 @@
+//! Where things are on the device (see docs/card.md).
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+
+pub struct Layout {
+    /// The FAT partition, which is mounted only while a service needs it.
+    pub(crate) card: PathBuf,
+    pub(crate) identity: PathBuf,
+    pub(crate) results: PathBuf,
+    /// An empty file for each run that has been copied to the card.
+    pub(crate) exported: PathBuf,
+    /// What the settings mean for the other services; made anew at each boot.
+    pub(crate) runtime: PathBuf,
+}
+
+impl Layout {
+    pub fn under(root: &Path) -> Self {
+        Self {
+            card: root.join("card"),
+            identity: root.join("identity"),
+            results: root.join("data/results"),
+            exported: root.join("data/exported"),
+            runtime: root.join("run/pqiot"),
+        }
+    }
+
+    /// The runs' numbers and folder names, such as `0002-paper`, oldest first.
+    pub(crate) fn runs(&self) -> Result<Vec<(u32, String)>> {
+        let entries = fs::read_dir(&self.results)
+            .with_context(|| format!("cannot read {}", self.results.display()))?;
+        let names = entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        let mut runs: Vec<_> =
+            names.filter_map(|name| Some((name.split_once('-')?.0.parse().ok()?, name))).collect();
+        runs.sort();
+        Ok(runs)
+    }
+}
+
+#[cfg(test)]
+pub(crate) fn scratch() -> (tempfile::TempDir, Layout) {
+    let root = tempfile::tempdir().unwrap();
+    let layout = Layout::under(root.path());
+    for dir in [&layout.card, &layout.identity, &layout.results, &layout.exported, &layout.runtime]
+    {
+        fs::create_dir_all(dir).unwrap();
+    }
+    (root, layout)
+}

@@ -1,0 +1,33 @@
+//! The TLS policy of a Mosquitto process, as an OpenSSL configuration file.
+
+use pqiot_algorithms::Algorithm;
+
+use crate::provider;
+
+pub struct TlsPolicy<'a> {
+    /// The only groups that it accepts.
+    pub groups: &'a [&'static Algorithm],
+    pub session_tickets: bool,
+}
+
+impl TlsPolicy<'_> {
+    /// For `OPENSSL_CONF`. With `config_diagnostics`, a mistake stops Mosquitto; without, it
+    /// would carry on with OpenSSL's default groups.
+    pub fn openssl_conf(&self) -> String {
+        let groups = self.groups.iter().filter_map(|algorithm| algorithm.tls_group());
+        let groups = groups.map(|group| group.name).collect::<Vec<_>>().join(":");
+        let provider = match self.groups.iter().any(|a| a.needs_provider()) {
+            true => format!("{} = active\n", provider::NAME),
+            false => String::new(),
+        };
+        let tickets = if self.session_tickets { "" } else { "NumTickets = 0\n" };
+        format!(
+            "config_diagnostics = 1\nopenssl_conf = init\n\
+             [init]\nproviders = providers\nssl_conf = ssl\n\
+             [providers]\ndefault = active\n{provider}\
+             [active]\nactivate = 1\n\
+             [ssl]\nsystem_default = policy\n\
+             [policy]\nMinProtocol = TLSv1.3\nGroups = {groups}\n{tickets}"
+        )
+    }
+}

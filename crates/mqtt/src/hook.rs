@@ -1,0 +1,221 @@
+//! Steers and watches the TLS connections that Paho makes in this process.
+//!
+//! Paho hides its SSL objects. But OpenSSL calls every registered ex-data constructor for each
+//! new one, and ours installs an info callback there. That callback sets the group as the
+//! handshake starts, and reads what was negotiated as it ends.
+#![allow(unsafe_code)]
+
+use std::{
+    ffi::{c_char, c_int, c_long, c_void, CStr, CString},
+    mem::ManuallyDrop,
+    net::TcpStream,
+    os::fd::FromRawFd,
+    ptr::null_mut,
+    sync::{Mutex, MutexGuard, Once, PoisonError},
+    time::{Instant, SystemTime},
+};
+
+use anyhow::{bail, ensure, Result};
+use foreign_types::ForeignTypeRef;
+use openssl::{
+    nid::Nid,
+    pkey::Id,
+    ssl::SslRef,
+    x509::{X509Ref, X509VerifyResult},
+};
+use openssl_sys::{SSL_ctrl, CRYPTO_EX_DATA, SSL};
+use pqiot_algorithms::TlsGroup;
+
+extern "C" {
+    fn SSL_set_info_callback(ssl: *mut SSL, callback: unsafe extern "C" fn(*mut SSL, c_int, c_int));
+    fn SSL_get_fd(ssl: *const SSL) -> c_int;
+    fn SSL_alert_desc_string_long(alert: c_int) -> *const c_char;
+    fn EVP_PKEY_get0_type_name(key: *const openssl_sys::EVP_PKEY) -> *const c_char;
+    fn SSL_get0_group_name(ssl: *mut SSL) -> *const c_char;
+}
+
+// From ssl.h.
+const CB_HANDSHAKE_START: c_int = 0x10;
+const CB_HANDSHAKE_DONE: c_int = 0x20;
+const CB_READ_ALERT: c_int = 0x4004;
+const CB_WRITE_ALERT: c_int = 0x4008;
+const CTRL_SET_GROUPS_LIST: c_int = 92;
+const CTRL_SET_MIN_PROTO_VERSION: c_int = 123;
+
+/// A finished handshake that used the group asked for.
+#[derive(Debug, Clone)]
+pub struct Handshake {
+    /// Before the client makes its key.
+    pub started: Instant,
+    /// The same moment by the clock that packet captures use.
+    pub started_at: SystemTime,
+    /// When the client has sent its Finished message.
+    pub finished: Instant,
+    pub local_port: u16,
+    pub group: String,
+    pub cipher: String,
+    /// The algorithms of the CA, the server and, if it has a certificate, the client.
+    pub pki: String,
+}
+
+#[derive(Default)]
+struct Watch {
+    group: CString,
+    no_delay: bool,
+    start: Option<(Instant, SystemTime, u16)>,
+    done: Option<Handshake>,
+    problem: Option<String>,
+}
+
+static WATCH: Mutex<Option<Watch>> = Mutex::new(None);
+
+fn watch() -> MutexGuard<'static, Option<Watch>> {
+    WATCH.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Has the next connection offer `group` and no other.
+pub fn arm(group: TlsGroup, no_delay: bool) {
+    static INSTALLED: Once = Once::new();
+    // SAFETY: the constructor is static, and uses none of the index's own data.
+    INSTALLED.call_once(|| unsafe {
+        openssl_sys::SSL_get_ex_new_index(0, null_mut(), Some(on_new_connection), None, None);
+    });
+    let group = CString::new(group.name).expect("catalogue names hold no NUL");
+    *watch() = Some(Watch { group, no_delay, ..Watch::default() });
+}
+
+/// What became of the connection; nothing if no handshake began.
+pub fn outcome() -> Option<Result<Handshake>> {
+    let seen = watch().take().filter(|seen| seen.start.is_some() || seen.problem.is_some())?;
+    Some(judge(seen))
+}
+
+fn judge(seen: Watch) -> Result<Handshake> {
+    if let Some(problem) = seen.problem {
+        bail!(problem);
+    }
+    let Some(handshake) = seen.done else {
+        bail!("the peer closed the connection or fell silent during the TLS handshake");
+    };
+    let wanted = seen.group.to_string_lossy();
+    ensure!(
+        handshake.group.eq_ignore_ascii_case(&wanted),
+        "TLS negotiated the group {:?} in place of {wanted}",
+        handshake.group
+    );
+    Ok(handshake)
+}
+
+unsafe extern "C" fn on_new_connection(
+    ssl: *mut c_void,
+    _: *mut c_void,
+    _: *mut CRYPTO_EX_DATA,
+    _: c_int,
+    _: c_long,
+    _: *mut c_void,
+) {
+    // SAFETY: for this class of ex-data, the parent is the new SSL object.
+    unsafe { SSL_set_info_callback(ssl.cast(), on_event) }
+}
+
+unsafe extern "C" fn on_event(ssl: *mut SSL, event: c_int, detail: c_int) {
+    let now = Instant::now();
+    let mut guard = watch();
+    let Some(watch) = guard.as_mut() else { return };
+    // SAFETY: OpenSSL calls this on the thread that is using the live connection.
+    let ssl = unsafe { SslRef::from_ptr(ssl) };
+    match event {
+        CB_HANDSHAKE_START => match steer(ssl, watch) {
+            Ok(port) => watch.start = Some((Instant::now(), SystemTime::now(), port)),
+            Err(error) => watch.problem = Some(error.to_string()),
+        },
+        CB_HANDSHAKE_DONE if watch.done.is_none() => {
+            watch.done = watch.start.map(|(started, started_at, local_port)| Handshake {
+                started,
+                started_at,
+                finished: now,
+                local_port,
+                // SAFETY: the connection is live, and the name is null or outlives this call.
+                group: unsafe { text(SSL_get0_group_name(ssl.as_ptr())) },
+                cipher: ssl.current_cipher().map_or("", |cipher| cipher.name()).to_owned(),
+                pki: pki(ssl),
+            });
+        }
+        // Alert 0 is close_notify.
+        CB_READ_ALERT | CB_WRITE_ALERT if detail & 0xff != 0 => {
+            watch.problem.get_or_insert_with(|| explain_alert(ssl, event, detail));
+        }
+        _ => {}
+    }
+}
+
+/// Returns the connection's local port.
+fn steer(ssl: &SslRef, watch: &Watch) -> Result<u16> {
+    // SAFETY: the list is a C string that OpenSSL only reads. The descriptor is Paho's open
+    // socket, which ManuallyDrop keeps us from closing.
+    let (accepted, socket) = unsafe {
+        let version = openssl_sys::TLS1_3_VERSION.into();
+        let accepted = SSL_ctrl(ssl.as_ptr(), CTRL_SET_MIN_PROTO_VERSION, version, null_mut()) == 1
+            && SSL_ctrl(
+                ssl.as_ptr(),
+                CTRL_SET_GROUPS_LIST,
+                0,
+                watch.group.as_ptr().cast_mut().cast(),
+            ) == 1;
+        (accepted, ManuallyDrop::new(TcpStream::from_raw_fd(SSL_get_fd(ssl.as_ptr()))))
+    };
+    ensure!(accepted, "OpenSSL does not know the group {:?}", watch.group);
+    if watch.no_delay {
+        socket.set_nodelay(true)?;
+    }
+    Ok(socket.local_addr()?.port())
+}
+
+fn explain_alert(ssl: &SslRef, event: c_int, alert: c_int) -> String {
+    let verdict = ssl.verify_result();
+    if verdict != X509VerifyResult::OK {
+        return format!(
+            "the broker's certificate is not trusted ({verdict}); check the CA file and the clock"
+        );
+    }
+    // SAFETY: it returns a static C string for any number.
+    let name = unsafe { text(SSL_alert_desc_string_long(alert)) };
+    match (event, alert & 0xff) {
+        (CB_WRITE_ALERT, _) => format!("the broker's answer is not valid TLS 1.3 ({name})"),
+        (_, 40) => format!("the broker does not offer this group ({name})"),
+        (_, 116) => "the broker requires a client certificate".to_owned(),
+        _ => format!("the broker refused the TLS handshake ({name})"),
+    }
+}
+
+fn pki(ssl: &SslRef) -> String {
+    let chain: Vec<_> = ssl.verified_chain().into_iter().flatten().collect();
+    let certificates = [chain.last().copied(), chain.first().copied(), ssl.certificate()];
+    let names: Vec<_> = certificates.into_iter().flatten().filter_map(key_algorithm).collect();
+    names.join("/")
+}
+
+fn key_algorithm(certificate: &X509Ref) -> Option<String> {
+    let key = certificate.public_key().ok()?;
+    Some(match key.id() {
+        Id::RSA => format!("RSA-{}", key.bits()),
+        Id::EC => match key.ec_key().ok()?.group().curve_name()? {
+            Nid::X9_62_PRIME256V1 | Nid::SECP384R1 | Nid::SECP521R1 => {
+                format!("ECDSA-P{}", key.bits())
+            }
+            curve => format!("ECDSA-{}", curve.short_name().ok()?),
+        },
+        // SAFETY: the name is null or lives as long as the key.
+        _ => unsafe { text(EVP_PKEY_get0_type_name(key.as_ptr())) },
+    })
+}
+
+/// # Safety
+/// `pointer` is null or a C string.
+unsafe fn text(pointer: *const c_char) -> String {
+    match pointer.is_null() {
+        true => String::new(),
+        // SAFETY: the caller's promise.
+        false => unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned(),
+    }
+}

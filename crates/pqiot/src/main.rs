@@ -1,0 +1,99 @@
+//! The `pqiot` command. It parses, prints and picks an exit status; the crates do the work.
+
+mod algorithms;
+mod bench;
+mod config;
+mod device;
+
+use std::{
+    env, fmt,
+    io::{self, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+
+/// Post-quantum IoT: benchmark the algorithms, and run the gateway.
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 0 success, 1 failure, 2 bad input, 130 interrupted.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the algorithms, with their status and sizes
+    Algorithms(algorithms::Arguments),
+    /// Measure CPU, memory and MQTT over TLS, and write a report
+    Bench(bench::Arguments),
+    /// Make a run's report.html and summary.csv again from its samples
+    Report {
+        /// The folder that `pqiot bench --out` wrote
+        dir: PathBuf,
+    },
+    /// Work with pqiot.toml
+    #[command(subcommand)]
+    Config(config::Command),
+    /// The steps that the gateway's services run at boot
+    #[command(subcommand, hide = true)]
+    Device(device::Command),
+}
+
+/// Context that marks an error as the caller's, for exit status 2.
+#[derive(Debug)]
+struct BadInput(String);
+
+impl fmt::Display for BadInput {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+fn main() -> ExitCode {
+    run().unwrap_or_else(|error| {
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS; // `pqiot algorithms | head`
+        }
+        eprintln!("error: {error:#}");
+        let bad_input = error.is::<BadInput>()
+            || error.is::<pqiot_bench::BadPlan>()
+            || error.is::<pqiot_results::Taken>()
+            || error.is::<pqiot_site::settings::BadSettings>();
+        ExitCode::from(if bad_input { 2 } else { 1 })
+    })
+}
+
+fn run() -> Result<ExitCode> {
+    // Ahead of clap, whose work would only lengthen massif's record of a worker.
+    if env::args_os().nth(1).is_some_and(|it| it == pqiot_bench::worker::ARGUMENT) {
+        pqiot_bench::worker::serve(&env::args().nth(2).unwrap_or_default())?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    match Cli::parse().command {
+        Command::Bench(arguments) => return bench::run(arguments),
+        Command::Algorithms(arguments) => algorithms::run(arguments)?,
+        Command::Config(command) => config::run(command)?,
+        Command::Device(command) => device::run(command)?,
+        Command::Report { dir } => {
+            let results = pqiot_results::Results::load(&dir)
+                .with_context(|| BadInput("no report was made".to_owned()))?;
+            print(pqiot_report::write(&results, &dir)?.display())?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Like `println!`, but a closed pipe is an error and not a panic.
+fn print(text: impl fmt::Display) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{text}")?)
+}
+
+fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(serde_json::to_string_pretty(value)?)
+}

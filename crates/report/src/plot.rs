@@ -1,0 +1,49 @@
+//! Line plots as inline SVG, small enough for a phone.
+
+use anyhow::Result;
+use plotters::prelude::*;
+
+use crate::format::with_separators;
+
+const SIZE: (u32, u32) = (340, 180);
+/// As .s0, .s1 and .s2 in style.css: Okabe and Ito's, which colour-blind readers tell apart.
+const COLOURS: [RGBColor; 3] = [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115)];
+const INK: RGBColor = RGBColor(128, 128, 128); // readable on light and dark
+
+pub type Line = Vec<(f64, f64)>;
+
+/// Both axes start at zero.
+pub fn lines(lines: &[Line], x_title: &'static str, y_title: &'static str) -> Result<String> {
+    let most = |of: fn(&(f64, f64)) -> f64| lines.iter().flatten().map(of).fold(1.0, f64::max);
+    let tick = |value: &f64| with_separators(&((value * 100.0).round() / 100.0).to_string());
+    let mut svg = String::new();
+    {
+        let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
+        let mut chart = ChartBuilder::on(&area)
+            .margin_top(8)
+            .margin_right(16)
+            .x_label_area_size(34)
+            .y_label_area_size(66)
+            .build_cartesian_2d(0.0..most(|it| it.0), 0.0..most(|it| it.1) * 1.05)?;
+        let font = ("sans-serif", 14).into_font().color(&INK);
+        chart
+            .configure_mesh()
+            .x_labels(5)
+            .y_labels(5)
+            .max_light_lines(0)
+            .bold_line_style(INK.mix(0.2))
+            .axis_style(INK)
+            .label_style(font.clone())
+            .axis_desc_style(font)
+            .x_label_formatter(&tick)
+            .y_label_formatter(&tick)
+            .x_desc(x_title)
+            .y_desc(y_title)
+            .draw()?;
+        for (line, colour) in lines.iter().zip(COLOURS) {
+            chart.draw_series(LineSeries::new(line.iter().copied(), colour))?;
+        }
+        area.present()?;
+    }
+    Ok(svg)
+}

@@ -1,0 +1,169 @@
+//! run.json: what was measured, on what, and under which conditions.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+/// Declares an enum that files, flags and messages all spell the same way.
+macro_rules! keyword {
+    ($(#[$meta:meta])* $name:ident { $($variants:tt)* }) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+        #[serde(rename_all = "kebab-case")]
+        #[strum(serialize_all = "kebab-case")]
+        $(#[$meta])*
+        pub enum $name { $($variants)* }
+    };
+}
+
+keyword!(Suite { Cpu, Memory, Handshake });
+
+keyword!(
+    #[derive(Default)]
+    Profile {
+        Quick,
+        #[default]
+        Paper,
+        Full,
+    }
+);
+
+keyword!(Scenario {
+    /// pqiot's own method.
+    Default,
+    /// The first paper's: synchronous connect, default settings, the whole conversation.
+    AsPublished,
+});
+
+keyword!(Outcome {
+    /// Still going, or ended without warning.
+    Running,
+    Complete,
+    /// Went to the end, with failures.
+    Failed,
+    Interrupted,
+});
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Run {
+    pub format_version: u32,
+    pub outcome: Outcome,
+    /// RFC 3339, by a clock that may not have been set: see `conditions`.
+    pub started: String,
+    pub seconds: f64,
+    pub machine: Machine,
+    pub versions: BTreeMap<String, String>,
+    /// Compilers and their flags.
+    pub build: BTreeMap<String, String>,
+    pub settings: Settings,
+    pub conditions: Conditions,
+    pub algorithms: Vec<AlgorithmFacts>,
+    pub connections: Vec<Connections>,
+    pub failures: Vec<Failure>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Machine {
+    pub board: Option<String>,
+    pub cpu: Option<String>,
+    pub architecture: String,
+    pub cores: usize,
+    pub kernel: String,
+    pub os: Option<String>,
+    /// The build of the pqiot image, if it ran on one.
+    pub image: Option<String>,
+    /// The sign that gave an emulator away.
+    pub emulation: Option<String>,
+    /// Under a hypervisor the code runs at full speed, but may share its core.
+    pub virtual_machine: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Settings {
+    pub profile: Profile,
+    pub suites: Vec<Suite>,
+    pub iterations: u32,
+    pub connections: u32,
+    pub operation_cap_seconds: Option<f64>,
+    pub connection_cap_seconds: Option<f64>,
+    pub portable: bool,
+    pub broker: Option<String>,
+}
+
+/// A field is null where the machine has no sensor for it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Conditions {
+    pub emulated: bool,
+    pub throttled: Option<bool>,
+    /// The signs of throttling that were seen.
+    pub throttling: Vec<String>,
+    pub governor: Option<String>,
+    pub frequency_mhz: Option<Range>,
+    pub temperature_celsius: Option<Range>,
+    pub pinned_cpu: usize,
+    pub clock_synchronised: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Range {
+    pub min: f64,
+    pub max: f64,
+}
+
+/// The catalogue's entry at the time of the run, so that a report needs nothing else.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AlgorithmFacts {
+    pub name: String,
+    pub kind: String,
+    pub status: String,
+    pub nist_level: u8,
+    pub specification: String,
+    pub public_key_bytes: usize,
+    pub secret_key_bytes: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ciphertext_bytes: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signature_bytes: Option<usize>,
+    /// The library whose implementation TLS uses.
+    pub tls_library: String,
+}
+
+/// What one algorithm's connections in one scenario went over.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Connections {
+    pub algorithm: String,
+    pub scenario: Scenario,
+    pub link: String,
+    /// The median from SYN to SYN-ACK.
+    pub round_trip_ns: Option<f64>,
+    /// `CA/SERVER[/CLIENT]`, as seen in the handshake.
+    pub pki: String,
+    pub group: String,
+    pub cipher: String,
+}
+
+/// Without an algorithm, it is the whole suite's.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Failure {
+    pub suite: Suite,
+    pub algorithm: Option<String>,
+    pub implementation: Option<String>,
+    pub scenario: Option<Scenario>,
+    pub reason: String,
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}", self.suite)?;
+        for part in [&self.algorithm, &self.implementation].into_iter().flatten() {
+            write!(f, ", {part}")?;
+        }
+        if let Some(scenario) = self.scenario.filter(|&s| s != Scenario::Default) {
+            write!(f, ", {scenario}")?;
+        }
+        write!(f, ": {}", self.reason)
+    }
+}

@@ -1,0 +1,123 @@
+//! The rows of samples.csv and memory-curves.csv.
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::{Failure, Scenario, Suite};
+
+/// One implementation in one suite and scenario: what is measured, and fails, as a unit.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Series {
+    pub suite: Suite,
+    pub algorithm: String,
+    pub implementation: String,
+    pub scenario: Scenario,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Metric {
+    Time,
+    Cycles,
+    PeakMemory,
+    TcpTime,
+    TlsTime,
+    MqttTime,
+    /// How long Paho's synchronous connect kept its caller waiting.
+    CallTime,
+    RoundTrip,
+    Packets,
+    Bytes,
+}
+
+impl Metric {
+    pub fn unit(self) -> &'static str {
+        match self {
+            Self::Time
+            | Self::TcpTime
+            | Self::TlsTime
+            | Self::MqttTime
+            | Self::CallTime
+            | Self::RoundTrip => "ns",
+            Self::Cycles => "cycles",
+            Self::PeakMemory | Self::Bytes => "bytes",
+            Self::Packets => "packets",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Sample {
+    pub suite: Suite,
+    pub algorithm: String,
+    pub implementation: String,
+    pub scenario: Scenario,
+    pub operation: String,
+    pub metric: Metric,
+    pub unit: String,
+    pub iteration: u32,
+    #[serde(serialize_with = "without_point_zero")]
+    pub value: f64,
+}
+
+fn without_point_zero<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(value)
+}
+
+impl Sample {
+    pub(crate) const HEADER: &str =
+        "suite,algorithm,implementation,scenario,operation,metric,unit,iteration,value\n";
+
+    pub fn series(&self) -> (Suite, &str, &str, Scenario) {
+        (self.suite, &self.algorithm, &self.implementation, self.scenario)
+    }
+
+    /// Whether this failure makes the sample unfit to be summarised.
+    pub fn is_spoilt_by(&self, failure: &Failure) -> bool {
+        failure.suite == self.suite
+            && failure.algorithm.as_ref() == Some(&self.algorithm)
+            && failure.implementation.as_ref() == Some(&self.implementation)
+            && failure.scenario == Some(self.scenario)
+    }
+}
+
+impl Series {
+    pub fn sample(&self, operation: &str, metric: Metric, iteration: u32, value: u64) -> Sample {
+        Sample {
+            suite: self.suite,
+            algorithm: self.algorithm.clone(),
+            implementation: self.implementation.clone(),
+            scenario: self.scenario,
+            operation: operation.to_owned(),
+            metric,
+            unit: metric.unit().to_owned(),
+            iteration,
+            value: value as f64,
+        }
+    }
+
+    pub fn failure(&self, reason: String) -> Failure {
+        Failure {
+            suite: self.suite,
+            algorithm: Some(self.algorithm.clone()),
+            implementation: Some(self.implementation.clone()),
+            scenario: Some(self.scenario),
+            reason,
+        }
+    }
+}
+
+/// Memory in use at one moment of a whole exchange, net of the harness.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CurvePoint {
+    pub algorithm: String,
+    pub implementation: String,
+    pub operation: String,
+    /// massif's clock: bytes allocated and freed since the exchange began.
+    pub elapsed_bytes: u64,
+    pub memory_bytes: u64,
+}
+
+impl CurvePoint {
+    pub(crate) const HEADER: &str =
+        "algorithm,implementation,operation,elapsed_bytes,memory_bytes\n";
+}

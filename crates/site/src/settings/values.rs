@@ -1,0 +1,132 @@
+//! What each setting accepts. An error completes the sentence "[section] key …".
+
+use pqiot_mqtt::Address;
+use pqiot_results::Profile;
+use strum::VariantNames;
+use toml_edit::Item;
+
+use super::Secret;
+
+pub type Checked<T> = Result<T, String>;
+
+fn require(holds: bool, otherwise: &str) -> Checked<()> {
+    holds.then_some(()).ok_or_else(|| otherwise.to_owned())
+}
+
+fn text(item: &Item) -> Checked<&str> {
+    let text = item.as_str().ok_or("must be text, in \"quotes\"")?;
+    require(
+        !text.contains(char::is_control),
+        "holds a control character; to keep a backslash as it is, use 'single quotes'",
+    )?;
+    Ok(text)
+}
+
+pub fn version(item: &Item) -> Checked<()> {
+    require(
+        item.as_integer() == Some(super::VERSION),
+        "must be 1, the only version that this pqiot reads",
+    )
+}
+
+pub fn switch(item: &Item) -> Checked<bool> {
+    Ok(item.as_bool().ok_or("must be true or false, without quotes")?)
+}
+
+pub fn name(item: &Item) -> Checked<String> {
+    let name = text(item)?;
+    require(
+        Address::is_host(name) && !name.contains(['.', '_', ':']) && !name.ends_with('-'),
+        "is the host name too, so it must be 1 to 63 letters (a to z), digits and inner hyphens",
+    )?;
+    Ok(name.to_owned())
+}
+
+pub fn host(item: &Item) -> Checked<String> {
+    let host = text(item)?;
+    require(
+        Address::is_host(host),
+        "must be a host name or an IP address, with no mqtts:// and no port",
+    )?;
+    Ok(host.to_owned())
+}
+
+pub fn port(item: &Item) -> Checked<u16> {
+    let port = item.as_integer().and_then(|port| u16::try_from(port).ok());
+    Ok(port.filter(|&port| port > 0).ok_or("must be a number from 1 to 65535, without quotes")?)
+}
+
+pub fn ssid(item: &Item) -> Checked<String> {
+    let ssid = text(item)?;
+    require(
+        (1..=32).contains(&ssid.len()),
+        "must be 1 to 32 bytes long (an accented letter takes two)",
+    )?;
+    Ok(ssid.to_owned())
+}
+
+pub fn password(item: &Item) -> Checked<Secret> {
+    let password = text(item)?;
+    let is_raw_key = password.len() == 64 && password.bytes().all(|byte| byte.is_ascii_hexdigit());
+    require(
+        is_raw_key || (8..=63).contains(&password.len()),
+        "must be 8 to 63 characters, or 64 hexadecimal digits; leave it out for an open network",
+    )?;
+    Ok(Secret(password.to_owned()))
+}
+
+pub fn country(item: &Item) -> Checked<String> {
+    let code = text(item)?.to_ascii_uppercase();
+    require(
+        isocountry::CountryCode::for_alpha2(&code).is_ok(),
+        "must be a two-letter ISO 3166 code, such as \"MX\", \"DE\" or \"GB\"",
+    )?;
+    Ok(code)
+}
+
+pub fn profile(item: &Item) -> Checked<Profile> {
+    let profile = text(item)?.to_ascii_lowercase().parse();
+    profile.map_err(|_| format!("must be one of: {}", Profile::VARIANTS.join(", ")))
+}
+
+/// A list of keys, or one text with a key on each line.
+pub fn authorized_keys(item: &Item) -> Checked<Vec<String>> {
+    let texts: Option<Vec<_>> = match item.as_array() {
+        Some(list) => list.iter().map(|entry| entry.as_str()).collect(),
+        None => item.as_str().map(|text| vec![text]),
+    };
+    let texts = texts.ok_or("must be a list of keys, such as [\"ssh-ed25519 AAAA...\"]")?;
+    let lines =
+        texts.iter().flat_map(|text| text.lines()).map(str::trim).filter(|line| !line.is_empty());
+    let checked = lines.enumerate().map(|(index, line)| match is_public_key(line) {
+        true => Ok(line.to_owned()),
+        false => Err(format!(
+            "entry {} is not a whole SSH public key; copy the one line of a .pub file, such as id_ed25519.pub",
+            index + 1
+        )),
+    });
+    checked.collect()
+}
+
+/// `TYPE BASE64 [COMMENT]`, where the blob is whole length-prefixed fields, the type first.
+fn is_public_key(line: &str) -> bool {
+    let mut words = line.split_whitespace();
+    let (Some(kind), Some(Ok(blob))) =
+        (words.next(), words.next().map(openssl::base64::decode_block))
+    else {
+        return false;
+    };
+    let (mut fields, mut rest) = (Vec::new(), &blob[..]);
+    while let Some((length, after)) = rest.split_first_chunk() {
+        let Some((field, after)) = after.split_at_checked(u32::from_be_bytes(*length) as usize)
+        else {
+            return false;
+        };
+        fields.push(field);
+        rest = after;
+    }
+    rest.is_empty()
+        && fields.len() > 1
+        && fields[0] == kind.as_bytes()
+        && !line.contains(char::is_control)
+}
