@@ -56,10 +56,6 @@ impl<'a> Session<'a> {
     ) -> Result<Self> {
         let stop = Stop::default();
         for signal in [SIGINT, SIGTERM, SIGHUP] {
-            // A second Ctrl-C ends it at once. The rows so far are on disk already.
-            if signal == SIGINT {
-                signal_hook::flag::register_conditional_shutdown(signal, 130, stop.0.clone())?;
-            }
             signal_hook::flag::register(signal, stop.0.clone())?;
         }
         let machine = machine::describe();

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# What an overlay cannot express, for both bases.
+# usage: post-build.sh ROOT [BASE]
+set -euo pipefail
+root=$1
+base=${2:-buildroot}
+top=$(realpath "$(dirname "$0")/../..")
+
+if [ "$base" = buildroot ]; then
+	kernel=$(sed -n 's/^BR2_LINUX_KERNEL_VERSION="\(.*\)"/\1/p' "$BR2_CONFIG")
+	cp "$BUILD_DIR/linux-$kernel/.config" "$root/boot/config"
+fi
+
+mkdir -p "$root"/{card,data,identity,var}
+: >"$root/etc/machine-id"
+ln -sfn ../run/systemd/resolve/resolv.conf "$root/etc/resolv.conf"
+
+# Nobody has a password, so there is nothing to log in with. The rest would write to the root.
+for unit in getty.target systemd-{logind,firstboot,sysusers,hwdb-update,update-done}.service \
+	systemd-{journal-catalog-update,machine-id-commit,remount-fs}.service ldconfig.service; do
+	ln -sfn /dev/null "$root/etc/systemd/system/$unit"
+done
+
+# The build's name comes from its content. The benchmark runs once for each.
+rm -f "$root/usr/lib/os-release" "$root/etc/os-release"
+version=$(sed -n 's/^version = "\(.*\)"/\1/p' "$top/Cargo.toml")
+build=$(cd "$root" && find . -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -c1-12)
+cat >"$root/usr/lib/os-release" <<END
+NAME=pqiot
+ID=pqiot
+VERSION_ID=$version
+PRETTY_NAME="pqiot $version ($base base)"
+PQIOT_BASE=$base
+PQIOT_BUILD=$build
+END
+ln -s ../usr/lib/os-release "$root/etc/os-release"

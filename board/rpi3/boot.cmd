@@ -1,0 +1,38 @@
+# Chooses a slot and starts its kernel. Whatever may change with an update is in the slot.
+
+setenv kernel_addr_r 0x00200000
+setenv scratch_addr 0x05500000
+setenv fdt_addr_r 0x05600000
+setenv ramdisk_addr_r 0x05700000
+setenv kernel_comp_addr_r 0x10000000
+setenv kernel_comp_size 0x02000000
+
+# The boot state is kept twice, each with a checksum. The first whole copy counts.
+for sector in 0x800 0x1000; do
+	if test -z "${BOOT_ORDER}"; then
+		mmc dev 0 && mmc read ${scratch_addr} ${sector} 0x20 && env import -c ${scratch_addr} 0x4000 BOOT_ORDER
+	fi
+done
+if test -z "${BOOT_ORDER}"; then
+	echo "pqiot: both copies of the boot state are damaged"
+	setenv BOOT_ORDER "A B"
+fi
+
+for slot in ${BOOT_ORDER}; do
+	if test "${slot}" = "A"; then
+		setenv part 2
+	else
+		setenv part 3
+	fi
+	echo "pqiot: booting slot ${slot}"
+	if load mmc 0:${part} ${scratch_addr} /boot/slot.env; then
+		env import -t ${scratch_addr} ${filesize} kernel_args
+		setenv bootargs "root=PARTUUID=70716974-0${part} rauc.slot=${slot} ${kernel_args}"
+		setenv initrd "-"
+		if test -e mmc 0:${part} /boot/initrd; then
+			load mmc 0:${part} ${ramdisk_addr_r} /boot/initrd && setenv initrd "${ramdisk_addr_r}:${filesize}"
+		fi
+		load mmc 0:${part} ${fdt_addr_r} /boot/bcm2837-rpi-3-b-plus.dtb && load mmc 0:${part} ${kernel_addr_r} /boot/Image.gz && booti ${kernel_addr_r} ${initrd} ${fdt_addr_r}
+	fi
+	echo "pqiot: slot ${slot} does not boot"
+done

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Assembles the card, for both bases.
+# usage: post-image.sh IMAGES_DIR
+# The folder holds rootfs.ext4, u-boot.bin, the device tree and rpi-firmware/.
+set -euo pipefail
+board=$(dirname "$(realpath "$0")")
+images=$(realpath "$1")
+work=$(mktemp -d "$images/work.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+mkdir card empty
+cp "$images"/rpi-firmware/{bootcode.bin,start.elf,fixup.dat} "$images/u-boot.bin" \
+	"$images/bcm2837-rpi-3-b-plus.dtb" "$board"/card/* card/
+mkimage -A arm64 -T script -C none -n pqiot -d "$board/boot.cmd" card/boot.scr >/dev/null
+mkenvimage -s 0x4000 -o card/uboot.env "$board/uboot.env.txt"
+echo 'BOOT_ORDER=A B' | mkenvimage -s 0x4000 -o boot-state.bin -
+
+# Without holes: bmaptool skips those, and would leave an earlier flash's journal in them.
+writable_ext4() {
+	mke2fs -q -t ext4 -T default -b 4096 -J size="$3" -L "$1" -E lazy_itable_init=0 sparse "$2" >/dev/null
+	cp --sparse=never sparse "$1.ext4"
+	rm sparse
+}
+writable_ext4 identity 32M 4
+writable_ext4 data 64M 16
+
+ln -s "$images/rootfs.ext4" .
+genimage --loglevel 0 --config "$board/genimage.cfg" --rootpath empty --tmppath tmp --inputpath . --outputpath .
+
+"$board/../common/publish-image.sh" sdcard.img "$images"

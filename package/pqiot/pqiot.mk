@@ -1,0 +1,56 @@
+################################################################################
+#
+# pqiot
+#
+################################################################################
+
+PQIOT_SITE = $(BR2_EXTERNAL_PQIOT_PATH)/..
+PQIOT_SITE_METHOD = local
+PQIOT_LICENSE = MIT
+PQIOT_LICENSE_FILES = LICENSE
+PQIOT_DEPENDENCIES = \
+	$(BR2_CMAKE_HOST_DEPENDENCY) \
+	host-pkgconf \
+	openssl \
+	paho-mqtt-c
+
+# Only the workspace: the rest of the checkout may hold this very build.
+PQIOT_OVERRIDE_SRCDIR_RSYNC_EXCLUSIONS = \
+	--include='/Cargo.*' \
+	--include='/LICENSE' \
+	--include='/crates/***' \
+	--exclude='*'
+
+# The benchmark's figures must not depend on the options chosen for the rest of
+# the image. oqs-sys runs bindgen with the build machine's libclang.
+PQIOT_CARGO_BUILD_OPTS = $(if $(BR2_ENABLE_DEBUG),--release)
+PQIOT_CARGO_ENV = \
+	BINDGEN_EXTRA_CLANG_ARGS="--sysroot=$(STAGING_DIR)" \
+	CARGO_PROFILE_RELEASE_DEBUG_ASSERTIONS=false \
+	CARGO_PROFILE_RELEASE_LTO=false \
+	CARGO_PROFILE_RELEASE_OPT_LEVEL=3 \
+	CARGO_PROFILE_RELEASE_OVERFLOW_CHECKS=false \
+	CARGO_TARGET_DIR=$(@D)/target \
+	CFLAGS="$(filter-out -O%,$(TARGET_CFLAGS))" \
+	PKG_CONFIG_ALLOW_CROSS=1
+
+# Buildroot vendors no crates for a local package. They go into its download
+# folder, checked against the hashes in Cargo.lock.
+define PQIOT_FETCH_CRATES
+	$(HOST_MAKE_ENV) $(PKG_COMMON_CARGO_ENV) \
+		cargo fetch --locked --manifest-path $(PQIOT_SITE)/Cargo.toml
+endef
+PQIOT_PRE_BUILD_HOOKS += PQIOT_FETCH_CRATES
+
+# So that a build can go on offline after `make source`.
+.PHONY: pqiot-crates
+pqiot-source: pqiot-crates
+pqiot-crates: host-rustc
+	$(PQIOT_FETCH_CRATES)
+
+define PQIOT_INSTALL_TARGET_CMDS
+	$(PQIOT_PKGDIR)/install $(@D)/target/$(RUSTC_TARGET_NAME)/release \
+		$(TARGET_DIR)/usr/bin $(TARGET_DIR)/usr/lib/ossl-modules
+endef
+
+$(eval $(cargo-package))

@@ -1,0 +1,108 @@
+# shellcheck shell=bash
+# The quick base: third-party software from Debian 13's packages, and nothing of ours.
+#
+# The packages are only unpacked. No maintainer script runs, so this needs neither root nor an
+# emulator, and the result is as bare as Buildroot's. What those scripts would have done, and
+# matters here, is done below.
+
+# quick_base LISTS DIR: fills DIR/root and DIR/images, the two things that Buildroot makes.
+quick_base() {
+	local lists=$1 root=$2/root images=$2/images
+	logged "$PQIOT_CACHE/logs/quick-base.log" \
+		mmdebstrap --variant=extract --mode=chrootless --architectures=arm64 \
+		--components=main,non-free-firmware --aptopt='Acquire::Retries "3"' \
+		--include="$(list_words "$lists/packages.txt" | paste -sd,)" trixie "$root"
+
+	take_boot_files "$root" "$images"
+	make_initrd "$lists" "$root"
+	keep_modules "$lists" "$root"
+	configure_packages "$root"
+	keep_programs "$lists" "$root"
+	drop_the_unused "$root"
+}
+
+take_boot_files() {
+	local root=$1 images=$2 dtb=bcm2837-rpi-3-b-plus.dtb
+	mkdir "$images"
+	mv "$root/usr/lib/raspi-firmware" "$images/rpi-firmware"
+	mv "$root/usr/lib/u-boot/rpi_arm64/u-boot.bin" "$images/"
+	cp "$root"/usr/lib/linux-image-*/broadcom/$dtb "$images/"
+	cp "$images/$dtb" "$root/boot/"
+	gzip -9 --no-name <"$(echo "$root"/boot/vmlinuz-*)" >"$root/boot/Image.gz"
+	mv "$root"/boot/config-* "$root/boot/config"
+	rm "$root"/boot/{vmlinuz,System.map}-*
+	depmod --basedir "$root" "$(ls "$root/usr/lib/modules")"
+}
+
+# module_files ROOT LIST...: the files of those modules, each after all that it depends on.
+module_files() {
+	local root=$1
+	shift
+	list_words "$@" |
+		xargs modprobe --config /dev/null --dirname "$root" --set-version "$(ls "$root/usr/lib/modules")" \
+			--show-depends --all |
+		awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | xargs realpath
+}
+
+make_initrd() {
+	local lists=$1 root=$2 tree=$2.initrd files file order=10
+	mkdir -p "$tree"/{bin,dev,lib,modules,proc,root}
+	cp "$lists/init" "$tree/"
+	cp "$root/usr/bin/busybox" "$tree/bin/"
+	cp "$root"/usr/lib/aarch64-linux-gnu/{ld-linux-aarch64.so.1,libc.so.6,libresolv.so.2} "$tree/lib/"
+	files=$(module_files "$root" "$lists/initrd-modules.txt")
+	while read -r file; do
+		xz -dc "$file" >"$tree/modules/$order-$(basename "$file" .xz)"
+		order=$((order + 1))
+	done <<<"$files"
+	(cd "$tree" && find . | LC_ALL=C sort | cpio --quiet -o -H newc -R 0:0 --reproducible) |
+		gzip -9 --no-name >"$root/boot/initrd"
+	rm -r "$tree"
+}
+
+keep_modules() {
+	local lists=$1 root=$2 kept
+	kept=$(module_files "$root" "$lists/modules.txt" "$lists/initrd-modules.txt")
+	find "$(realpath "$root/usr/lib/modules")" -name '*.ko.xz' | grep -vxF "$kept" | xargs -d '\n' rm
+	find "$root/usr/lib/modules" -type d -empty -delete
+	depmod --basedir "$root" "$(ls "$root/usr/lib/modules")"
+}
+
+configure_packages() {
+	local root=$1 suffix
+	ln -s ../lib/systemd/systemd "$root/usr/sbin/init"
+	for suffix in db db.p7s; do
+		ln -s "regulatory.$suffix-debian" "$root/usr/lib/firmware/regulatory.$suffix"
+	done
+	cat "$root"/usr/share/ca-certificates/mozilla/* >"$root/etc/ssl/certs/ca-certificates.crt"
+	echo 'root:x:0:0:root:/root:/bin/sh' >"$root/etc/passwd"
+	echo 'root:*:::::::' >"$root/etc/shadow"
+	echo 'root:x:0:' >"$root/etc/group"
+}
+
+keep_programs() {
+	local lists=$1 root=$2 name
+	find "$root"/usr/{bin,sbin} -mindepth 1 ! -name init -printf '%f\n' |
+		grep -vxFf <(list_words "$lists/programs.txt") |
+		while read -r name; do rm -f "$root/usr/bin/$name" "$root/usr/sbin/$name"; done
+	for name in halt poweroff reboot shutdown; do
+		ln -s ../bin/systemctl "$root/usr/sbin/$name"
+	done
+	qemu-aarch64 -L "$root" "$root/usr/bin/busybox" --list | while read -r name; do
+		[ -e "$root/usr/bin/$name" ] || [ -e "$root/usr/sbin/$name" ] || ln -s busybox "$root/usr/bin/$name"
+	done
+}
+
+drop_the_unused() (
+	cd "$1" || exit
+	find usr/share/doc ! -type d ! -name copyright ! -type l -delete
+	find usr/lib/firmware/{brcm,cypress} ! -type d ! -name '*fmac43455-sdio*' -delete
+	find usr/libexec/valgrind -type f ! -name '*massif*' ! -name 'vgpreload_core*' ! -name default.supp -delete
+	rm -rf var/* etc/{apt,dpkg,init.d,rc?.d,cron.*,kernel,initramfs*,network} \
+		usr/lib/{debug,klibc*,linux-image-*,u-boot,udev/hwdb.d} \
+		usr/lib/aarch64-linux-gnu/{gconv,security,valgrind,wireshark} \
+		usr/lib/systemd/system-generators/systemd-{ssh,sysv,rc-local,tpm2,hibernate-resume}-generator \
+		usr/libexec/{coreutils,dpkg} \
+		usr/share/{bash-completion,ca-certificates,debconf,dpkg,icons,info,initramfs-tools} \
+		usr/share/{lintian,locale,man,perl5,zsh}
+)
