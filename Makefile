@@ -18,11 +18,11 @@ demo: quick ## Boot the card in QEMU and collect its benchmark in output/demo/re
 
 test: check deb quick ## Everything that CI runs
 	@scripts/check-targets
-	@$(PYTEST) tests/package tests/boot
+	@root=$$(scripts/deb-root) && $(PYTEST) tests/package tests/boot --clean-root="$$root"
 
 check: host ## Lint, unit and chain tests, with no image
 	@scripts/check
-	@$(PYTEST) tests/chain tests/build
+	@scripts/sdk scripts/own-network pytest tests/chain tests/build
 
 test-image: ## The boot tests on any image: make test-image IMAGE=FILE
 	@$(PYTEST) tests/boot --image=$(IMAGE)

@@ -11,15 +11,24 @@ if [ "$base" = buildroot ]; then
 	cp "$BUILD_DIR/linux-$kernel/.config" "$root/boot/config"
 fi
 
-mkdir -p "$root"/{card,data,identity,var}
+mkdir -p "$root"/{card,data,identity,srv,var/tmp}
+ln -sfn ../proc/self/mounts "$root/etc/mtab"
 : >"$root/etc/machine-id"
 ln -sfn ../run/systemd/resolve/resolv.conf "$root/etc/resolv.conf"
 
-# Nobody has a password, so there is nothing to log in with. The rest would write to the root.
-for unit in getty.target systemd-{logind,firstboot,sysusers,hwdb-update,update-done}.service \
-	systemd-{journal-catalog-update,machine-id-commit,remount-fs}.service ldconfig.service; do
-	ln -sfn /dev/null "$root/etc/systemd/system/$unit"
-done
+mask() {
+	for unit; do ln -sfn /dev/null "$root/etc/systemd/system/$unit"; done
+}
+# Nobody has a password, so there is nothing to log in with.
+mask getty.target systemd-{logind,user-sessions}.service systemd-ask-password-{console,wall}.path
+# These would write to the root, or keep state in a /var that does not last.
+mask systemd-{firstboot,sysusers,hwdb-update,update-done,journal-catalog-update}.service \
+	systemd-{machine-id-commit,remount-fs,journal-flush,random-seed}.service ldconfig.service \
+	systemd-networkd-persistent-storage.service systemd-rfkill.socket
+# These serve what the device does not have, and lengthen its boot.
+mask dev-{hugepages,mqueue}.mount sys-kernel-{config,debug,tracing}.mount sys-fs-fuse-connections.mount \
+	modprobe@.service kmod-static-nodes.service proc-sys-fs-binfmt_misc.automount \
+	systemd-{network-generator,udev-load-credentials,tmpfiles-setup-dev-early}.service
 
 # The build's name comes from its content. The benchmark runs once for each.
 rm -f "$root/usr/lib/os-release" "$root/etc/os-release"

@@ -32,13 +32,15 @@ class Guest:
 
     def __init__(self, card: Card, log: Path, ports: Sequence[int] = ()) -> None:
         self.log = log
+        self.traffic = log.with_suffix(".pcap")
         self.ports = {port: free_port() for port in ports}
         kernel, tree = (card.path.with_suffix(suffix) for suffix in (".u-boot", ".dtb"))
         kernel.write_bytes(card.read("u-boot.bin"))
         tree.write_bytes(card.read("bcm2837-rpi-3-b-plus.dtb"))
         log.write_bytes(b"")
 
-        command = ["qemu-system-aarch64", "-nodefaults", "-display", "none", "-no-reboot"]
+        command = ["setpriv", "--pdeathsig", "KILL"]  # it must not outlive us
+        command += ["qemu-system-aarch64", "-nodefaults", "-display", "none", "-no-reboot"]
         # Four emulated cores on one thread are faster than four threads on a small computer.
         command += ["-machine", "raspi3b", "-accel", "tcg,thread=single"]
         command += ["-kernel", str(kernel), "-dtb", str(tree)]
@@ -50,6 +52,7 @@ class Guest:
             forwards = [f"hostfwd=tcp:127.0.0.1:{ours}-:{its}" for its, ours in self.ports.items()]
             command += ["-netdev", ",".join(["user,id=lan,restrict=on", *forwards])]
             command += ["-device", "usb-net,netdev=lan"]
+            command += ["-object", f"filter-dump,id=tap,netdev=lan,file={_escaped(self.traffic)}"]
         self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
 
     def __enter__(self) -> "Guest":

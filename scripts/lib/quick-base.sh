@@ -98,10 +98,11 @@ drop_the_unused() (
 	find usr/share/doc ! -type d ! -name copyright ! -type l -delete
 	find usr/lib/firmware/{brcm,cypress} ! -type d ! -name '*fmac43455-sdio*' -delete
 	find usr/libexec/valgrind -type f ! -name '*massif*' ! -name 'vgpreload_core*' ! -name default.supp -delete
+	rm -f usr/lib/udev/rules.d/*-{alsa,camera,cdrom_id,drm,evdev,fido-id,infiniband,input,input-id,joystick,mouse,mtd,sensor,sound-card,storage-tape,touchpad,v4l}.rules
 	rm -rf var/* etc/{apt,dpkg,init.d,rc?.d,cron.*,kernel,initramfs*,network} \
 		usr/lib/{debug,klibc*,linux-image-*,u-boot,udev/hwdb.d} \
 		usr/lib/aarch64-linux-gnu/{gconv,security,valgrind,wireshark} \
-		usr/lib/systemd/system-generators/systemd-{ssh,sysv,rc-local,tpm2,hibernate-resume}-generator \
+		usr/lib/systemd/system-generators/systemd-{ssh,sysv,rc-local,tpm2,hibernate-resume,getty,gpt-auto,system-update}-generator \
 		usr/libexec/{coreutils,dpkg} \
 		usr/share/{bash-completion,ca-certificates,debconf,dpkg,icons,info,initramfs-tools} \
 		usr/share/{lintian,locale,man,perl5,zsh}

@@ -7,15 +7,16 @@ use std::{
 
 use anyhow::{Context, Result};
 use perf_event::{events::Hardware, Builder, Counter};
-use pqiot_algorithms::{Algorithm, Implementation, Workload};
-use pqiot_results::Metric;
+use pqiot_algorithms::{Algorithm, Workload};
+use pqiot_results::{Metric, Scenario, Suite};
 use rustix::thread::{sched_setaffinity, CpuSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     session::Session,
+    subject::Subject,
     turns::{self, Contender},
-    worker::{self, Worker},
+    worker::{self, Job, Worker},
 };
 
 const WARM_UP: Duration = Duration::from_millis(50);
@@ -44,9 +45,11 @@ pub fn measure(session: &mut Session) -> Result<()> {
         cpu: session.recorder.run.conditions.pinned_cpu,
         count_cycles: can_count_cycles(session),
     };
-    let start =
-        |which| Contender::start(session, Worker::command()?, which, worker::Task::Cpu(task));
-    let contenders = plan.implementations().map(start).collect::<Result<_>>()?;
+    let start = |subject: Subject| {
+        let worker = Worker::start(Worker::command()?, &Job::Cpu(subject, task), session)?;
+        Ok(Contender::new(subject, subject.series(Suite::Cpu, Scenario::Default), worker))
+    };
+    let contenders = plan.subjects().map(start).collect::<Result<_>>()?;
     let contenders = turns::survivors(session, contenders, Contender::greet)?;
 
     let quota = plan.operations;
@@ -101,13 +104,13 @@ fn cycle_counter() -> Result<Counter> {
 }
 
 /// The worker's side.
-pub fn serve(algorithm: &Algorithm, implementation: &Implementation, task: Task) -> Result<()> {
+pub fn serve(subject: Subject, task: Task) -> Result<()> {
     let mut cpus = CpuSet::new();
     cpus.set(task.cpu);
     sched_setaffinity(None, &cpus).context("cannot pin the process to one CPU")?;
     let mut bench = Bench {
-        algorithm,
-        workload: implementation.workload(algorithm)?,
+        algorithm: subject.algorithm(),
+        workload: subject.workload()?,
         counter: task.count_cycles.then(cycle_counter).transpose()?,
     };
     let mut round_takes = None;

@@ -1,6 +1,6 @@
 //! The benchmark (see docs/benchmark.md).
 //!
-//! This process only directs. Each implementation runs in a worker process of its own, so that
+//! This process only directs. Each implementation runs in a process of its own, so that
 //! one that crashes or hangs costs its own rows and no others.
 
 mod conditions;
@@ -11,6 +11,7 @@ mod memory;
 mod plan;
 mod programs;
 mod session;
+mod subject;
 mod turns;
 pub mod worker;
 

@@ -7,6 +7,8 @@ use pqiot_mqtt::Endpoint;
 use pqiot_results::{Profile, Settings, Suite};
 use pqiot_site::pki::Pki;
 
+use crate::subject::Subject;
+
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct BadPlan(String);
@@ -67,9 +69,8 @@ impl Plan {
         self.algorithms.iter().copied().filter(|a| a.tls_group().is_some())
     }
 
-    /// Each algorithm with the position of each of its implementations.
-    pub(crate) fn implementations(&self) -> impl Iterator<Item = (&'static Algorithm, usize)> + '_ {
-        self.algorithms.iter().flat_map(|&a| (0..a.implementations.len()).map(move |i| (a, i)))
+    pub(crate) fn subjects(&self) -> impl Iterator<Item = Subject> + '_ {
+        self.algorithms.iter().copied().flat_map(Subject::all_of)
     }
 
     pub(crate) fn check(&self) -> Result<(), BadPlan> {
@@ -108,7 +109,7 @@ mod tests {
     #[test]
     fn the_paper_profiles_caps_add_up_to_eleven_minutes_at_most() {
         let plan = Plan::new(Profile::Paper);
-        let cpu = plan.operations.cap.unwrap() * 3 * plan.implementations().count() as u32;
+        let cpu = plan.operations.cap.unwrap() * 3 * plan.subjects().count() as u32;
         let handshake = plan.connections.cap.unwrap() * 2 * plan.groups().count() as u32;
         assert!(cpu + handshake <= Duration::from_secs(11 * 60));
     }

@@ -1,17 +1,13 @@
 //! Lets the workers take short turns, so that drift in temperature, clock speed or load falls
 //! on all algorithms alike.
 
-use std::{process::Command, time::Duration};
+use std::time::Duration;
 
 use anyhow::Result;
 use pqiot_algorithms::Algorithm;
-use pqiot_results::{Sample, Scenario, Series, Suite};
+use pqiot_results::{Sample, Series};
 
-use crate::{
-    plan::Quota,
-    session::Session,
-    worker::{Job, Task, Worker},
-};
+use crate::{plan::Quota, session::Session, subject::Subject, worker::Worker};
 
 /// The cap never cuts a series shorter than this.
 const FEWEST: u32 = 3;
@@ -26,34 +22,12 @@ pub struct Contender {
 }
 
 impl Contender {
-    /// Starts its worker. [`Contender::greet`] must follow.
-    pub fn start(
-        session: &Session,
-        command: Command,
-        (algorithm, implementation): (&'static Algorithm, usize),
-        task: Task,
-    ) -> Result<Self> {
-        let (suite, scenario) = match &task {
-            Task::Cpu(_) => (Suite::Cpu, Scenario::Default),
-            Task::Memory => (Suite::Memory, Scenario::Default),
-            Task::Connect(task) => (Suite::Handshake, task.scenario),
-        };
-        let job = Job { algorithm: algorithm.name.to_owned(), implementation, task };
-        Ok(Self {
-            algorithm,
-            series: Series {
-                suite,
-                algorithm: algorithm.name.to_owned(),
-                implementation: algorithm.implementations[implementation].library().to_owned(),
-                scenario,
-            },
-            worker: Worker::start(command, &job, session)?,
-            samples: 0,
-            spent: Duration::ZERO,
-        })
+    /// [`Contender::greet`] must follow.
+    pub fn new(subject: Subject, series: Series, worker: Worker) -> Self {
+        Self { algorithm: subject.algorithm(), series, worker, samples: 0, spent: Duration::ZERO }
     }
 
-    /// Only the worker can say which code path it takes.
+    /// Waits for the worker to start, and to tell its code path.
     pub fn greet(&mut self) -> Result<()> {
         self.series.implementation = self.worker.receive()?;
         Ok(())

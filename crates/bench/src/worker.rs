@@ -13,12 +13,13 @@ use std::{
 };
 
 use anyhow::{anyhow, bail, ensure, Result};
-use pqiot_algorithms::{cpu::PORTABLE_ENVIRONMENT, Algorithm, Implementation};
+use pqiot_algorithms::cpu::PORTABLE_ENVIRONMENT;
 use serde::{de::DeserializeOwned, Deserialize, Serialize};
 
 use crate::{
     cpu, handshake, memory, programs,
     session::{Session, Stop},
+    subject::Subject,
 };
 
 pub const ARGUMENT: &str = "--internal-worker";
@@ -27,30 +28,30 @@ pub const ARGUMENT: &str = "--internal-worker";
 const PATIENCE: Duration = Duration::from_secs(600);
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Job {
-    pub algorithm: String,
-    pub implementation: usize,
-    pub task: Task,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) enum Task {
-    Cpu(cpu::Task),
+pub(crate) enum Job {
+    Cpu(Subject, cpu::Task),
     Memory,
-    Connect(handshake::Task),
+    Connect(Subject, handshake::Task),
 }
 
 /// The worker's `main`.
 pub fn serve(job: &str) -> Result<()> {
-    let job: Job = serde_json::from_str(job)?;
-    let algorithm: &Algorithm = pqiot_algorithms::find(&job.algorithm)?;
-    let implementation: &Implementation = &algorithm.implementations[job.implementation];
-    reply(&implementation.label())?;
-    let outcome = match job.task {
-        Task::Cpu(task) => cpu::serve(algorithm, implementation, task),
-        Task::Memory => memory::probe::serve(algorithm, implementation),
-        Task::Connect(task) => handshake::serve(algorithm, task),
-    };
+    answer_failure(match serde_json::from_str(job)? {
+        Job::Cpu(subject, task) => introduce(subject).and_then(|()| cpu::serve(subject, task)),
+        Job::Memory => memory::probe::serve(),
+        Job::Connect(subject, task) => {
+            introduce(subject).and_then(|()| handshake::serve(subject.algorithm(), task))
+        }
+    })
+}
+
+/// Only the worker can say which code path it takes.
+pub(crate) fn introduce(subject: Subject) -> Result<()> {
+    reply(&subject.implementation().label())
+}
+
+/// Sends an error to the director, in place of the answer that it waits for.
+pub(crate) fn answer_failure(outcome: Result<()>) -> Result<()> {
     outcome.or_else(|error| send(io::stdout(), &Err::<(), _>(format!("{error:#}"))))
 }
 

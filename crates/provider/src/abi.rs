@@ -104,23 +104,25 @@ impl Request {
         Some(unsafe { OSSL_PARAM_locate(self.0, key.as_ptr()) }).filter(|param| !param.is_null())
     }
 
-    /// Like the other answers, this succeeds if the question was not asked.
+    /// Succeeds too if the question was not asked.
+    fn answer(&self, key: &CStr, set: impl FnOnce(*mut Param) -> c_int) -> bool {
+        self.find(key).is_none_or(|param| set(param) == 1)
+    }
+
     pub fn answer_number(&self, key: &CStr, value: usize) -> bool {
         // SAFETY: the parameter is live, and OpenSSL checks its type and size.
-        self.find(key).is_none_or(|param| unsafe { OSSL_PARAM_set_size_t(param, value) } == 1)
+        self.answer(key, |param| unsafe { OSSL_PARAM_set_size_t(param, value) })
     }
 
     pub fn answer_text(&self, key: &CStr, value: &'static CStr) -> bool {
         // SAFETY: as above, and the text is static.
-        self.find(key)
-            .is_none_or(|param| unsafe { OSSL_PARAM_set_utf8_ptr(param, value.as_ptr()) } == 1)
+        self.answer(key, |param| unsafe { OSSL_PARAM_set_utf8_ptr(param, value.as_ptr()) })
     }
 
     pub fn answer_bytes(&self, key: &CStr, value: &[u8]) -> bool {
+        let (bytes, len) = (value.as_ptr(), value.len());
         // SAFETY: as above, and the bytes are copied.
-        self.find(key).is_none_or(
-            |param| unsafe { OSSL_PARAM_set_octet_string(param, value.as_ptr(), value.len()) } == 1,
-        )
+        self.answer(key, |param| unsafe { OSSL_PARAM_set_octet_string(param, bytes, len) })
     }
 
     /// The bytes given under `key`; empty if it is there with another type.

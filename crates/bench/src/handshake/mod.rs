@@ -12,7 +12,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use pqiot_results::{Connections, Metric, Sample, Scenario, Series, Statistics, CAPTURE};
+use pqiot_results::{Connections, Metric, Sample, Scenario, Series, Statistics, Suite, CAPTURE};
 pub use visit::{serve, Task};
 
 use self::{
@@ -22,8 +22,9 @@ use self::{
 };
 use crate::{
     session::Session,
+    subject::Subject,
     turns::{self, Contender},
-    worker::{self, Worker},
+    worker::{Job, Worker},
 };
 
 const CONNECT: &str = "connect";
@@ -71,11 +72,13 @@ fn connect_all(
         return Ok(());
     }
     let plan = session.plan;
-    let start = |algorithm| {
-        let task = worker::Task::Connect(Task { endpoint: link.endpoint.clone(), scenario });
-        Contender::start(session, link.attach(Worker::command()?), (algorithm, 0), task)
+    let start = |subject: Subject| {
+        let job = Job::Connect(subject, Task { endpoint: link.endpoint.clone(), scenario });
+        let worker = Worker::start(link.attach(Worker::command()?), &job, session)?;
+        Ok(Contender::new(subject, subject.series(Suite::Handshake, scenario), worker))
     };
-    let contenders = plan.groups().map(start).collect::<Result<_>>()?;
+    let in_tls = plan.groups().filter_map(|algorithm| Subject::all_of(algorithm).next());
+    let contenders = in_tls.map(start).collect::<Result<_>>()?;
     let contenders =
         turns::survivors(session, contenders, |it| it.greet().and_then(|()| it.worker.receive()))?;
     if contenders.is_empty() {

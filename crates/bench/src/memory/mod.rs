@@ -3,14 +3,19 @@
 mod massif;
 pub mod probe;
 
-use std::{collections::VecDeque, env, path::Path};
+use std::{env, path::Path};
 
 use anyhow::{Context, Result};
-use pqiot_results::{CurvePoint, Metric, Sample};
+use pqiot_results::{CurvePoint, Metric, Sample, Scenario, Series, Suite};
 use tempfile::TempDir;
 
 use self::massif::Snapshot;
-use crate::{programs, session::Session, turns::Contender, worker::Task};
+use crate::{
+    programs,
+    session::Session,
+    subject::Subject,
+    worker::{Job, Worker},
+};
 
 const OPTIONS: [&str; 12] = [
     "--tool=massif",
@@ -28,43 +33,50 @@ const OPTIONS: [&str; 12] = [
 ];
 
 pub fn measure(session: &mut Session) -> Result<()> {
-    let mut waiting: VecDeque<_> = session.plan.implementations().collect();
-    let total = waiting.len();
-    // Nothing here is timed, so several can run at once.
-    let at_once = session.recorder.run.machine.cores.min(4);
-    let mut running = VecDeque::new();
-    for done in 1..=total {
-        while let Some(which) = (running.len() < at_once).then(|| waiting.pop_front()).flatten() {
-            let scratch = TempDir::new()?;
-            let mut valgrind = programs::command("valgrind");
-            valgrind.args(OPTIONS).arg(env::current_exe()?).current_dir(&scratch);
-            running.push_back((Contender::start(session, valgrind, which, Task::Memory)?, scratch));
-        }
-        let (mut contender, scratch) = running.pop_front().expect("one is left to finish");
-        match collect(&mut contender, scratch.path()) {
+    let mut subjects: Vec<_> = session.plan.subjects().collect();
+    // Setting OpenSSL up advances massif's clock, and so coarsens every curve after it.
+    subjects.sort_by_key(|it| probe::is_openssl(*it));
+    let scratch = TempDir::new()?;
+    let mut kept = None;
+    for (index, &subject) in subjects.iter().enumerate() {
+        let mut worker = kept.take().map_or_else(|| start(session, scratch.path()), Ok)?;
+        let mut series = subject.series(Suite::Memory, Scenario::Default);
+        let probed = worker.ask(&subject).and_then(|label| {
+            series.implementation = label;
+            worker.receive()
+        });
+        match probed.and_then(|()| collect(subject, &series, scratch.path())) {
             Ok((peaks, curve)) => {
                 session.recorder.add_samples(&peaks)?;
                 session.recorder.add_curve(&curve)?;
+                kept = Some(worker);
             }
-            Err(error) => session.fail(&contender.series, &error)?,
+            Err(error) => session.fail(&series, &error)?,
         }
         if session.stop.requested() {
             break;
         }
-        session.advance(done as f64 / total as f64)?;
+        session.advance((index + 1) as f64 / subjects.len() as f64)?;
     }
     Ok(())
 }
 
-fn collect(contender: &mut Contender, scratch: &Path) -> Result<(Vec<Sample>, Vec<CurvePoint>)> {
-    contender.greet()?;
-    contender.worker.receive::<()>()?;
-    let series = &contender.series;
+fn start(session: &Session, scratch: &Path) -> Result<Worker> {
+    let mut valgrind = programs::command("valgrind");
+    valgrind.args(OPTIONS).arg(env::current_exe()?).current_dir(scratch);
+    Worker::start(valgrind, &Job::Memory, session)
+}
+
+fn collect(
+    subject: Subject,
+    series: &Series,
+    scratch: &Path,
+) -> Result<(Vec<Sample>, Vec<CurvePoint>)> {
     let (mut peaks, mut curve) = (Vec::new(), Vec::new());
     // Where the exchange stands when an operation begins; the harness in between is cut out.
     let (mut elapsed, mut held) = (0, 0);
     for (index, operation) in
-        contender.algorithm.operations().map(<&str>::from).into_iter().enumerate()
+        subject.algorithm().operations().map(<&str>::from).into_iter().enumerate()
     {
         let [before, after, all] =
             probe::files(index).map(|name| massif::read(&scratch.join(name)));

@@ -4,16 +4,21 @@
 //! program's start-up often needs more than the operation does. So a block of ballast, larger
 //! than any earlier peak, is allocated before each operation. The operation's peak is then the
 //! process's, and a snapshot just before it gives what to subtract.
+#![allow(unsafe_code)]
 
 use std::{
     ffi::{CStr, CString},
     hint::black_box,
+    io,
+    os::unix::process::ExitStatusExt,
+    process::{self, ExitStatus},
 };
 
-use anyhow::Result;
-use pqiot_algorithms::{Algorithm, Implementation};
+use anyhow::{ensure, Context, Result};
+use pqiot_algorithms::{Implementation, Workload};
+use rustix::process::{set_parent_process_death_signal, wait, Signal, WaitOptions};
 
-use crate::worker;
+use crate::{subject::Subject, worker};
 
 /// Never touched, so it takes no real memory.
 const BALLAST_BYTES: usize = 32 << 20;
@@ -23,16 +28,48 @@ pub fn files(index: usize) -> [String; 3] {
     ["before", "after", "all"].map(|name| format!("{name}{index}"))
 }
 
-pub fn serve(algorithm: &Algorithm, implementation: &Implementation) -> Result<()> {
-    let operations = algorithm.operations();
-    let mut workload = implementation.workload(algorithm)?;
+pub fn is_openssl(subject: Subject) -> bool {
+    matches!(subject.implementation(), Implementation::OpenSsl(_))
+}
 
-    // The libraries set things up on first use, which no later operation needs to do again.
-    operations.into_iter().try_for_each(|it| workload.run(it))?;
+/// Valgrind's start, and OpenSSL's under it, take longer than most exchanges. So they are paid
+/// once, and each subject gets a fork, with a record of its own.
+pub fn serve() -> Result<()> {
+    for subject in worker::requests() {
+        worker::introduce(subject)?;
+        if is_openssl(subject) {
+            warmed_up(subject)?;
+        }
+        // SAFETY: this process has one thread.
+        match unsafe { libc::fork() } {
+            -1 => return Err(io::Error::last_os_error().into()),
+            0 => {
+                set_parent_process_death_signal(Some(Signal::KILL))?;
+                worker::answer_failure(probe(subject))?;
+                process::exit(0);
+            }
+            _ => {
+                let (_, status) = wait(WaitOptions::empty())?.context("the fork is lost")?;
+                let status = ExitStatus::from_raw(status.as_raw());
+                ensure!(status.success(), "its process ended ({status})");
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The libraries set things up on first use, which no later operation needs to do again.
+fn warmed_up(subject: Subject) -> Result<Box<dyn Workload>> {
+    let mut workload = subject.workload()?;
+    subject.algorithm().operations().into_iter().try_for_each(|it| workload.run(it))?;
     workload.finish()?;
+    Ok(workload)
+}
 
+fn probe(subject: Subject) -> Result<()> {
+    let mut workload = warmed_up(subject)?;
     let mut ballast = Vec::new();
-    for (index, operation) in operations.into_iter().enumerate() {
+    for (index, operation) in subject.algorithm().operations().into_iter().enumerate() {
         let [before, after, all] = files(index);
         let before = CString::new(format!("snapshot {before}"))?;
         let after = CString::new(format!("snapshot {after}"))?;
@@ -50,7 +87,6 @@ pub fn serve(algorithm: &Algorithm, implementation: &Implementation) -> Result<(
 /// Valgrind's client request for a monitor command. Inlined, so that a snapshot sees the stack
 /// as the operation finds it.
 #[inline(always)]
-#[allow(unsafe_code)]
 fn tell_massif(command: &CStr) {
     const MONITOR_COMMAND: usize = 0x1202;
     let request = [MONITOR_COMMAND, command.as_ptr() as usize, 0, 0, 0, 0];

@@ -1,0 +1,30 @@
+"""The image as built."""
+
+from emulator import Card
+from emulator.card import DATA, IDENTITY
+from support import run
+
+MIB = 1 << 20
+
+
+def test_checksums_and_block_map_match_the_compressed_image(image, tmp_path):
+    checked = run("sha256sum", "--check", f"{image.name}.sha256", cwd=image.parent).stdout
+    assert checked.count(": OK") == 3
+    flashed = tmp_path / "flashed"
+    run("bmaptool", "copy", "--bmap", f"{image}.bmap", f"{image}.xz", flashed)
+    run("cmp", image, flashed)
+    flashed.unlink()
+
+
+def test_the_layout_is_the_one_that_cards_in_the_field_have(image):
+    partitions = [Card(image).partition(number) for number in (1, 2, 3, 5, 6)]
+    in_mib = [(start / MIB, size / MIB) for start, size in partitions]
+    assert in_mib == [(4, 256), (260, 768), (1028, 768), (1800, 32), (1836, 64)]
+
+
+def test_it_holds_no_identity_and_no_data(image):
+    for number in (IDENTITY, DATA):
+        listing = run(
+            "debugfs", "-R", "ls -p", f"{image}?offset={Card(image).partition(number)[0]}"
+        )
+        assert {line.split("/")[5] for line in listing.stdout.split()} == {".", "..", "lost+found"}

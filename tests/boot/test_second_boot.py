@@ -1,0 +1,160 @@
+"""The same card again: from slot B, on a network, with settings saved by Notepad."""
+
+import hashlib
+import json
+import urllib.error
+import urllib.request
+
+import pytest
+
+from boot.slots import set_boot_order
+from emulator import Card, Guest
+from support import TOP, run, tshark, wait_for
+
+SETTINGS = """\
+[gateway]
+name = "roof-1"
+[wifi]
+ssid = "Café del Niño"
+password = "correct horse"
+country = "MX"
+[benchmark]
+profile = "quick"
+[ssh]
+authorized_keys = ["{key}"]
+"""
+
+
+class Gateway:
+    def __init__(self, guest, key):
+        self.guest, self.key = guest, key
+        self.messages = list(guest.messages())
+        wait_for(lambda: self.ssh("true", status=None).returncode == 0, 600)
+
+    def ssh(self, command, key=None, **how):
+        options = "BatchMode=yes StrictHostKeyChecking=no UserKnownHostsFile=/dev/null".split()
+        options += ["IdentitiesOnly=yes", "ConnectTimeout=60", f"Port={self.guest.ports[22]}"]
+        flags = [f"-o{option}" for option in options]
+        return run(
+            "ssh", "-F", "none", "-i", key or self.key, *flags, "root@127.0.0.1", command, **how
+        )
+
+    def on_card(self, command, **how):
+        return self.ssh(f"/usr/libexec/pqiot/with-card sh -c '{command}'", **how).stdout
+
+    def get(self, path, data=None):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        return (
+            direct.open(f"http://127.0.0.1:{self.guest.ports[80]}/{path}", data, 60).read().decode()
+        )
+
+
+def new_key(path):
+    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def gateway(first_boot, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("second-boot")
+    key = new_key(folder / "key")
+    card = Card.flash(first_boot.card.path, folder / "card.img")
+    set_boot_order(card, "B A")
+    text = SETTINGS.format(key=key.with_suffix(".pub").read_text().strip())
+    card.write("pqiot.toml", (TOP / "board/rpi3/card/pqiot.toml").read_bytes())
+    card.write("pqiot.toml.txt", text.replace("\n", "\r\n").encode("utf-8-sig"))
+    with Guest(card, folder / "console.log", ports=[22, 80]) as guest:
+        yield Gateway(guest, key)
+    card.path.unlink()
+
+
+def test_slot_b_boots_read_only_and_no_unit_fails(gateway):
+    assert gateway.messages[-1] == "ready: slot B, system running, failed units: none"
+    assert "Read-only file system" in gateway.ssh("touch /etc/x", status=1).stderr
+    assert "-03 rauc.slot=B" in gateway.ssh("cat /proc/cmdline").stdout
+
+
+def test_nothing_is_done_twice(gateway):
+    assert "the quick benchmark has run on this image already: 0001-quick" in gateway.messages
+    again = [
+        it for it in gateway.messages if it.startswith(("made this", "grew", "copied", "starting"))
+    ]
+    assert again == []
+
+
+def test_the_image_names_its_base(gateway):
+    base = gateway.ssh(". /etc/os-release; echo $PQIOT_BASE").stdout
+    assert base in ("quick\n", "buildroot\n")
+
+
+def test_it_announces_its_name_by_mdns(gateway):
+    answer = 'mdns && dns.flags.response == 1 && dns.resp.name == "roof-1.local"'
+    assert wait_for(lambda: [it for [it] in tshark(gateway.guest.traffic, answer, "dns.a") if it])
+
+
+def test_the_results_are_served_read_only(gateway, first_boot):
+    assert 'href="0001-quick/report.html"' in gateway.get("")
+    assert gateway.get("0001-quick/report.html") == first_boot.results.report()
+    for path, data in (("0001-quick/run.json", b"x"), ("../exported/0001-quick", None)):
+        with pytest.raises(urllib.error.HTTPError):
+            gateway.get(path, data)
+
+
+def test_wifi_is_set_up_for_the_name_as_written(gateway):
+    ssid = "Café del Niño".encode()
+    key = hashlib.pbkdf2_hmac("sha1", b"correct horse", ssid, 4096, 32)
+    lines = gateway.ssh("cat /run/pqiot/wpa_supplicant.conf").stdout.split()
+    assert {"country=MX", f"ssid={ssid.hex()}", f"psk={key.hex()}"} <= set(lines)
+
+
+def test_ssh_takes_only_the_given_key(gateway, tmp_path):
+    refused = gateway.ssh("true", key=new_key(tmp_path / "other"), status=255)
+    assert "Permission denied (publickey)" in refused.stderr
+
+
+def test_only_the_documented_tcp_ports_listen(gateway):
+    listening = {line.split()[3] for line in gateway.ssh("netstat -ltn").stdout.splitlines()[2:]}
+    assert listening == {"127.0.0.1:8883", "0.0.0.0:22", ":::22", ":::80"}
+
+
+def test_the_local_broker_wants_a_certificate_and_the_hybrid_group(gateway):
+    where = "cd /identity/local && "
+    publish = where + "mosquitto_pub -h localhost -p 8883 --cafile ca.crt -t t -m m -q 1"
+    gateway.ssh(f"{publish} --cert client.crt --key client.key")
+    assert gateway.ssh(publish, status=None).returncode != 0
+    connect = (
+        where + "openssl s_client -brief -connect 127.0.0.1:8883 -cert client.crt -key client.key"
+    )
+    assert "group: X25519MLKEM768" in gateway.ssh(connect, input="").stderr
+    assert (
+        "handshake failure" in gateway.ssh(f"{connect} -groups x25519", input="", status=1).stderr
+    )
+
+
+def test_a_run_cut_short_gets_its_report_and_reaches_the_card(gateway):
+    gateway.ssh(
+        "cd /data/results && cp -a 0001-quick 0002-quick && rm 0002-quick/report.html"
+        ' && sed -i s/\\"complete\\"/\\"running\\"/ 0002-quick/run.json'
+        " && systemctl start pqiot-benchmark pqiot-export"
+    )
+    assert (
+        json.loads(gateway.on_card("cat /card/results/0002-quick/run.json"))["outcome"]
+        == "interrupted"
+    )
+    assert "was interrupted" in gateway.get("0002-quick/report.html")
+
+
+def test_a_mistake_is_named_on_the_card_and_the_last_good_settings_stay(gateway):
+    gateway.on_card(
+        "cat > /card/pqiot.toml.txt", input='[gateway]\nname = "x"\n[wifi]\nssid = "y"\n'
+    )
+    assert gateway.ssh("systemctl restart pqiot-settings && hostname").stdout == "roof-1\n"
+    note = gateway.on_card("cat /card/pqiot-errors.txt")
+    assert "pqiot.toml.txt, line 4: [wifi] ssid needs `country`" in note
+
+
+def test_without_a_key_ssh_does_not_start(gateway):
+    """Last, since it locks the test out. Sessions that are open stay open."""
+    gateway.on_card("rm /card/pqiot.toml.txt")
+    restart = "systemctl restart pqiot-settings && systemctl restart pqiot-ssh && netstat -ltn"
+    assert ":22 " not in gateway.ssh(restart).stdout

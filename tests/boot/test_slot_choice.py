@@ -1,0 +1,37 @@
+"""U-Boot's choice of slot, when part of the card is damaged."""
+
+import pytest
+
+from boot.slots import COPIES, overwrite, set_boot_order
+from emulator import Card, Guest
+from emulator.card import SLOT_A
+
+
+@pytest.fixture
+def card(image, tmp_path):
+    yield Card.flash(image, tmp_path / "card.img")
+    (tmp_path / "card.img").unlink()
+
+
+def said(card, until="booting slot"):
+    with Guest(card, card.path.with_suffix(".log")) as guest:
+        lines = guest.console(until, 120)
+        return [line.removeprefix("pqiot: ") for line in lines if line.startswith("pqiot: ")]
+
+
+def test_the_first_whole_copy_of_the_state_counts(card):
+    set_boot_order(card, "B A", COPIES[1:])
+    assert said(card) == ["booting slot A"]
+    overwrite(card, COPIES[0] + 100, b"torn")
+    assert said(card) == ["booting slot B"]
+    overwrite(card, COPIES[1] + 100, b"torn")
+    assert said(card) == ["both copies of the boot state are damaged", "booting slot A"]
+
+
+def test_a_slot_without_a_kernel_is_passed_over(card):
+    overwrite(card, card.partition(SLOT_A)[0], bytes(1 << 20))
+    assert said(card, "booting slot B") == [
+        "booting slot A",
+        "slot A does not boot",
+        "booting slot B",
+    ]

@@ -1,0 +1,129 @@
+"""Bad input, failing algorithms and interruptions."""
+
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+
+from support import FROM_PROVIDER, KEMS, Results, bench, run, wait_for
+
+
+@contextmanager
+def started(out, options, *, until):
+    """A run that has written a row containing `until`."""
+    command = ["pqiot", "bench", "--out", out, *options.split()]
+    with subprocess.Popen(command) as process:
+        try:
+            samples = out / "samples.csv"
+            wait_for(lambda: samples.exists() and until in samples.read_text())
+            yield process
+        finally:
+            process.kill()
+
+
+def child(process, pattern):
+    return int(run("pgrep", "--oldest", "--parent", process.pid, "--full", pattern).stdout)
+
+
+@pytest.mark.parametrize(
+    "options, named",
+    [
+        ("--algorithms Kyber521", "the nearest name is Kyber512"),
+        ("--algorithms X25519,lightsabre", "the nearest name is LightSaber"),
+        ("--suite cpus", "cpu, memory, handshake"),
+        ("--profile fast", "quick, paper, full"),
+        ("--iterations 0", "1..="),
+        ("--pki Kyber512/ECDSA", "Kyber512 cannot sign"),
+        ("--pki ECDSA", "CA/SERVER"),
+        ("--broker localhost", "HOST:PORT"),
+        ("--broker localhost:1 --ca-file missing.crt", "No such file"),
+        ("--suite handshake --algorithms ML-DSA-65", "--pki"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_written(tmp_path, options, named):
+    done = run("pqiot", "bench", "--out", tmp_path / "out", *options.split(), status=2)
+    assert named in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_no_run_overwrites_another(quick):
+    before = {file: file.read_bytes() for file in quick.folder.iterdir()}
+    assert "never overwritten" in run("pqiot", "bench", "--out", quick.folder, status=2).stderr
+    assert before == {file: file.read_bytes() for file in quick.folder.iterdir()}
+
+
+def test_a_missing_program_is_named_before_anything_runs(tmp_path):
+    done = run(
+        shutil.which("pqiot"), "bench", "--out", tmp_path / "out", env={"PATH": tmp_path}, status=1
+    )
+    assert "apt-get install valgrind tshark" in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_without_the_provider_only_its_groups_fail(tmp_path):
+    options = "--suite handshake --iterations 1".split()
+    results = bench(tmp_path, *options, env={"OPENSSL_MODULES": tmp_path}, status=1)
+    assert results.run["outcome"] == "failed"
+    assert {it["algorithm"] for it in results.run["failures"]} == set(FROM_PROVIDER)
+    assert results.column("algorithm") == set(KEMS) - set(FROM_PROVIDER)
+    assert "cannot load the OpenSSL provider" in results.stderr
+    assert "cannot load the OpenSSL provider" in results.report()
+
+
+def test_a_crash_costs_only_its_own_rows(tmp_path):
+    options = "--suite cpu --algorithms Kyber512,LightSaber --iterations 20000"
+    with started(tmp_path, options, until="LightSaber") as process:
+        os.kill(child(process, "internal-worker"), signal.SIGILL)
+        assert process.wait() == 1
+    results = Results(tmp_path)
+    [failure] = results.run["failures"]
+    assert failure["algorithm"] == "Kyber512" and "SIGILL" in failure["reason"]
+    assert {
+        (it["algorithm"], it["n"]) for it in results.table("summary.csv") if it["metric"] == "time"
+    } == {("LightSaber", "20000")}
+    assert "SIGILL" in results.report()
+
+
+def test_the_memory_suite_goes_on_after_valgrind_dies(tmp_path):
+    with started(tmp_path, "--suite memory", until="Kyber512") as process:
+        os.kill(child(process, "massif"), signal.SIGKILL)
+        assert process.wait() == 1
+    results = Results(tmp_path)
+    assert len(results.run["failures"]) == 1
+    assert len(results.rows(operation="keygen")) == 13
+
+
+def test_the_others_go_on_after_the_broker_dies(tmp_path):
+    options = "--suite handshake --algorithms X25519,P-256,Kyber512 --iterations 12"
+    with started(tmp_path, options, until="P-256") as process:
+        os.kill(child(process, "mosquitto"), signal.SIGKILL)
+        process.wait()
+    results = Results(tmp_path)
+    assert len(results.run["failures"]) <= 1, "only a connection under way can be lost"
+    assert len(results.values(scenario="default", metric="time")) >= 24
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_keeps_its_connections(tmp_path, how):
+    with started(tmp_path, "--suite handshake --algorithms X25519", until="mqtt_time") as process:
+        process.send_signal(how)
+        assert process.wait() == 130
+    results = Results(tmp_path)
+    assert (results.run["outcome"], results.run["failures"]) == ("interrupted", [])
+    assert len(results.values(metric="bytes")) == len(results.values(metric="tls_time")) > 0
+    assert "was interrupted" in results.report()
+
+
+def test_a_killed_run_can_still_be_reported(tmp_path):
+    with started(tmp_path, "--suite cpu --iterations 100000", until="P-256") as process:
+        worker = child(process, "internal-worker")
+    wait_for(lambda: "internal-worker" not in run("ps", "-o", "args", worker, status=None).stdout)
+    with (tmp_path / "samples.csv").open("a") as file:
+        file.write("cpu,P-256,openssl-native,default,keygen,time,ns,99,1")  # cut in the number
+    run("pqiot", "report", tmp_path)
+    results = Results(tmp_path)
+    assert min(float(row["min"]) for row in results.table("summary.csv")) > 1
+    assert "ended without warning" in results.report()

@@ -1,0 +1,80 @@
+"""A label must name the code that really ran."""
+
+import collections
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import FROM_PROVIDER, bench, run
+
+VECTOR_CODE = re.compile(r"avx2|native_x86_64|aes_?ni|_ni\b|SIMD256", re.IGNORECASE)
+HAS_AVX2 = "avx2" in Path("/proc/cpuinfo").read_text().split()
+MODULE = Path(os.environ["OPENSSL_MODULES"], "pqiot.so")
+
+
+@pytest.mark.parametrize("portable", [False, True])
+@pytest.mark.parametrize("algorithm", [*FROM_PROVIDER, "ML-KEM-768"])
+def test_callgrind_sees_the_code_that_the_label_names(tmp_path, catalogue, algorithm, portable):
+    last = len(catalogue[algorithm]["implementations"]) - 1
+    subject = {"algorithm": list(catalogue).index(algorithm), "implementation": last}
+    task = {"cpu": min(os.sched_getaffinity(0)), "count_cycles": False}
+    done = run(
+        *f"valgrind --tool=callgrind --callgrind-out-file={tmp_path}/calls".split(),
+        *["pqiot", "--internal-worker", json.dumps({"Cpu": [subject, task]})],
+        env={"PQIOT_PORTABLE": int(portable)},
+        input="1\n",
+    )
+    label = json.loads(done.stdout.splitlines()[0])["Ok"]
+    called = re.findall(r"^c?fn=\(\d+\) (.*)", (tmp_path / "calls").read_text(), re.MULTILINE)
+    # The C library has vector string functions of its own.
+    vector = [name for name in called if VECTOR_CODE.search(name) and not name.startswith("__")]
+    expected = HAS_AVX2 and not portable
+    assert label.endswith("-avx2" if expected else "-portable")
+    assert bool(vector) == expected, vector
+
+
+def test_portable_reaches_every_suite(tmp_path):
+    options = "--portable --iterations 1 --algorithms LightSaber,ML-KEM-512".split()
+    results = bench(tmp_path, *options)
+    assert results.column("implementation") == {
+        "pqclean-portable",
+        "liboqs-portable",
+        "openssl-portable",
+    }
+    # Its stack as measured without massif is 8.8 kB; the harness's would be far more.
+    assert 7_000 < max(results.values(algorithm="LightSaber", metric="peak_memory")) < 12_000
+
+
+def test_an_emulated_processor_without_avx2_is_noticed():
+    listing = run("qemu-x86_64", "-cpu", "Nehalem", shutil.which("pqiot"), "algorithms", "--json")
+    assert "avx2" not in listing.stdout and "liboqs-portable" in listing.stdout
+
+
+def test_no_two_libraries_define_the_same_symbol():
+    """The linker would silently take one library's for both."""
+    build = Path(os.environ["CARGO_TARGET_DIR"], "release/build")
+    archives = {
+        it.name: it
+        for it in [*build.glob("pqcrypto-*/out/*.a"), *build.glob("oqs-sys-*/out/lib/*.a")]
+    }
+    assert "liboqs.a" in archives and "liblightsaber_avx2.a" in archives
+    homes = collections.defaultdict(set)
+    for name, archive in archives.items():
+        for symbol in run(
+            "nm", "--extern-only", "--defined-only", "--just-symbols", archive
+        ).stdout.split():
+            homes[symbol].add(name)
+    assert {symbol: names for symbol, names in homes.items() if len(names) > 1} == {}
+
+
+def test_nothing_shipped_can_have_its_randomness_replaced():
+    for file in (shutil.which("pqiot"), MODULE):
+        symbols = run("nm", file).stdout
+        assert "PQCRYPTO_RUST_randombytes" in symbols
+        assert (
+            "__wrap_PQCRYPTO" not in symbols and "OQS_randombytes_custom_algorithm" not in symbols
+        )

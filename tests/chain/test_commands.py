@@ -1,0 +1,52 @@
+"""`pqiot algorithms` and `pqiot config check`."""
+
+import json
+
+from support import CODE_POINTS, TOP, run
+
+WIFI = '\ufeff[wifi]\r\nssid = "Café del Niño"\r\npassword = "hunter2hunter2"\r\ncountry = "MX"\r\n'
+
+
+def test_the_catalogue_has_the_promised_fields(catalogue):
+    common = {
+        "name",
+        "kind",
+        "status",
+        "nist_level",
+        "specification",
+        "public_key_bytes",
+        "secret_key_bytes",
+    }
+    for entry in catalogue.values():
+        own = {"kem": "ciphertext_bytes", "signature": "signature_bytes"}[entry["kind"]]
+        assert common | {own} <= set(entry)
+    kems = {
+        name: it["tls_group"]["code_point"] for name, it in catalogue.items() if it["kind"] == "kem"
+    }
+    assert kems == CODE_POINTS
+
+
+def test_the_table_and_the_manual_show_each_status(catalogue):
+    table = [line.split()[:3] for line in run("pqiot", "algorithms").stdout.splitlines()]
+    manual = (TOP / "docs/algorithms.md").read_text()
+    for name, entry in catalogue.items():
+        assert [name, entry["kind"], entry["status"]] in table
+        assert f"| {name} | {entry['status']} | {entry['nist_level']} |" in manual
+
+
+def test_a_file_from_notepad_is_shown_with_its_secret_masked(tmp_path):
+    (tmp_path / "pqiot.toml.txt").write_bytes(WIFI.encode())
+    for name in ("pqiot.toml", "pqiot.toml.txt"):
+        text = run("pqiot", "config", "check", tmp_path / name).stdout
+        assert 'ssid = "Café del Niño"' in text and 'profile = "paper"' in text
+        data = run("pqiot", "config", "check", "--json", tmp_path / name).stdout
+        assert json.loads(data)["wifi"]["ssid"] == "Café del Niño"
+        assert "hunter2" not in text + data
+
+
+def test_a_mistake_gives_its_line_and_status_2(tmp_path):
+    file = tmp_path / "pqiot.toml"
+    assert "cannot be read" in run("pqiot", "config", "check", file, status=2).stderr
+    file.write_bytes(WIFI.replace('country = "MX"', "").encode())
+    done = run("pqiot", "config", "check", file, status=2)
+    assert "line 2: [wifi] ssid needs `country`" in done.stderr and done.stdout == ""

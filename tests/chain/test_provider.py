@@ -1,0 +1,70 @@
+"""The provider in stock programs, with nothing else of pqiot's involved."""
+
+import socket
+import struct
+
+import pytest
+
+from support import CODE_POINTS, FROM_PROVIDER, run
+
+BOTH = ["-provider", "default", "-provider", "pqiot"]
+
+
+def vector(prefix, data):
+    return struct.pack(f">{prefix}", len(data)) + data
+
+
+def client_hello(code_point, share):
+    group = struct.pack(">H", code_point)
+    extensions = {
+        10: vector("H", group),
+        13: vector("H", b"\x08\x07"),
+        43: vector("B", b"\x03\x04"),
+        51: vector("H", group + vector("H", share)),
+    }
+    listed = b"".join(struct.pack(">H", kind) + vector("H", it) for kind, it in extensions.items())
+    hello = b"\x03\x03" + bytes(33) + vector("H", b"\x13\x01") + b"\x01\x00" + vector("H", listed)
+    return b"\x16\x03\x01" + vector("H", b"\x01\x00" + vector("H", hello))
+
+
+def test_it_offers_only_what_openssl_lacks(catalogue):
+    def groups(*options):
+        return set(run("openssl", "list", "-tls-groups", *options).stdout.strip().split(":"))
+
+    assert groups(*BOTH) == groups(), "loading it must enable nothing"
+    listing = run("openssl", "list", "-kem-algorithms", *BOTH).stdout
+    offered = {line.split()[0] for line in listing.splitlines() if line.endswith("@ pqiot")}
+    assert offered == {catalogue[name]["tls_group"]["name"] for name in FROM_PROVIDER}
+
+
+@pytest.mark.parametrize("algorithm", FROM_PROVIDER)
+def test_a_message_passes_between_stock_clients(tmp_path, broker, catalogue, algorithm):
+    with broker(catalogue[algorithm]["tls_group"]["name"]) as port:
+        common = f"-h 127.0.0.1 -p {port} --cafile test.crt -t greeting".split()
+        how = dict(cwd=tmp_path, env={"OPENSSL_CONF": "openssl.cnf"})
+        run("mosquitto_pub", *common, "-m", "hello", "-r", "-q", "1", **how)
+        assert run("mosquitto_sub", *common, "-C", "1", **how).stdout == "hello\n"
+        assert run("mosquitto_pub", *common, "-n", cwd=tmp_path, status=None).returncode != 0
+
+
+@pytest.mark.parametrize("algorithm", FROM_PROVIDER)
+def test_a_key_share_of_the_wrong_length_gets_an_alert(broker, catalogue, algorithm):
+    handshake, alert = b"\x16", b"\x15"
+    entry = catalogue[algorithm]
+    right = entry["public_key_bytes"]
+    with broker(entry["tls_group"]["name"]) as port:
+        for length in (1, right - 1, right + 1, right):
+            with socket.create_connection(("127.0.0.1", port), timeout=30) as peer:
+                peer.sendall(client_hello(CODE_POINTS[algorithm], bytes(length)))
+                assert peer.recv(1) == (handshake if length == right else alert)
+
+
+def test_memcheck_finds_no_fault_or_leak_in_a_handshake(broker):
+    with broker("ntrulpr653") as port:
+        done = run(
+            *"valgrind --error-exitcode=9 --leak-check=full".split(),
+            *f"openssl s_client -brief -groups ntrulpr653 -connect 127.0.0.1:{port}".split(),
+            *BOTH,
+            input="",
+        )
+    assert "group: ntrulpr653" in done.stderr

@@ -1,0 +1,130 @@
+"""report.html, in a real browser."""
+
+import json
+import os
+import re
+import shutil
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+
+from support import KEMS, Results, run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for (
+        flag
+    ) in "headless disable-gpu disable-background-networking disable-component-update".split():
+        options.add_argument(f"--{flag}")
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver
+
+
+@pytest.fixture
+def copy(quick, tmp_path):
+    return Results(shutil.copytree(quick.folder, tmp_path / "copy"))
+
+
+def remake(results):
+    (results.folder / "run.json").write_text(json.dumps(results.run))
+    run("pqiot", "report", results.folder)
+
+
+def show(browser, results, width=1200):
+    metrics = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    browser.get((results.folder / "report.html").as_uri())
+
+
+def texts(browser, selector):
+    return [it.text for it in browser.find_elements(By.CSS_SELECTOR, selector)]
+
+
+def rows(browser, section):
+    """The first table of a section, by algorithm."""
+    table = browser.find_element(By.CSS_SELECTOR, f"#{section} tbody")
+    found = table.find_elements(By.TAG_NAME, "tr")
+    return {texts(row, "b")[0]: texts(row, "td") for row in found}
+
+
+def test_it_has_every_table_and_plot_of_the_paper(browser, quick):
+    show(browser, quick)
+    expected = [
+        "Tables 1 and 2",
+        *(f"Table {n}" for n in range(3, 15)),
+        *(f"Figure {n}" for n in range(4, 10)),
+    ]
+    assert sorted(texts(browser, "summary .paper")) == sorted(expected)
+    assert len(texts(browser, "#cpu svg")) == len(texts(browser, "#memory svg")) == 14
+    assert rows(browser, "paper")["Kyber512"][1] == "51.3695"
+    assert texts(browser, ".warning") == []
+
+
+def test_it_shows_this_runs_figures(browser, quick):
+    show(browser, quick)
+    times = quick.values(suite="cpu", algorithm="LightSaber", operation="encaps", metric="time")
+    shown = float(rows(browser, "cpu")["LightSaber"][1].replace(",", ""))
+    assert shown == pytest.approx(sum(times) / len(times) / 1000, rel=1e-3)
+
+
+@pytest.mark.parametrize("width", [320, 375, 1200])
+def test_it_fits_the_screen_and_loads_nothing(browser, quick, width):
+    show(browser, quick, width)
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= width
+    assert browser.execute_script("return performance.getEntriesByType('resource')") == []
+    assert browser.get_log("browser") == []
+
+
+def test_the_guideline_follows_the_samples(browser, copy):
+    """Given the best figures, even the largest algorithm must come first."""
+    samples = copy.folder / "samples.csv"
+    samples.write_text(re.sub(r"(,FrodoKEM.*,)\d+\n", r"\g<1>100\n", samples.read_text()))
+    remake(copy)
+    show(browser, copy)
+    table = rows(browser, "guideline")
+    assert set(table) == set(KEMS)
+    rank, strengths, _, usage = table["FrodoKEM-640-AES"]
+    assert (rank, strengths) == ("1", "Least CPU time; least traffic; least memory")
+    assert "not in the field" in usage
+    assert table["X25519"][0] == "–"
+
+
+def test_throttling_and_emulation_are_flagged_and_text_stays_text(browser, copy):
+    name = "<script>document.title=1</script>"
+    copy.run["machine"] |= {"board": name, "emulation": "a sign"}
+    copy.run["conditions"] |= {"emulated": True, "throttled": True, "throttling": ["too hot"]}
+    remake(copy)
+    show(browser, copy)
+    emulated, throttled = texts(browser, ".warning")
+    assert "was emulated (a sign)" in emulated and "was throttled (too hot)" in throttled
+    assert texts(browser, "h1") == [f"pqiot benchmark on an emulated {name}"]
+
+
+def test_it_is_made_again_exactly(copy, quick):
+    for name in ("report.html", "summary.csv"):
+        (copy.folder / name).unlink()
+    run("pqiot", "report", copy.folder)
+    assert copy.report() == quick.report()
+    assert copy.table("summary.csv") == quick.table("summary.csv")
+
+
+@pytest.mark.parametrize(
+    "name, old, new, named",
+    [
+        ("run.json", '"format_version": 1', '"format_version": 2', "format version 2"),
+        ("run.json", "{", "", "run.json is damaged"),
+        ("samples.csv", ",ns,0,", ",ms,0,", "samples.csv, row 2"),
+        ("samples.csv", ",ns,0,", ",ns,0,x", "samples.csv, row 2"),
+    ],
+)
+def test_damage_is_named_and_the_old_report_stays(copy, quick, name, old, new, named):
+    file = copy.folder / name
+    file.write_text(file.read_text().replace(old, new, 1))
+    assert named in run("pqiot", "report", copy.folder, status=2).stderr
+    assert copy.report() == quick.report()

@@ -1,0 +1,39 @@
+"""The packages, away from the SDK."""
+
+import json
+import os
+
+from support import TOP, Results, run
+
+
+def package(architecture):
+    [file] = (TOP / "output/deb").glob(f"pqiot_*_{architecture}.deb")
+    return file
+
+
+def test_the_benchmark_runs_in_a_clean_debian_13(tmp_path, pytestconfig):
+    clean = pytestconfig.getoption("--clean-root")
+    assert clean, "pass --clean-root=$(scripts/deb-root)"
+    root = tmp_path / "root"
+    run("cp", "-a", clean, root)
+    run("cp", package("amd64"), root / "pqiot.deb")
+    inside = ["bwrap", "--bind", root, "/", "--dev", "/dev", "--bind", "/proc", "/proc"]
+    inside += "--ro-bind /sys /sys --chdir / --clearenv --setenv PATH /usr/sbin:/usr/bin".split()
+    as_root = "--unshare-user --uid 0 --gid 0".split() if os.geteuid() else []
+
+    run(*inside, *as_root, "dpkg", "--install", "pqiot.deb")
+    run(*inside, *"pqiot bench --profile quick --out /results".split())
+    Results(root / "results").assert_complete()
+    run("rm", "-rf", root)
+
+
+def test_the_arm64_package_takes_neon_on_a_cortex_a53(tmp_path):
+    run("dpkg-deb", "--extract", package("arm64"), tmp_path)
+    assert (tmp_path / "usr/lib/aarch64-linux-gnu/ossl-modules/pqiot.so").is_file()
+    listing = run(
+        "qemu-aarch64", "-cpu", "cortex-a53", tmp_path / "usr/bin/pqiot", "algorithms", "--json"
+    )
+    paths = {it["name"]: it["implementations"] for it in json.loads(listing.stdout)}
+    assert paths["Kyber512"] == ["liboqs-neon"]
+    assert paths["LightSaber"] == ["pqclean-neon"]
+    assert paths["ML-KEM-768"] == ["openssl-native", "liboqs-neon"]

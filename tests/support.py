@@ -1,0 +1,113 @@
+"""What several kinds of test share."""
+
+import csv
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+TOP = Path(__file__).parent.parent
+
+# Each KEM with the code point that it must have on the wire.
+CODE_POINTS = {
+    "Kyber512": 0x023A,
+    "LightSaber": 0x0218,
+    "NTRU-HPS-2048-509": 0x0214,
+    "ntrulpr653": 0x022F,
+    "FrodoKEM-640-AES": 0xFE00,
+    "ML-KEM-512": 0x0200,
+    "ML-KEM-768": 0x0201,
+    "ML-KEM-1024": 0x0202,
+    "X25519MLKEM768": 0x11EC,
+    "X25519": 0x001D,
+    "P-256": 0x0017,
+}
+KEMS = list(CODE_POINTS)
+FROM_PROVIDER = KEMS[:5]
+OPERATIONS = ["keygen", "encaps", "decaps"]
+
+
+def run(*command, status=0, env=None, **options):
+    """Runs it and checks its exit status; None accepts any."""
+    done = subprocess.run(
+        [str(word) for word in command],
+        env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
+        capture_output=True,
+        text=True,
+        timeout=900,
+        **options,
+    )
+    assert status in (None, done.returncode), f"{command}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return outcome
+
+
+def tshark(capture, display_filter, *fields):
+    arguments = [word for field in fields for word in ("-e", field)]
+    listing = run("tshark", "-n", "-r", capture, "-Y", display_filter, "-T", "fields", *arguments)
+    return [line.split("\t") for line in listing.stdout.splitlines()]
+
+
+class Results:
+    def __init__(self, folder):
+        self.folder = folder
+        self.run = json.loads((folder / "run.json").read_text())
+        self.samples = self.table("samples.csv")
+
+    def table(self, name):
+        with (self.folder / name).open(newline="") as file:
+            return list(csv.DictReader(file))
+
+    def rows(self, **wanted):
+        return [row for row in self.samples if wanted.items() <= row.items()]
+
+    def values(self, **wanted):
+        return [int(row["value"]) for row in self.rows(**wanted)]
+
+    def column(self, name, **wanted):
+        return {row[name] for row in self.rows(**wanted)}
+
+    def report(self):
+        return (self.folder / "report.html").read_text()
+
+    def assert_complete(self):
+        """Every KEM is in every suite, with nothing failed."""
+        assert (self.run["outcome"], self.run["failures"]) == ("complete", [])
+        for algorithm in KEMS:
+            implementations = self.column("implementation", suite="cpu", algorithm=algorithm)
+            assert len(implementations) == (2 if algorithm.startswith("ML-KEM") else 1)
+            for implementation in implementations:
+                for operation in OPERATIONS:
+                    which = dict(
+                        algorithm=algorithm, implementation=implementation, operation=operation
+                    )
+                    assert len(self.values(suite="cpu", metric="time", **which)) >= 3
+                    [peak] = self.values(suite="memory", metric="peak_memory", **which)
+                    assert peak > 0
+            for scenario in ("default", "as-published"):
+                for metric in ("time", "packets", "bytes"):
+                    values = self.values(
+                        algorithm=algorithm, scenario=scenario, operation="connect", metric=metric
+                    )
+                    assert len(values) >= 3 and min(values) > 0
+            assert algorithm in self.report()
+        assert {row["algorithm"] for row in self.table("summary.csv")} == set(KEMS)
+        assert (self.folder / "handshake.pcapng").stat().st_size > 0
+        for file in self.folder.iterdir():
+            assert b"PRIVATE KEY" not in file.read_bytes()
+
+
+def bench(out, *options, **how):
+    """Runs `pqiot bench`, and returns its results with what it said in `.stderr`."""
+    done = run("pqiot", "bench", "--out", out, *options, **how)
+    results = Results(out)
+    results.stderr = done.stderr
+    return results
