@@ -12,9 +12,9 @@ from support import FROM_PROVIDER, KEMS, Results, bench, run, wait_for
 
 
 @contextmanager
-def started(out, options, *, until):
+def started(out, options, *, until, under=()):
     """A run that has written a row containing `until`."""
-    command = ["pqiot", "bench", "--out", out, *options.split()]
+    command = [*under, "pqiot", "bench", "--out", out, *options.split()]
     with subprocess.Popen(command) as process:
         try:
             samples = out / "samples.csv"
@@ -115,6 +115,28 @@ def test_an_interrupted_run_keeps_its_connections(tmp_path, how):
     assert (results.run["outcome"], results.run["failures"]) == ("interrupted", [])
     assert len(results.values(metric="bytes")) == len(results.values(metric="tls_time")) > 0
     assert "was interrupted" in results.report()
+
+
+def test_nohup_is_honoured(tmp_path):
+    options = "--suite cpu --algorithms P-256 --iterations 3000"
+    with started(tmp_path, options, until="P-256", under=["nohup"]) as process:
+        process.send_signal(signal.SIGHUP)
+        assert process.wait() == 0
+
+
+def test_a_rival_for_the_core_is_reported(tmp_path):
+    core = str(max(os.sched_getaffinity(0)))
+    with subprocess.Popen(
+        ["taskset", "-c", core, "timeout", "60", "sha256sum", "/dev/zero"]
+    ) as rival:
+        try:
+            results = bench(
+                tmp_path, *"--suite cpu --algorithms FrodoKEM-640 --iterations 100".split()
+            )
+        finally:
+            rival.terminate()
+    assert results.run["conditions"]["preempted_percent"] > 5
+    assert "The machine was busy" in results.stderr
 
 
 def test_a_killed_run_can_still_be_reported(tmp_path):

@@ -28,13 +28,15 @@ def client_hello(code_point, share):
 
 
 def test_it_offers_only_what_openssl_lacks(catalogue):
-    def groups(*options):
-        return set(run("openssl", "list", "-tls-groups", *options).stdout.strip().split(":"))
-
-    assert groups(*BOTH) == groups(), "loading it must enable nothing"
     listing = run("openssl", "list", "-kem-algorithms", *BOTH).stdout
     offered = {line.split()[0] for line in listing.splitlines() if line.endswith("@ pqiot")}
     assert offered == {catalogue[name]["tls_group"]["name"] for name in FROM_PROVIDER}
+
+
+def test_loading_it_enables_no_research_group(broker):
+    with broker("DEFAULT") as port:
+        connect = f"openssl s_client -brief -groups lightsaber -connect 127.0.0.1:{port}"
+        assert "handshake failure" in run(*connect.split(), *BOTH, input="", status=1).stderr
 
 
 @pytest.mark.parametrize("algorithm", FROM_PROVIDER)

@@ -63,7 +63,6 @@ def test_it_has_every_table_and_plot_of_the_paper(browser, quick):
     assert sorted(texts(browser, "summary .paper")) == sorted(expected)
     assert len(texts(browser, "#cpu svg")) == len(texts(browser, "#memory svg")) == 14
     assert rows(browser, "paper")["Kyber512"][1] == "51.3695"
-    assert texts(browser, ".warning") == []
 
 
 def test_it_shows_this_runs_figures(browser, quick):
@@ -99,11 +98,20 @@ def test_throttling_and_emulation_are_flagged_and_text_stays_text(browser, copy)
     name = "<script>document.title=1</script>"
     copy.run["machine"] |= {"board": name, "emulation": "a sign"}
     copy.run["conditions"] |= {"emulated": True, "throttled": True, "throttling": ["too hot"]}
+    copy.run["conditions"]["preempted_percent"] = 12.5
     remake(copy)
     show(browser, copy)
-    emulated, throttled = texts(browser, ".warning")
+    emulated, throttled, busy = texts(browser, ".warning")
     assert "was emulated (a sign)" in emulated and "was throttled (too hot)" in throttled
+    assert "other programs took 12.5%" in busy
     assert texts(browser, "h1") == [f"pqiot benchmark on an emulated {name}"]
+
+
+def test_a_calm_run_has_no_flag(browser, copy):
+    copy.run["conditions"] |= {"throttled": False, "preempted_percent": 0.4}
+    remake(copy)
+    show(browser, copy)
+    assert texts(browser, ".warning") == []
 
 
 def test_it_is_made_again_exactly(copy, quick):

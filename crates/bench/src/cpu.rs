@@ -9,7 +9,10 @@ use anyhow::{Context, Result};
 use perf_event::{events::Hardware, Builder, Counter};
 use pqiot_algorithms::{Algorithm, Workload};
 use pqiot_results::{Metric, Scenario, Suite};
-use rustix::thread::{sched_setaffinity, CpuSet};
+use rustix::{
+    thread::{sched_setaffinity, CpuSet},
+    time::{clock_gettime, ClockId},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -39,6 +42,14 @@ struct Cost {
 /// An algorithm's three operations, each on the output of the one before.
 type Round = [Cost; 3];
 
+#[derive(Serialize, Deserialize)]
+struct Turn {
+    rounds: Vec<Round>,
+    took: Duration,
+    /// The part of that in which the worker had the core.
+    ran: Duration,
+}
+
 pub fn measure(session: &mut Session) -> Result<()> {
     let plan = session.plan;
     let task = Task {
@@ -54,11 +65,14 @@ pub fn measure(session: &mut Session) -> Result<()> {
 
     let quota = plan.operations;
     let mut spent = HashMap::<_, [Duration; 3]>::new();
+    let (mut took, mut ran) = (Duration::ZERO, Duration::ZERO);
     turns::take_turns(session, contenders, quota, 0.0..1.0, |contender| {
         let wanted = (quota.samples / 10).clamp(1, 10).min(quota.samples - contender.samples);
         let spent = spent.entry(contender.series.clone()).or_default();
         let mut samples = Vec::new();
-        for round in contender.worker.ask::<Vec<Round>>(&wanted)? {
+        let turn: Turn = contender.worker.ask(&wanted)?;
+        (took, ran) = (took + turn.took, ran + turn.ran);
+        for round in turn.rounds {
             for ((operation, cost), spent) in
                 contender.algorithm.operations().into_iter().zip(round).zip(&mut *spent)
             {
@@ -73,7 +87,11 @@ pub fn measure(session: &mut Session) -> Result<()> {
         }
         contender.spent = spent.iter().copied().max().unwrap_or_default();
         Ok(samples)
-    })
+    })?;
+    let lost = (!took.is_zero()).then(|| took.saturating_sub(ran).div_duration_f64(took));
+    session.recorder.run.conditions.preempted_percent =
+        lost.map(|share| (share * 1000.0).round() / 10.0);
+    Ok(())
 }
 
 fn can_count_cycles(session: &mut Session) -> bool {
@@ -120,14 +138,19 @@ pub fn serve(subject: Subject, task: Task) -> Result<()> {
             Some(time) if time < CACHE_SENSITIVE => _ = bench.round()?,
             Some(_) => {}
         }
-        let started = Instant::now();
+        let (started, ran_before) = (Instant::now(), time_on_the_core()?);
         let mut rounds = vec![bench.round()?];
         while rounds.len() < wanted && started.elapsed() < LONGEST_TURN {
             rounds.push(bench.round()?);
         }
-        worker::reply(&rounds)?;
+        let ran = time_on_the_core()? - ran_before;
+        worker::reply(&Turn { rounds, took: started.elapsed(), ran })?;
     }
     Ok(())
+}
+
+fn time_on_the_core() -> Result<Duration> {
+    Ok(clock_gettime(ClockId::ThreadCPUTime).try_into()?)
 }
 
 struct Bench<'a> {

@@ -10,7 +10,7 @@ pub fn read(path: impl AsRef<Path>) -> Option<String> {
     Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-fn field(path: &str, name: &str, separator: char) -> Option<String> {
+pub fn field(path: &str, name: &str, separator: char) -> Option<String> {
     let text = read(path)?;
     let mut fields = text.lines().filter_map(|line| line.split_once(separator));
     let (_, value) = fields.find(|(key, _)| key.trim() == name)?;

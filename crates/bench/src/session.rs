@@ -12,7 +12,7 @@ use std::{
 use anyhow::Result;
 use pqiot_algorithms::Algorithm;
 use pqiot_results::{
-    AlgorithmFacts, Failure, Outcome, Recorder, Run, Series, Suite, FORMAT_VERSION,
+    AlgorithmFacts, Conditions, Failure, Outcome, Recorder, Run, Series, Suite, FORMAT_VERSION,
 };
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -55,7 +55,8 @@ impl<'a> Session<'a> {
         on_progress: &'a mut dyn FnMut(&Progress),
     ) -> Result<Self> {
         let stop = Stop::default();
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
+        let hangup = (!under_nohup()).then_some(SIGHUP);
+        for signal in [SIGINT, SIGTERM].into_iter().chain(hangup) {
             signal_hook::flag::register(signal, stop.0.clone())?;
         }
         let machine = machine::describe();
@@ -153,7 +154,11 @@ impl<'a> Session<'a> {
 
     fn save(&mut self) -> Result<()> {
         self.recorder.run.seconds = self.started.elapsed().as_millis() as f64 / 1000.0;
-        self.recorder.run.conditions = self.monitor.conditions.clone();
+        let conditions = &mut self.recorder.run.conditions;
+        *conditions = Conditions {
+            preempted_percent: conditions.preempted_percent,
+            ..self.monitor.conditions.clone()
+        };
         self.recorder.save()
     }
 
@@ -174,4 +179,10 @@ fn facts(algorithm: &Algorithm) -> Result<AlgorithmFacts> {
     let mut entry = serde_json::to_value(algorithm)?;
     entry["tls_library"] = algorithm.primary().library().into();
     Ok(serde_json::from_value(entry)?)
+}
+
+fn under_nohup() -> bool {
+    let ignored = machine::field("/proc/self/status", "SigIgn", ':');
+    let mask = ignored.and_then(|mask| u64::from_str_radix(&mask, 16).ok());
+    mask.is_some_and(|mask| mask & (1 << (SIGHUP - 1)) != 0)
 }

@@ -38,7 +38,8 @@ pub(crate) enum Job {
 pub fn serve(job: &str) -> Result<()> {
     answer_failure(match serde_json::from_str(job)? {
         Job::Cpu(subject, task) => introduce(subject).and_then(|()| cpu::serve(subject, task)),
-        Job::Memory => memory::probe::serve(),
+        // Not an answer: ending has the director quote what valgrind said.
+        Job::Memory => return memory::probe::serve(),
         Job::Connect(subject, task) => {
             introduce(subject).and_then(|()| handshake::serve(subject.algorithm(), task))
         }

@@ -42,3 +42,23 @@ fn blink(led: &Path, count: &Weak<AtomicUsize>) -> io::Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_takes_the_led_over_and_leaves_it_dark() {
+        let led = tempfile::tempdir().unwrap();
+        let count = Arc::new(AtomicUsize::new(1));
+        let (path, watched) = (led.path().to_owned(), Arc::downgrade(&count));
+        let blinker = thread::spawn(move || blink(&path, &watched));
+        while !led.path().join("brightness").exists() && !blinker.is_finished() {
+            thread::yield_now();
+        }
+        drop(count);
+        blinker.join().unwrap().unwrap();
+        let read = |name| fs::read_to_string(led.path().join(name)).unwrap();
+        assert_eq!([read("trigger"), read("brightness")], ["none", "0"]);
+    }
+}

@@ -134,7 +134,7 @@ impl Client {
             (Ok(((called, acknowledged), _client)), Some(handshake)) => Ok(Connection { called, handshake, acknowledged, _client }),
             (Ok(_), None) => bail!("the connection to {address} could not be watched, so its group is unknown"),
             (Err(error), None) => bail!("cannot reach {address}, or cannot use the certificate files ({error})"),
-            (Err(error), Some(_)) => bail!("the certificate of {address} is for another name, or the broker refused the login ({error})"),
+            (Err(error), Some(_)) => bail!("the certificate of {address} is for another name, or the broker wants a password or a client certificate ({error})"),
         }
     }
 

@@ -129,7 +129,7 @@ unsafe extern "C" fn on_event(ssl: *mut SSL, event: c_int, detail: c_int) {
             Ok(port) => watch.start = Some((Instant::now(), SystemTime::now(), port)),
             Err(error) => watch.problem = Some(error.to_string()),
         },
-        CB_HANDSHAKE_DONE if watch.done.is_none() => {
+        CB_HANDSHAKE_DONE => {
             watch.done = watch.start.map(|(started, started_at, local_port)| Handshake {
                 started,
                 started_at,

@@ -14,6 +14,8 @@ use anyhow::Result;
 use minijinja::{context, Environment, UndefinedBehavior};
 use pqiot_results::{replace_file, Outcome, Results, Run, REPORT};
 
+const BUSY_FROM_PERCENT: f64 = 5.0;
+
 /// Writes summary.csv and report.html into `dir`, and returns the report's path.
 pub fn write(results: &Results, dir: &Path) -> Result<PathBuf> {
     results.write_summary(dir)?;
@@ -31,6 +33,9 @@ pub fn warnings(run: &Run) -> Vec<String> {
     if run.conditions.throttled == Some(true) {
         let signs = run.conditions.throttling.join("; ");
         warnings.push(format!("This run was throttled ({signs}). Its times are too long; improve the cooling or the supply, and run it again."));
+    }
+    if let Some(percent @ BUSY_FROM_PERCENT..) = run.conditions.preempted_percent {
+        warnings.push(format!("The machine was busy: other programs took {percent}% of the cpu suite's time. Trust its medians, and not its means."));
     }
     match run.outcome {
         Outcome::Interrupted => warnings.push("This run was interrupted. It shows what was measured until then.".to_owned()),

@@ -104,6 +104,8 @@ pub struct Conditions {
     pub frequency_mhz: Option<Range>,
     pub temperature_celsius: Option<Range>,
     pub pinned_cpu: usize,
+    /// How much of the cpu suite's time other programs took from that core.
+    pub preempted_percent: Option<f64>,
     pub clock_synchronised: bool,
 }
 

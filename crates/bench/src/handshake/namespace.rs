@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use rustix::{
     fs::{Mode, OFlags},
     process::{getegid, geteuid},
-    thread::{move_into_link_name_space, unshare_unsafe, UnshareFlags},
+    thread::{move_into_link_name_space, unshare_unsafe, LinkNameSpaceType as Kind, UnshareFlags},
 };
 
 use crate::programs;
@@ -22,7 +22,7 @@ use crate::programs;
 pub const MTU: u32 = 1500;
 
 /// The descriptors keep it alive; it goes when they do. The user namespace, if any, is first.
-pub struct Namespace(Arc<[File]>);
+pub struct Namespace(Arc<[(File, Kind)]>);
 
 impl Namespace {
     pub fn new() -> Result<Self> {
@@ -61,9 +61,12 @@ impl Namespace {
             });
         }
         let mut maker = maker.stdin(Stdio::piped()).spawn()?;
-        let kinds = if with_user { &["user", "net"][..] } else { &["net"] };
-        let open = |kind| File::open(format!("/proc/{}/ns/{kind}", maker.id()));
-        let files: io::Result<_> = kinds.iter().map(open).collect();
+        let kinds = [("user", Kind::User), ("net", Kind::Network)]
+            .into_iter()
+            .skip(usize::from(!with_user));
+        let open =
+            |(name, kind)| Ok((File::open(format!("/proc/{}/ns/{name}", maker.id()))?, kind));
+        let files: io::Result<_> = kinds.map(open).collect();
         maker.wait()?; // closes its input
         Ok(Self(files?))
     }
@@ -71,12 +74,13 @@ impl Namespace {
     /// Makes the command run inside.
     pub fn admit(&self, command: &mut Command) {
         let files = self.0.clone();
-        // SAFETY: the closure only makes system calls, on descriptors that it owns.
+        // SAFETY: the closure only makes system calls, on descriptors that it owns. It names
+        // each kind, because systemd's RestrictNamespaces refuses "any".
         unsafe {
             command.pre_exec(move || {
-                Ok(files
-                    .iter()
-                    .try_for_each(|file| move_into_link_name_space(file.as_fd(), None))?)
+                Ok(files.iter().try_for_each(|(file, kind)| {
+                    move_into_link_name_space(file.as_fd(), Some(*kind))
+                })?)
             });
         }
     }

@@ -11,7 +11,7 @@ use std::{
     hint::black_box,
     io,
     os::unix::process::ExitStatusExt,
-    process::{self, ExitStatus},
+    process::ExitStatus,
 };
 
 use anyhow::{ensure, Context, Result};
@@ -46,12 +46,13 @@ pub fn serve() -> Result<()> {
             0 => {
                 set_parent_process_death_signal(Some(Signal::KILL))?;
                 worker::answer_failure(probe(subject))?;
-                process::exit(0);
+                // SAFETY: nothing is left to flush, and exit handlers are slow under valgrind.
+                unsafe { libc::_exit(0) };
             }
             _ => {
                 let (_, status) = wait(WaitOptions::empty())?.context("the fork is lost")?;
                 let status = ExitStatus::from_raw(status.as_raw());
-                ensure!(status.success(), "its process ended ({status})");
+                ensure!(status.success(), "the probe ended with {status}");
             }
         }
     }

@@ -38,6 +38,10 @@ pub fn section(data: &Data) -> Section {
         ("Governor", conditions.governor.clone()),
         ("Frequency", range(conditions.frequency_mhz, "MHz")),
         ("Temperature", range(conditions.temperature_celsius, "°C")),
+        (
+            "Lost to other programs",
+            conditions.preempted_percent.map(|it| format!("{it}% of the cpu suite's time")),
+        ),
         ("Throttled", conditions.throttled.map(yes_no)),
     ];
     let facts = facts.map(|(name, value)| {
