@@ -1,7 +1,7 @@
 //! The benchmark (see docs/benchmark.md).
 //!
-//! This process only directs. Each implementation runs in a process of its own, so that
-//! one that crashes or hangs costs its own rows and no others.
+//! This process only directs. The algorithms run in worker processes, so that one which crashes
+//! or hangs costs its own rows and no others.
 
 mod conditions;
 mod cpu;

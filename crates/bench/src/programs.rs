@@ -109,6 +109,8 @@ pub fn output_of(command: &mut Command) -> Result<String> {
 }
 
 pub fn last_words(log: &str) -> String {
+    // When valgrind itself fails, its reason comes before pages of advice.
+    let log = log.split("host stacktrace:").next().unwrap_or(log);
     let lines: Vec<_> = log.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     lines[lines.len().saturating_sub(6)..].join(" ")
 }

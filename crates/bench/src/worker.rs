@@ -34,26 +34,21 @@ pub(crate) enum Job {
     Connect(Subject, handshake::Task),
 }
 
-/// The worker's `main`.
+/// The worker's `main`. An error goes to the director, in place of the answer that it awaits.
 pub fn serve(job: &str) -> Result<()> {
-    answer_failure(match serde_json::from_str(job)? {
+    let outcome = match serde_json::from_str(job)? {
         Job::Cpu(subject, task) => introduce(subject).and_then(|()| cpu::serve(subject, task)),
-        // Not an answer: ending has the director quote what valgrind said.
-        Job::Memory => return memory::probe::serve(),
+        Job::Memory => memory::probe::serve(),
         Job::Connect(subject, task) => {
             introduce(subject).and_then(|()| handshake::serve(subject.algorithm(), task))
         }
-    })
+    };
+    outcome.or_else(|error| send(io::stdout(), &Err::<(), _>(format!("{error:#}"))))
 }
 
 /// Only the worker can say which code path it takes.
 pub(crate) fn introduce(subject: Subject) -> Result<()> {
     reply(&subject.implementation().label())
-}
-
-/// Sends an error to the director, in place of the answer that it waits for.
-pub(crate) fn answer_failure(outcome: Result<()>) -> Result<()> {
-    outcome.or_else(|error| send(io::stdout(), &Err::<(), _>(format!("{error:#}"))))
 }
 
 pub(crate) fn reply(answer: &impl Serialize) -> Result<()> {

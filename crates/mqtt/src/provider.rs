@@ -18,7 +18,8 @@ pub fn folder() -> Option<PathBuf> {
 
 /// Loads it into this process for good, beside OpenSSL's default provider.
 pub fn load() -> Result<()> {
-    let module = folder().unwrap_or_default().join(NAME).with_extension("so");
+    // OpenSSL adds the suffix to a bare name, but not to a path.
+    let module = folder().map_or(NAME.into(), |folder| folder.join(NAME).with_extension("so"));
     let name = module.to_str().context("the path of OpenSSL's modules is not UTF-8")?;
     let provider = Provider::try_load(None, name, true).ok().with_context(|| {
         format!("cannot load the OpenSSL provider {name}; install it, or set OPENSSL_MODULES to its folder")

@@ -35,8 +35,9 @@ const OPTIONS: [&str; 12] = [
 pub fn measure(session: &mut Session) -> Result<()> {
     let mut subjects: Vec<_> = session.plan.subjects().collect();
     // Setting OpenSSL up advances massif's clock, and so coarsens every curve after it.
-    subjects.sort_by_key(|it| probe::is_openssl(*it));
+    subjects.sort_by_key(|it| it.implementation().library() == "openssl");
     let scratch = TempDir::new()?;
+    // A worker that has failed is not used again.
     let mut kept = None;
     for (index, &subject) in subjects.iter().enumerate() {
         let mut worker = kept.take().map_or_else(|| start(session, scratch.path()), Ok)?;
@@ -82,10 +83,9 @@ fn collect(
             probe::files(index).map(|name| massif::read(&scratch.join(name)));
         let (before, after, mut inside) = (before?[0], after?[0], all?);
         inside.retain(|it| before.time < it.time && it.time < after.time);
-        let peak = inside
-            .iter()
-            .find(|it| it.is_peak)
-            .with_context(|| format!("massif saw no peak in {operation}"))?;
+        let peak = inside.iter().find(|it| it.is_peak).with_context(|| {
+            format!("massif saw no peak in {operation}; an earlier one outweighed the ballast")
+        })?;
         peaks.push(series.sample(operation, Metric::PeakMemory, 0, peak.bytes - before.bytes));
 
         let place = |it: &Snapshot| {

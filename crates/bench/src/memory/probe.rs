@@ -4,78 +4,45 @@
 //! program's start-up often needs more than the operation does. So a block of ballast, larger
 //! than any earlier peak, is allocated before each operation. The operation's peak is then the
 //! process's, and a snapshot just before it gives what to subtract.
-#![allow(unsafe_code)]
 
 use std::{
     ffi::{CStr, CString},
     hint::black_box,
-    io,
-    os::unix::process::ExitStatusExt,
-    process::ExitStatus,
 };
 
-use anyhow::{ensure, Context, Result};
-use pqiot_algorithms::{Implementation, Workload};
-use rustix::process::{set_parent_process_death_signal, wait, Signal, WaitOptions};
+use anyhow::Result;
 
 use crate::{subject::Subject, worker};
 
-/// Never touched, so it takes no real memory.
-const BALLAST_BYTES: usize = 32 << 20;
+/// More than any operation needs, and otherwise small: it advances massif's clock, and the
+/// further that is, the fewer samples a curve gets.
+const BALLAST_BYTES: usize = 256 << 10;
 
 /// The files for the operation at `index`: a snapshot before it, one after it, and all so far.
 pub fn files(index: usize) -> [String; 3] {
     ["before", "after", "all"].map(|name| format!("{name}{index}"))
 }
 
-pub fn is_openssl(subject: Subject) -> bool {
-    matches!(subject.implementation(), Implementation::OpenSsl(_))
-}
-
-/// Valgrind's start, and OpenSSL's under it, take longer than most exchanges. So they are paid
-/// once, and each subject gets a fork, with a record of its own.
+/// One process serves all subjects, because valgrind takes longer to start than they to run.
 pub fn serve() -> Result<()> {
-    for subject in worker::requests() {
-        worker::introduce(subject)?;
-        if is_openssl(subject) {
-            warmed_up(subject)?;
-        }
-        // SAFETY: this process has one thread.
-        match unsafe { libc::fork() } {
-            -1 => return Err(io::Error::last_os_error().into()),
-            0 => {
-                set_parent_process_death_signal(Some(Signal::KILL))?;
-                worker::answer_failure(probe(subject))?;
-                // SAFETY: nothing is left to flush, and exit handlers are slow under valgrind.
-                unsafe { libc::_exit(0) };
-            }
-            _ => {
-                let (_, status) = wait(WaitOptions::empty())?.context("the fork is lost")?;
-                let status = ExitStatus::from_raw(status.as_raw());
-                ensure!(status.success(), "the probe ended with {status}");
-            }
-        }
-    }
-    Ok(())
-}
-
-/// The libraries set things up on first use, which no later operation needs to do again.
-fn warmed_up(subject: Subject) -> Result<Box<dyn Workload>> {
-    let mut workload = subject.workload()?;
-    subject.algorithm().operations().into_iter().try_for_each(|it| workload.run(it))?;
-    workload.finish()?;
-    Ok(workload)
+    worker::requests()
+        .try_for_each(|subject| worker::introduce(subject).and_then(|()| probe(subject)))
 }
 
 fn probe(subject: Subject) -> Result<()> {
-    let mut workload = warmed_up(subject)?;
-    let mut ballast = Vec::new();
-    for (index, operation) in subject.algorithm().operations().into_iter().enumerate() {
+    let operations = subject.algorithm().operations();
+    let mut workload = subject.workload()?;
+
+    // The libraries set things up on first use, which no later operation needs to do again.
+    operations.into_iter().try_for_each(|it| workload.run(it))?;
+    workload.finish()?;
+
+    for (index, operation) in operations.into_iter().enumerate() {
         let [before, after, all] = files(index);
         let before = CString::new(format!("snapshot {before}"))?;
         let after = CString::new(format!("snapshot {after}"))?;
         let all = CString::new(format!("all_snapshots {all}"))?;
-        ballast.push(black_box(Vec::<u8>::with_capacity(BALLAST_BYTES)));
+        std::mem::forget(black_box(Vec::<u8>::with_capacity(BALLAST_BYTES)));
         tell_massif(&before);
         workload.run(operation)?;
         tell_massif(&after);
@@ -88,6 +55,7 @@ fn probe(subject: Subject) -> Result<()> {
 /// Valgrind's client request for a monitor command. Inlined, so that a snapshot sees the stack
 /// as the operation finds it.
 #[inline(always)]
+#[allow(unsafe_code)]
 fn tell_massif(command: &CStr) {
     const MONITOR_COMMAND: usize = 0x1202;
     let request = [MONITOR_COMMAND, command.as_ptr() as usize, 0, 0, 0, 0];
