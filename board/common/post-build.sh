@@ -8,7 +8,7 @@ top=$(realpath "$(dirname "$0")/../..")
 
 if [ "$base" = buildroot ]; then
 	kernel=$(sed -n 's/^BR2_LINUX_KERNEL_VERSION="\(.*\)"/\1/p' "$BR2_CONFIG")
-	cp "$BUILD_DIR/linux-$kernel/.config" "$root/boot/config"
+	install -D -m 644 "$BUILD_DIR/linux-$kernel/.config" "$root/boot/config"
 fi
 
 mkdir -p "$root"/{card,data,identity,srv,var/tmp}

@@ -20,19 +20,21 @@ fi
 
 for slot in ${BOOT_ORDER}; do
 	if test "${slot}" = "A"; then
-		setenv part 2
+		setenv root 2
+		setenv part 5
 	else
-		setenv part 3
+		setenv root 3
+		setenv part 6
 	fi
 	echo "pqiot: booting slot ${slot}"
-	if load mmc 0:${part} ${scratch_addr} /boot/slot.env; then
+	if load mmc 0:${part} ${scratch_addr} /slot.env; then
 		env import -t ${scratch_addr} ${filesize} kernel_args
-		setenv bootargs "root=PARTUUID=70716974-0${part} rauc.slot=${slot} ${kernel_args}"
+		setenv bootargs "root=PARTUUID=70716974-0${root} rauc.slot=${slot} ${kernel_args}"
 		setenv initrd "-"
-		if test -e mmc 0:${part} /boot/initrd; then
-			load mmc 0:${part} ${ramdisk_addr_r} /boot/initrd && setenv initrd "${ramdisk_addr_r}:${filesize}"
+		if test -e mmc 0:${part} /initrd; then
+			load mmc 0:${part} ${ramdisk_addr_r} /initrd && setenv initrd "${ramdisk_addr_r}:${filesize}"
 		fi
-		load mmc 0:${part} ${fdt_addr_r} /boot/bcm2837-rpi-3-b-plus.dtb && load mmc 0:${part} ${kernel_addr_r} /boot/Image.gz && booti ${kernel_addr_r} ${initrd} ${fdt_addr_r}
+		load mmc 0:${part} ${fdt_addr_r} /bcm2837-rpi-3-b-plus.dtb && load mmc 0:${part} ${kernel_addr_r} /Image.gz && booti ${kernel_addr_r} ${initrd} ${fdt_addr_r}
 	fi
 	echo "pqiot: slot ${slot} does not boot"
 done

@@ -8,7 +8,7 @@ from pathlib import Path
 SECTOR = 512
 # QEMU wants a power of two. This one leaves the data partition room to grow.
 CARD_BYTES = 4 << 30
-BOOT, SLOT_A, SLOT_B, IDENTITY, DATA = 1, 2, 3, 5, 6
+BOOT, ROOT_A, ROOT_B, KERNEL_A, KERNEL_B, IDENTITY, DATA = 1, 2, 3, 5, 6, 7, 8
 
 
 class Card:

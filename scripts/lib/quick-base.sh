@@ -14,7 +14,7 @@ quick_base() {
 		--include="$(list_words "$lists/packages.txt" | paste -sd,)" trixie "$root"
 
 	take_boot_files "$root" "$images"
-	make_initrd "$lists" "$root"
+	make_initrd "$lists" "$root" "$images"
 	keep_modules "$lists" "$root"
 	configure_packages "$root"
 	keep_programs "$lists" "$root"
@@ -27,8 +27,7 @@ take_boot_files() {
 	mv "$root/usr/lib/raspi-firmware" "$images/rpi-firmware"
 	mv "$root/usr/lib/u-boot/rpi_arm64/u-boot.bin" "$images/"
 	cp "$root"/usr/lib/linux-image-*/broadcom/$dtb "$images/"
-	cp "$images/$dtb" "$root/boot/"
-	gzip -9 --no-name <"$(echo "$root"/boot/vmlinuz-*)" >"$root/boot/Image.gz"
+	gzip -9 --no-name <"$(echo "$root"/boot/vmlinuz-*)" >"$images/Image.gz"
 	mv "$root"/boot/config-* "$root/boot/config"
 	rm "$root"/boot/{vmlinuz,System.map}-*
 	depmod --basedir "$root" "$(ls "$root/usr/lib/modules")"
@@ -56,7 +55,7 @@ make_initrd() {
 		order=$((order + 1))
 	done <<<"$files"
 	(cd "$tree" && find . | LC_ALL=C sort | cpio --quiet -o -H newc -R 0:0 --reproducible) |
-		gzip -9 --no-name >"$root/boot/initrd"
+		gzip -9 --no-name >"$3/initrd"
 	rm -r "$tree"
 }
 

@@ -17,9 +17,17 @@ def test_checksums_and_block_map_match_the_compressed_image(image, tmp_path):
 
 
 def test_the_layout_is_the_one_that_cards_in_the_field_have(image):
-    partitions = [Card(image).partition(number) for number in (1, 2, 3, 5, 6)]
+    partitions = [Card(image).partition(number) for number in (1, 2, 3, 5, 6, 7, 8)]
     in_mib = [(start / MIB, size / MIB) for start, size in partitions]
-    assert in_mib == [(4, 256), (260, 768), (1028, 768), (1800, 32), (1836, 64)]
+    assert in_mib == [
+        (4, 256),
+        (260, 512),
+        (772, 512),
+        (1288, 64),
+        (1356, 64),
+        (1424, 32),
+        (1460, 64),
+    ]
 
 
 def test_it_holds_no_identity_and_no_data(image):

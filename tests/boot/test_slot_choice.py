@@ -4,7 +4,7 @@ import pytest
 
 from boot.slots import COPIES, overwrite, set_boot_order
 from emulator import Card, Guest
-from emulator.card import SLOT_A
+from emulator.card import KERNEL_A
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_the_first_whole_copy_of_the_state_counts(card):
 
 
 def test_a_slot_without_a_kernel_is_passed_over(card):
-    overwrite(card, card.partition(SLOT_A)[0], bytes(1 << 20))
+    overwrite(card, card.partition(KERNEL_A)[0], bytes(1 << 20))
     assert said(card, "booting slot B") == [
         "booting slot A",
         "slot A does not boot",
