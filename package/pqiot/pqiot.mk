@@ -4,10 +4,14 @@
 #
 ################################################################################
 
+# legal-info passes over a package that has no version.
+PQIOT_VERSION = local
 PQIOT_SITE = $(BR2_EXTERNAL_PQIOT_PATH)/..
 PQIOT_SITE_METHOD = local
 PQIOT_LICENSE = MIT
 PQIOT_LICENSE_FILES = LICENSE
+# Otherwise legal-info copies the whole checkout, output/ included, into output/.
+PQIOT_REDISTRIBUTE = NO
 PQIOT_DEPENDENCIES = \
 	$(BR2_CMAKE_HOST_DEPENDENCY) \
 	host-pkgconf \

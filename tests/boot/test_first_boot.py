@@ -41,7 +41,7 @@ def test_the_console_shows_progress(first_boot):
 def test_the_data_partition_and_its_file_system_fill_the_card(first_boot):
     start, size = first_boot.card.partition(DATA)
     assert start + size == CARD_BYTES
-    header = run("dumpe2fs", "-h", ext4(first_boot.card, DATA)).stdout
+    header = run("debugfs", "-c", "-R", "stats -h", ext4(first_boot.card, DATA)).stdout
     assert int(re.search(r"Block count: +(\d+)", header)[1]) * 4096 == size
 
 

@@ -5,7 +5,7 @@
 use std::{
     env,
     fs::File,
-    io::{self, BufRead, BufReader, Seek, Write},
+    io::{self, BufRead, BufReader, Read, Seek, Write},
     process::{Child, ChildStdin, Command, Stdio},
     sync::mpsc::{self, Receiver, RecvTimeoutError},
     thread,
@@ -120,7 +120,9 @@ impl Worker {
                 Err(RecvTimeoutError::Disconnected) => {
                     let status = self.child.wait()?;
                     self.complaints.rewind()?;
-                    let said = programs::last_words(&io::read_to_string(&self.complaints)?);
+                    let mut said = Vec::new();
+                    self.complaints.read_to_end(&mut said)?;
+                    let said = programs::last_words(&String::from_utf8_lossy(&said));
                     bail!("{}", format!("its process ended ({status}) {said}").trim_end());
                 }
             }
