@@ -16,7 +16,8 @@ PQIOT_DEPENDENCIES = \
 	$(BR2_CMAKE_HOST_DEPENDENCY) \
 	host-pkgconf \
 	openssl \
-	paho-mqtt-c
+	paho-mqtt-c \
+	sqlite
 
 # Only the workspace: the rest of the checkout may hold this very build.
 PQIOT_OVERRIDE_SRCDIR_RSYNC_EXCLUSIONS = \
@@ -46,15 +47,26 @@ define PQIOT_FETCH_CRATES
 endef
 PQIOT_PRE_BUILD_HOOKS += PQIOT_FETCH_CRATES
 
+# Buildroot has no AVR compiler, and these must be the very files that the
+# simulator's tests run.
+ifeq ($(PQIOT_FIRMWARE),)
+PQIOT_FIRMWARE = $(PQIOT_SITE)/output/firmware
+define PQIOT_BUILD_FIRMWARE
+	$(PQIOT_SITE)/scripts/firmware
+endef
+PQIOT_PRE_BUILD_HOOKS += PQIOT_BUILD_FIRMWARE
+endif
+
 # So that a build can go on offline after `make source`.
 .PHONY: pqiot-crates
 pqiot-source: pqiot-crates
 pqiot-crates: host-rustc
 	$(PQIOT_FETCH_CRATES)
+	$(PQIOT_BUILD_FIRMWARE)
 
 define PQIOT_INSTALL_TARGET_CMDS
 	$(PQIOT_PKGDIR)/install $(@D)/target/$(RUSTC_TARGET_NAME)/release \
-		$(TARGET_DIR)/usr/bin $(TARGET_DIR)/usr/lib/ossl-modules
+		$(PQIOT_FIRMWARE) $(TARGET_DIR)/usr $(TARGET_DIR)/usr/lib/ossl-modules
 endef
 
 $(eval $(cargo-package))

@@ -56,3 +56,16 @@ logged() {
 	tail -n 30 "$log" >&2
 	die "$1 failed" "Its whole output is in $log"
 }
+
+# pip_install DIR PACKAGE...: from PyPI into a plain folder, which can be moved as a venv cannot.
+pip_install() {
+	local dir=$1
+	shift
+	python3 -m venv "$dir.venv"
+	logged "$PQIOT_CACHE/logs/pip.log" "$dir.venv/bin/pip" install --target "$dir" "$@"
+	rm -r "$dir.venv"
+}
+
+project_version() {
+	sed -n 's/^version = "\(.*\)"/\1/p' "$PQIOT_TOP/Cargo.toml"
+}

@@ -3,13 +3,12 @@
 use std::{fs::DirBuilder, os::unix::fs::DirBuilderExt};
 
 use anyhow::{Context, Result};
-use pqiot_mqtt::broker::TlsPolicy;
+use pqiot_mqtt::{broker::TlsPolicy, FIELD_GROUP};
 use pqiot_results::replace_file;
 use pqiot_site::pki::Pki;
 
 use crate::Layout;
 
-const FIELD_GROUP: &str = "X25519MLKEM768";
 const FIELD_PKI: &str = "ML-DSA-65/ML-DSA-65/ML-DSA-65";
 
 pub fn make_keys(layout: &Layout) -> Result<()> {

@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use pqiot_gateway::Home;
 
 pub struct Layout {
     /// The FAT partition, which is mounted only while a service needs it.
@@ -16,6 +17,7 @@ pub struct Layout {
     pub(crate) exported: PathBuf,
     /// What the settings mean for the other services; made anew at each boot.
     pub(crate) runtime: PathBuf,
+    pub(crate) gateway: Home,
 }
 
 impl Layout {
@@ -26,6 +28,7 @@ impl Layout {
             results: root.join("data/results"),
             exported: root.join("data/exported"),
             runtime: root.join("run/pqiot"),
+            gateway: Home::of_image(root),
         }
     }
 

@@ -6,6 +6,7 @@ mod index;
 mod keys;
 mod layout;
 mod led;
+mod nodes;
 mod settings;
 
 pub use benchmark::benchmark;

@@ -8,7 +8,7 @@ use openssl::{hash::MessageDigest, pkcs5::pbkdf2_hmac};
 use pqiot_results::{replace_file, Profile};
 use pqiot_site::settings::{Settings, Source, Wifi};
 
-use crate::Layout;
+use crate::{nodes, Layout};
 
 const FILE: &str = "pqiot.toml";
 const MISTAKES: &str = "pqiot-errors.txt";
@@ -38,37 +38,39 @@ fn choose(layout: &Layout) -> (Settings, Result<()>) {
             (Settings::default(), "the stored settings are damaged, so the defaults are in use")
         }
     };
-    let tell = |text: Option<&str>| {
-        set_file(&layout.runtime.join(MISTAKES), text, 0o644).and(set_file(
-            &layout.card.join(MISTAKES),
-            text,
-            0o644,
-        ))
-    };
-    match Source::find(&layout.card.join(FILE)) {
+    let (settings, kept, mut mistakes) = match Source::find(&layout.card.join(FILE)) {
         Ok(Some(source)) => {
-            (source.settings, set_file(&stored, Some(&source.text), 0o600).and(tell(None)))
+            (source.settings, set_file(&stored, Some(&source.text), 0o600), String::new())
         }
         Ok(None) => {
             let (settings, in_use) = last_good();
             println!("the card has no {FILE}; {in_use}");
-            (settings, tell(None))
+            (settings, Ok(()), String::new())
         }
         Err(error) => {
             let (settings, in_use) = last_good();
-            let text = format!(
-                "{}\nNothing in that file was applied: {in_use}.\n",
-                error.without_folder()
-            );
-            print!("{text}");
-            let for_any_editor = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-            (settings, tell(Some(&for_any_editor)))
+            let error = error.without_folder();
+            (settings, Ok(()), format!("{error}\nNothing in that file was applied: {in_use}.\n"))
         }
+    };
+    if let Err(error) = nodes::take_from_card(layout) {
+        mistakes += &format!("{error:#}\nThat file stays on the card until it can be taken in.\n");
     }
+    (settings, kept.and(tell(layout, &mistakes)))
+}
+
+fn tell(layout: &Layout, mistakes: &str) -> Result<()> {
+    print!("{mistakes}");
+    let for_any_editor = format!("\u{feff}{}", mistakes.replace('\n', "\r\n"));
+    let text = (!mistakes.is_empty()).then_some(&*for_any_editor);
+    let set = |dir: &Path| set_file(&dir.join(MISTAKES), text, 0o644);
+    set(&layout.runtime).and(set(&layout.card))
 }
 
 /// A service whose file is absent does not start.
 fn publish(layout: &Layout, settings: &Settings) -> Result<()> {
+    let no_secrets = Settings { wifi: None, ..settings.clone() };
+    set_file(&layout.gateway.settings, Some(&no_secrets.to_string()), 0o644)?;
     let keys = &settings.ssh.authorized_keys;
     let files = [
         (

@@ -5,9 +5,16 @@
 
 pub mod broker;
 mod client;
+mod endpoint;
 mod hook;
 pub mod provider;
+mod session;
 mod synchronous;
 
-pub use client::{paho_version, Address, Client, Connection, Endpoint, Identity, Style};
+pub use client::{paho_version, Client, Connection, Style};
+pub use endpoint::{Address, Endpoint, Identity};
 pub use hook::Handshake;
+pub use session::{Login, Message, Session};
+
+/// The one group that readings travel under.
+pub const FIELD_GROUP: &str = "X25519MLKEM768";

@@ -2,9 +2,8 @@
 
 use anyhow::Result;
 use pqiot_algorithms::{Kind, CATALOGUE};
-use tabled::{builder::Builder, settings::Style};
 
-use crate::{print, print_json};
+use crate::{print, print_json, table};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,8 +16,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if arguments.json {
         return print_json(&CATALOGUE);
     }
-    let mut table = Builder::new();
-    table.push_record([
+    let headings = [
         "name",
         "kind",
         "status",
@@ -28,14 +26,15 @@ pub fn run(arguments: Arguments) -> Result<()> {
         "secret key",
         "ciphertext/signature",
         "runs here as",
-    ]);
+    ];
+    let mut rows = vec![headings.map(str::to_owned)];
     for algorithm in CATALOGUE {
         let (kind, output_bytes) = match algorithm.kind {
             Kind::Kem { ciphertext_bytes, .. } => ("kem", ciphertext_bytes),
             Kind::Signature { signature_bytes } => ("signature", signature_bytes),
         };
         let labels: Vec<_> = algorithm.implementations.iter().map(|it| it.label()).collect();
-        table.push_record([
+        rows.push([
             algorithm.name.to_owned(),
             kind.to_owned(),
             algorithm.status.to_string(),
@@ -47,5 +46,5 @@ pub fn run(arguments: Arguments) -> Result<()> {
             labels.join(", "),
         ]);
     }
-    print(table.build().with(Style::blank()))
+    print(table(rows))
 }

@@ -1,7 +1,6 @@
 //! `pqiot bench`
 
 use std::{
-    fs::File,
     io::{self, IsTerminal, Write},
     path::PathBuf,
     process::ExitCode,
@@ -18,7 +17,7 @@ use pqiot_results::{Outcome, Profile, Results, Suite};
 use pqiot_site::pki::Pki;
 use strum::VariantNames;
 
-use crate::{print, print_json};
+use crate::{print, print_json, readable};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -65,10 +64,6 @@ where
     T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|word| word.parse())
-}
-
-fn readable(path: &str) -> io::Result<PathBuf> {
-    File::open(path).and(std::path::absolute(path))
 }
 
 impl Arguments {

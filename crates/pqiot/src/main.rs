@@ -4,9 +4,15 @@ mod algorithms;
 mod bench;
 mod config;
 mod device;
+mod display;
+mod gateway;
+mod home;
+mod node;
+mod subscribe;
 
 use std::{
     env, fmt,
+    fs::File,
     io::{self, Write},
     path::PathBuf,
     process::ExitCode,
@@ -14,6 +20,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
+use tabled::{builder::Builder, settings::Style};
 
 /// Post-quantum IoT: benchmark the algorithms, and run the gateway.
 #[derive(Parser)]
@@ -34,6 +41,20 @@ enum Command {
         /// The folder that `pqiot bench --out` wrote
         dir: PathBuf,
     },
+    /// Show the gateway's bridge, broker, queue and nodes
+    Status {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        folder: home::Folder,
+    },
+    /// Print readings as they reach the broker
+    Subscribe(subscribe::Arguments),
+    /// Set up the nodes and the bridge over USB
+    Node(node::Arguments),
+    /// Carry readings from the bridge to the broker, as the image does by itself
+    Gateway(home::Folder),
     /// Work with pqiot.toml
     #[command(subcommand)]
     Config(config::Command),
@@ -78,6 +99,10 @@ fn run() -> Result<ExitCode> {
     match Cli::parse().command {
         Command::Bench(arguments) => return bench::run(arguments),
         Command::Algorithms(arguments) => algorithms::run(arguments)?,
+        Command::Status { json, folder } => gateway::status(folder, json)?,
+        Command::Subscribe(arguments) => subscribe::run(arguments)?,
+        Command::Node(arguments) => node::run(arguments)?,
+        Command::Gateway(folder) => gateway::run(folder)?,
         Command::Config(command) => config::run(command)?,
         Command::Device(command) => device::run(command)?,
         Command::Report { dir } => {
@@ -87,6 +112,20 @@ fn run() -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn readable(path: &str) -> io::Result<PathBuf> {
+    File::open(path).and(std::path::absolute(path))
+}
+
+fn name(text: &str) -> Result<String> {
+    anyhow::ensure!(pqiot_readings::is_name(text), "a name {}", pqiot_readings::NAME_RULE);
+    Ok(text.to_owned())
+}
+
+/// The first row is the headings.
+fn table(rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> String {
+    Builder::from_iter(rows).build().with(Style::blank()).to_string()
 }
 
 /// Like `println!`, but a closed pipe is an error and not a panic.

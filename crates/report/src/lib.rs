@@ -5,7 +5,7 @@
 mod data;
 mod format;
 mod page;
-mod plot;
+pub mod plot;
 mod sections;
 
 use std::path::{Path, PathBuf};

@@ -1,5 +1,7 @@
 //! Line plots as inline SVG, small enough for a phone.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use plotters::prelude::*;
 
@@ -11,10 +13,17 @@ const COLOURS: [RGBColor; 3] = [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGB
 const INK: RGBColor = RGBColor(128, 128, 128); // readable on light and dark
 
 pub type Line = Vec<(f64, f64)>;
+pub type Axis = (Range<f64>, &'static str);
 
 /// Both axes start at zero.
 pub fn lines(lines: &[Line], x_title: &'static str, y_title: &'static str) -> Result<String> {
     let most = |of: fn(&(f64, f64)) -> f64| lines.iter().flatten().map(of).fold(1.0, f64::max);
+    let (x, y) = (0.0..most(|it| it.0), 0.0..most(|it| it.1) * 1.05);
+    lines_within(lines, (x, x_title), (y, y_title))
+}
+
+/// Each axis is a range and a title.
+pub fn lines_within(lines: &[Line], (x, x_title): Axis, (y, y_title): Axis) -> Result<String> {
     let tick = |value: &f64| with_separators(&((value * 100.0).round() / 100.0).to_string());
     let mut svg = String::new();
     {
@@ -24,7 +33,7 @@ pub fn lines(lines: &[Line], x_title: &'static str, y_title: &'static str) -> Re
             .margin_right(16)
             .x_label_area_size(34)
             .y_label_area_size(66)
-            .build_cartesian_2d(0.0..most(|it| it.0), 0.0..most(|it| it.1) * 1.05)?;
+            .build_cartesian_2d(x, y)?;
         let font = ("sans-serif", 14).into_font().color(&INK);
         chart
             .configure_mesh()

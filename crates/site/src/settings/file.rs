@@ -56,14 +56,19 @@ pub struct Source {
     pub settings: Settings,
 }
 
+/// Gives `parse` the file's text.
+pub fn read<T>(
+    path: &Path,
+    parse: impl FnOnce(String) -> Result<T, Vec<Mistake>>,
+) -> Result<T, BadSettings> {
+    let text = read_bytes(path).map_err(Fault::File).and_then(|bytes| decode(&bytes));
+    text.and_then(|text| parse(text).map_err(Fault::Lines))
+        .map_err(|fault| BadSettings { path: path.to_owned(), fault })
+}
+
 impl Source {
     pub fn read(path: &Path) -> Result<Self, BadSettings> {
-        let read = || {
-            let text = decode(&read_bytes(path).map_err(Fault::File)?)?;
-            let settings = parse(&text).map_err(Fault::Lines)?;
-            Ok(Self { path: path.to_owned(), text, settings })
-        };
-        read().map_err(|fault| BadSettings { path: path.to_owned(), fault })
+        read(path, |text| Ok(Self { path: path.to_owned(), settings: parse(&text)?, text }))
     }
 
     /// Reads `path`, or its twin with the `.txt` that editors add unseen. Where both exist,

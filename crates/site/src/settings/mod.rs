@@ -1,14 +1,15 @@
 //! pqiot.toml (see docs/settings.md).
 
-mod file;
-mod parse;
+pub(crate) mod file;
+pub(crate) mod parse;
 #[cfg(test)]
 mod tests;
-mod values;
+pub(crate) mod values;
 
-use std::fmt;
+use std::{fmt, path::PathBuf};
 
 pub use file::{BadSettings, Source};
+use pqiot_radio::{Band, Tuning};
 use pqiot_results::Profile;
 use serde::{Serialize, Serializer};
 use toml_edit::Value;
@@ -23,11 +24,15 @@ pub struct Settings {
     pub benchmark: Benchmark,
     pub ssh: Ssh,
     pub web: Web,
+    pub radio: Radio,
+    pub home_assistant: HomeAssistant,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Gateway {
     pub name: String,
+    /// The most readings that wait for the broker.
+    pub queue: u32,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -57,17 +62,53 @@ pub struct Ssh {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Web {
     pub enabled: bool,
+    pub readings: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Radio {
+    pub band: Band,
+    /// One of the band's.
+    pub channel: u8,
+    pub network: u8,
+    /// In dBm.
+    pub power: i8,
+    /// In seconds.
+    pub interval: u16,
+    /// Without one, the bridge is looked for on USB.
+    pub port: Option<PathBuf>,
+}
+
+impl Radio {
+    pub fn tuning(&self) -> Tuning {
+        Tuning { khz: self.band.channels_khz()[usize::from(self.channel)], power_dbm: self.power }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct HomeAssistant {
+    pub discovery: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            gateway: Gateway { name: "pqiot".to_owned() },
+            // 31 days of 100 nodes at one reading a minute are 4,464,000.
+            gateway: Gateway { name: "pqiot".to_owned(), queue: 4_500_000 },
             broker: None,
             wifi: None,
             benchmark: Benchmark { profile: Profile::default() },
             ssh: Ssh { authorized_keys: Vec::new() },
-            web: Web { enabled: true },
+            web: Web { enabled: true, readings: true },
+            radio: Radio {
+                band: Band::Mhz915,
+                channel: 0,
+                network: 1,
+                power: 10,
+                interval: 60,
+                port: None,
+            },
+            home_assistant: HomeAssistant { discovery: false },
         }
     }
 }
@@ -100,6 +141,7 @@ impl Serialize for Secret {
 impl fmt::Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         writeln!(f, "[gateway]\nname = {}", Value::from(&self.gateway.name))?;
+        writeln!(f, "queue = {}", self.gateway.queue)?;
         if let Some(Broker { host, port }) = &self.broker {
             writeln!(f, "\n[broker]\nhost = {}\nport = {port}", Value::from(host))?;
         }
@@ -112,6 +154,13 @@ impl fmt::Display for Settings {
         }
         writeln!(f, "\n[benchmark]\nprofile = \"{}\"", self.benchmark.profile)?;
         writeln!(f, "\n[ssh]\nauthorized_keys = {}", Value::from_iter(&self.ssh.authorized_keys))?;
-        writeln!(f, "\n[web]\nenabled = {}", self.web.enabled)
+        writeln!(f, "\n[web]\nenabled = {}\nreadings = {}", self.web.enabled, self.web.readings)?;
+        let Radio { band, channel, network, power, interval, port } = &self.radio;
+        writeln!(f, "\n[radio]\nband = {}\nchannel = {channel}", u16::from(*band))?;
+        writeln!(f, "network = {network}\npower = {power}\ninterval = {interval}")?;
+        if let Some(port) = port {
+            writeln!(f, "port = {}", Value::from(&*port.to_string_lossy()))?;
+        }
+        writeln!(f, "\n[home_assistant]\ndiscovery = {}", self.home_assistant.discovery)
     }
 }

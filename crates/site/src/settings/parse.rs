@@ -1,9 +1,10 @@
 //! From text to settings. All mistakes are reported at once, since each try costs the owner a
 //! trip with the card.
 
+use pqiot_radio::{INTERVALS_S, NETWORKS, POWERS_DBM};
 use toml_edit::{ImDocument, Item, TableLike};
 
-use super::{values, Broker, Settings, Wifi};
+use super::{values, Broker, Radio, Settings, Wifi};
 
 /// Never quotes the line, which may hold a password.
 #[derive(Debug, PartialEq)]
@@ -26,9 +27,12 @@ pub fn parse(text: &str) -> Result<Settings, Vec<Mistake>> {
     if let Some(name) = reader.get("gateway", "name", values::name) {
         settings.gateway.name = name;
     }
+    if let Some(queue) = reader.get("gateway", "queue", values::within(10..=100_000_000)) {
+        settings.gateway.queue = queue;
+    }
 
     let host = reader.get("broker", "host", values::host);
-    let port = reader.get("broker", "port", values::port).unwrap_or(8883);
+    let port = reader.get("broker", "port", values::within(1..=u16::MAX)).unwrap_or(8883);
     settings.broker = host.map(|host| Broker { host, port });
 
     let ssid = reader.get("wifi", "ssid", values::ssid);
@@ -52,6 +56,13 @@ pub fn parse(text: &str) -> Result<Settings, Vec<Mistake>> {
     if let Some(enabled) = reader.get("web", "enabled", values::switch) {
         settings.web.enabled = enabled;
     }
+    // A gateway with a broker is no longer a testbed, and its readings are its owner's.
+    settings.web.readings =
+        reader.get("web", "readings", values::switch).unwrap_or(settings.broker.is_none());
+    settings.radio = radio(&mut reader, settings.radio);
+    if let Some(discovery) = reader.get("home_assistant", "discovery", values::switch) {
+        settings.home_assistant.discovery = discovery;
+    }
 
     reader.refuse_the_rest();
     reader.mistakes.sort_by_key(|mistake| mistake.line);
@@ -61,7 +72,27 @@ pub fn parse(text: &str) -> Result<Settings, Vec<Mistake>> {
     }
 }
 
-fn syntax_mistake(text: &str, error: &toml_edit::TomlError) -> Mistake {
+fn radio(reader: &mut Reader, default: Radio) -> Radio {
+    let band = reader.get("radio", "band", values::band).unwrap_or(default.band);
+    let channels = 0..=band.channels_khz().len() as u8 - 1;
+    let channel = |item: &Item| {
+        values::within(channels)(item).map_err(|why| format!("in band {} {why}", u16::from(band)))
+    };
+    Radio {
+        band,
+        channel: reader.get("radio", "channel", channel).unwrap_or(default.channel),
+        network: reader
+            .get("radio", "network", values::within(NETWORKS))
+            .unwrap_or(default.network),
+        power: reader.get("radio", "power", values::within(POWERS_DBM)).unwrap_or(default.power),
+        interval: reader
+            .get("radio", "interval", values::within(INTERVALS_S))
+            .unwrap_or(default.interval),
+        port: reader.get("radio", "port", values::device),
+    }
+}
+
+pub fn syntax_mistake(text: &str, error: &toml_edit::TomlError) -> Mistake {
     let offset = error.span().map_or(0, |span| span.start);
     let line = line_at(text, offset);
     let content = text.lines().nth(line - 1).unwrap_or_default();
@@ -104,7 +135,7 @@ impl<'a> Reader<'a> {
         &mut self,
         section: &'static str,
         key: &'static str,
-        check: fn(&Item) -> values::Checked<T>,
+        check: impl FnOnce(&Item) -> values::Checked<T>,
     ) -> Option<T> {
         self.known.push((section, key));
         let checked = check(self.section(section)?.get(key)?);

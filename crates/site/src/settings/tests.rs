@@ -82,6 +82,15 @@ fn each_mistake_is_named_with_its_line() {
             b"[benchmark]\nprofile = 'fast'",
             "line 2: [benchmark] profile must be one of: quick, paper, full",
         ),
+        (b"[radio]\nband = '868 MHz'", "line 2: [radio] band must be 433, 868 or 915"),
+        (
+            b"[radio]\nchannel = 3\nband = 868",
+            "line 2: [radio] channel in band 868 must be a number from 0 to 2",
+        ),
+        (b"[radio]\npower = 21", "line 2: [radio] power must be a number from -2 to 20"),
+        (b"[radio]\nnetwork = 255", "line 2: [radio] network must be a number from 1 to 254"),
+        (b"[radio]\ninterval = 2", "line 2: [radio] interval must be a number from 5"),
+        (b"[radio]\nport = 'COM3'", "line 2: [radio] port must be a serial port's whole path"),
         (b"version = 2", "line 1: version must be 1"),
         (cut_key.as_bytes(), "line 2: [ssh] authorized_keys entry 2 is not a whole"),
         (&[b'#'; 70_000], "larger than 64 KiB"),
@@ -105,6 +114,23 @@ fn keys_come_as_a_list_or_as_lines() {
         let settings = parse(&format!("ssh.authorized_keys = {value}")).unwrap();
         assert_eq!(settings.ssh.authorized_keys, [KEY, KEY]);
     }
+}
+
+#[test]
+fn the_web_page_shows_readings_on_a_testbed_or_if_told_to() {
+    let shows = |text: &str| parse(text).unwrap().web.readings;
+    assert!(shows("") && shows("broker.host = 'b'\nweb.readings = true"));
+    assert!(!shows("broker.host = 'b'") && !shows("web.readings = false"));
+}
+
+#[test]
+fn the_gateways_settings_survive_printing() {
+    let settings = parse(
+        "gateway.queue = 10\nbroker.host = 'b'\nhome_assistant.discovery = true\n[radio]\n\
+         band = 433\nchannel = 1\nnetwork = 9\npower = -2\ninterval = 5\nport = '/dev/a\"b'",
+    );
+    assert_eq!(parse(&settings.as_ref().unwrap().to_string()), settings);
+    assert_eq!(settings.unwrap().radio.tuning().khz, 434_350);
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! What each setting accepts. An error completes the sentence "[section] key …".
 
+use std::{fmt::Display, ops::RangeInclusive, path::PathBuf};
+
 use pqiot_mqtt::Address;
+use pqiot_radio::Band;
 use pqiot_results::Profile;
 use strum::VariantNames;
 use toml_edit::Item;
@@ -51,9 +54,27 @@ pub fn host(item: &Item) -> Checked<String> {
     Ok(host.to_owned())
 }
 
-pub fn port(item: &Item) -> Checked<u16> {
-    let port = item.as_integer().and_then(|port| u16::try_from(port).ok());
-    Ok(port.filter(|&port| port > 0).ok_or("must be a number from 1 to 65535, without quotes")?)
+pub fn within<T>(range: RangeInclusive<T>) -> impl FnOnce(&Item) -> Checked<T>
+where
+    T: TryFrom<i64> + PartialOrd + Display,
+{
+    move |item| {
+        let number = item.as_integer().and_then(|number| T::try_from(number).ok());
+        number.filter(|number| range.contains(number)).ok_or_else(|| {
+            format!("must be a number from {} to {}, without quotes", range.start(), range.end())
+        })
+    }
+}
+
+pub fn band(item: &Item) -> Checked<Band> {
+    let band = Band::ALL.into_iter().find(|&it| item.as_integer() == Some(u16::from(it).into()));
+    Ok(band.ok_or("must be 433, 868 or 915, without quotes or \"MHz\"")?)
+}
+
+pub fn device(item: &Item) -> Checked<PathBuf> {
+    let path = PathBuf::from(text(item)?);
+    require(path.is_absolute(), "must be a serial port's whole path, such as \"/dev/ttyUSB0\"")?;
+    Ok(path)
 }
 
 pub fn ssid(item: &Item) -> Checked<String> {

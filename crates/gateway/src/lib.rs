@@ -1,0 +1,21 @@
+//! Carries readings from the bridge to the broker, and sets boards up (see docs/gateway.md).
+//!
+//! `service` runs three threads that meet in the `store`: `bridge` feeds the `intake`, `uplink`
+//! publishes, and `observer` writes the `status` and the `page`.
+
+mod bridge;
+mod clock;
+mod discovery;
+mod home;
+mod intake;
+mod lock;
+mod observer;
+mod page;
+mod service;
+pub mod status;
+mod store;
+mod uplink;
+pub mod usb;
+
+pub use home::{Home, Keys};
+pub use service::run;

@@ -1,0 +1,33 @@
+//! A lock between processes that ends with its holder, and that others can see without taking.
+
+use std::{fs::File, path::Path};
+
+use anyhow::{Context, Result};
+use rustix::{
+    fs::{fcntl_lock, FlockOperation},
+    io::Errno,
+    process::{fcntl_getlk, FlockType},
+};
+
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    /// Nothing if another process has it.
+    pub fn take(path: &Path) -> Result<Option<Self>> {
+        let cannot = || format!("cannot lock {}", path.display());
+        let file = File::create(path).with_context(cannot)?;
+        match fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive) {
+            Ok(()) => Ok(Some(Self { _file: file })),
+            Err(Errno::AGAIN | Errno::ACCESS) => Ok(None),
+            Err(error) => Err(error).with_context(cannot),
+        }
+    }
+
+    /// Not for the holder itself: closing the file here would end its lock.
+    pub fn is_held(path: &Path) -> bool {
+        let holder = File::open(path).map(|file| fcntl_getlk(file, &FlockType::WriteLock.into()));
+        matches!(holder, Ok(Ok(Some(_))))
+    }
+}

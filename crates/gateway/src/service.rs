@@ -1,0 +1,148 @@
+//! Starts the gateway's threads, and holds what they share.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        atomic::{AtomicBool, Ordering::Relaxed},
+        Arc, Condvar, Mutex, MutexGuard, PoisonError,
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{ensure, Context, Result};
+use pqiot_mqtt::Endpoint;
+use pqiot_site::{nodes::Nodes, settings::Settings};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::{
+    bridge,
+    clock::{self, Clock},
+    home::make_private_folder,
+    lock::Lock,
+    observer,
+    status::{Bridge, Broker, Frames},
+    store::{self, Store},
+    uplink, Home,
+};
+
+/// How long the threads get to say goodbye. Nothing is lost without it.
+const FAREWELL: Duration = Duration::from_secs(5);
+
+pub struct Shared {
+    pub home: Home,
+    pub settings: Settings,
+    pub clock: Clock,
+    live: Mutex<Live>,
+    news: Condvar,
+    stop: Arc<AtomicBool>,
+}
+
+#[derive(Default)]
+pub struct Live {
+    pub nodes: Arc<Nodes>,
+    pub bridge: Bridge,
+    pub broker: Broker,
+    pub frames: Frames,
+    /// What failed when it was last tried, and why.
+    pub problems: BTreeMap<&'static str, String>,
+}
+
+/// Until SIGTERM or SIGINT.
+pub fn run(home: Home, settings: Settings, broker: Endpoint) -> Result<()> {
+    make_private_folder(&home.data)?;
+    make_private_folder(&home.runtime)?;
+    let _lock = Lock::take(&home.running_lock())?.context("this gateway is running already")?;
+    let config = store::Config {
+        path: home.data.join("queue.sqlite"),
+        gateway: settings.gateway.name.clone(),
+        capacity: settings.gateway.queue,
+        boot_id: clock::boot_id()?,
+    };
+    let store = Store::open(config, clock::claimed_boot_ms())?;
+    let (for_uplink, for_observer) = (store.another()?, store.another()?);
+
+    let shared = Arc::new(Shared {
+        clock: Clock { flag: home.clock_flag.clone(), first_claim_ms: store.first_claim_ms },
+        home,
+        settings,
+        live: Mutex::default(),
+        news: Condvar::new(),
+        stop: Arc::default(),
+    });
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, shared.stop.clone())?;
+    }
+    shared.reload_nodes();
+
+    let jobs: [Box<dyn FnOnce(&Shared) + Send>; 3] = [
+        Box::new(|shared| bridge::run(shared, store)),
+        Box::new(|shared| uplink::run(shared, for_uplink, broker)),
+        Box::new(|shared| observer::run(shared, for_observer)),
+    ];
+    let threads = jobs.map(|job| {
+        let shared = shared.clone();
+        thread::spawn(move || job(&shared))
+    });
+    while !shared.is_stopping() {
+        ensure!(
+            !threads.iter().any(|it| it.is_finished()) || shared.is_stopping(),
+            "a thread of the gateway has died"
+        );
+        thread::sleep(Duration::from_millis(250));
+    }
+    shared.wake_all();
+    let deadline = Instant::now() + FAREWELL;
+    while Instant::now() < deadline && !threads.iter().all(|it| it.is_finished()) {
+        thread::sleep(Duration::from_millis(20));
+    }
+    Ok(())
+}
+
+impl Shared {
+    pub fn live(&self) -> MutexGuard<Live> {
+        self.live.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.stop.load(Relaxed)
+    }
+
+    pub fn wake_all(&self) {
+        self.news.notify_all();
+    }
+
+    /// Ends early if the gateway stops, or `is_done`.
+    pub fn wait(&self, most: Duration, is_done: impl Fn(&Live) -> bool) {
+        let goes_on = |live: &mut Live| !self.is_stopping() && !is_done(live);
+        drop(self.news.wait_timeout_while(self.live(), most, goes_on));
+    }
+
+    pub fn rest(&self, most: Duration) {
+        self.wait(most, |_| false);
+    }
+
+    /// For what the gateway outlives: a failure is logged once, and stays in the status until
+    /// the same thing succeeds.
+    pub fn note<T>(&self, failure: &'static str, outcome: Result<T>) -> Option<T> {
+        let mut live = self.live();
+        match &outcome {
+            Ok(_) => drop(live.problems.remove(failure)),
+            Err(error) => {
+                let why = format!("{error:#}");
+                if live.problems.insert(failure, why.clone()).as_ref() != Some(&why) {
+                    println!("{failure}: {why}");
+                }
+            }
+        }
+        outcome.ok()
+    }
+
+    pub fn reload_nodes(&self) {
+        let read = Nodes::read(&self.home.nodes_file()).map_err(Into::into);
+        if let Some(nodes) = self.note("cannot read the nodes' keys, and keeps those it has", read)
+        {
+            self.live().nodes = Arc::new(nodes);
+        }
+    }
+}

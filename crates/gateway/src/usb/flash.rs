@@ -1,0 +1,62 @@
+//! Writes a firmware through the board's bootloader, with avrdude. The EEPROM stays as it is.
+
+use std::{
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use anyhow::{bail, Context, Result};
+use pqiot_radio::link::Role;
+
+use super::{only_board_for, Board, Port};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Bootloader {
+    /// On the Uno, and on Nanos since 2018.
+    Optiboot,
+    /// On older Nanos and on many clones.
+    Old,
+}
+
+impl Bootloader {
+    fn baud(self) -> u32 {
+        match self {
+            Self::Optiboot => 115_200,
+            Self::Old => 57_600,
+        }
+    }
+}
+
+/// Without a `bootloader`, it tries both.
+pub fn flash(
+    role: Role,
+    hex: &Path,
+    port: Option<PathBuf>,
+    bootloader: Option<Bootloader>,
+) -> Result<Board> {
+    let path = port.map_or_else(|| only_board_for(role), Ok)?;
+    drop(Port::open_when_free(&path)?);
+
+    let both = [Bootloader::Optiboot, Bootloader::Old].into_iter();
+    let mut complaint = String::new();
+    for it in both.filter(|&it| bootloader.is_none_or(|chosen| chosen == it)) {
+        let mut write = std::ffi::OsString::from("flash:w:");
+        write.extend([hex.as_os_str(), ":i".as_ref()]);
+        let output = Command::new("avrdude")
+            .args(["-qq", "-p", "atmega328p", "-c", "arduino", "-x", "attempts=2", "-D"])
+            .args(["-b", &it.baud().to_string()])
+            .args(["-P".as_ref(), path.as_os_str(), "-U".as_ref(), &write])
+            .stdin(Stdio::null())
+            .output()
+            .context("cannot run avrdude; is it installed?")?;
+        if output.status.success() {
+            let identity = Port::open_when_free(&path)?.identify()?.filter(|it| it.role == role);
+            return identity.map(|it| Board::new(&path, it)).with_context(|| {
+                format!("{} was written, but the board does not answer as a {role}", hex.display())
+            });
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        complaint += &format!("\nAt {} baud, avrdude said:\n{}", it.baud(), said.trim());
+    }
+    bail!("cannot flash {}; is it an Uno or a Nano with an ATmega328P?{complaint}", path.display())
+}

@@ -1,0 +1,121 @@
+//! A connection that stays, to publish or to subscribe at QoS 1.
+//!
+//! It speaks MQTT 5, because under 3.1.1 a broker acknowledges even what it refuses.
+
+use std::time::Duration;
+
+use anyhow::{bail, ensure, Context, Result};
+use paho_mqtt::{
+    AsyncClient, ConnectOptionsBuilder, CreateOptionsBuilder, MessageBuilder, Properties,
+    PropertyCode, ReasonCode, Receiver, QOS_1,
+};
+
+use crate::{endpoint::TIMEOUT, Endpoint, Handshake, FIELD_GROUP};
+
+/// A link that goes silent is given up after about twice this.
+const KEEP_ALIVE: Duration = Duration::from_secs(30);
+
+pub struct Message {
+    pub topic: String,
+    pub payload: Vec<u8>,
+    pub retained: bool,
+}
+
+impl Message {
+    fn for_paho(&self) -> paho_mqtt::Message {
+        let message = MessageBuilder::new().topic(&self.topic).payload(&self.payload[..]);
+        message.qos(QOS_1).retained(self.retained).finalize()
+    }
+}
+
+pub struct Login<'a> {
+    pub client_id: &'a str,
+    /// Has the broker keep the subscriptions, and their messages, while the client is away.
+    pub persistent: bool,
+    pub will: Option<Message>,
+}
+
+pub struct Session {
+    client: AsyncClient,
+    inbox: Receiver<Option<paho_mqtt::Message>>,
+    pub handshake: Handshake,
+}
+
+impl Session {
+    /// The most messages for one call of `publish`.
+    pub const BATCH: usize = 500;
+
+    pub fn open(endpoint: &Endpoint, login: &Login) -> Result<Self> {
+        let client = CreateOptionsBuilder::new()
+            .mqtt_version(paho_mqtt::MQTT_VERSION_5)
+            .server_uri(endpoint.uri())
+            .client_id(login.client_id)
+            .persistence(None)
+            .max_buffered_messages(Self::BATCH as i32)
+            .create_client()?;
+        let inbox = client.start_consuming();
+
+        let mut properties = Properties::new();
+        if login.persistent {
+            properties.push_u32(PropertyCode::SessionExpiryInterval, u32::MAX)?;
+            // never
+        }
+        let mut options = ConnectOptionsBuilder::new_v5();
+        options
+            .clean_start(!login.persistent)
+            .properties(properties)
+            .keep_alive_interval(KEEP_ALIVE)
+            .connect_timeout(TIMEOUT)
+            .ssl_options(endpoint.tls_options()?);
+        if let Some(will) = &login.will {
+            options.will_message(will.for_paho());
+        }
+
+        let group = pqiot_algorithms::find(FIELD_GROUP)?.tls_group().context("it is no group")?;
+        let connect = || Ok(client.connect(options.finalize()).wait_for(2 * TIMEOUT)?);
+        let (_, handshake) = endpoint.steer(group, true, connect)?;
+        Ok(Self { client, inbox, handshake })
+    }
+
+    /// Returns when the broker has accepted them all.
+    pub fn publish(&self, messages: &[Message]) -> Result<()> {
+        let tokens = Vec::from_iter(messages.iter().map(|it| self.client.publish(it.for_paho())));
+        for (token, message) in tokens.into_iter().zip(messages) {
+            if token.wait_for(TIMEOUT).is_err() {
+                self.check()?;
+                bail!(
+                    "the broker did not accept a message on {}; check its access rules",
+                    message.topic
+                );
+            }
+        }
+        Ok(())
+    }
+
+    pub fn subscribe(&self, filter: &str) -> Result<()> {
+        let answer = self.client.subscribe(filter, QOS_1).wait_for(TIMEOUT);
+        let granted = answer.is_ok_and(|it| it.reason_code() == ReasonCode::GrantedQos1);
+        ensure!(granted, "the broker did not grant a subscription to {filter} at QoS 1");
+        Ok(())
+    }
+
+    /// Nothing if none came in time.
+    pub fn receive(&self, patience: Duration) -> Result<Option<Message>> {
+        let Ok(Some(message)) = self.inbox.recv_timeout(patience) else {
+            return self.check().map(|()| None);
+        };
+        let (topic, payload) = (message.topic().to_owned(), message.payload().to_vec());
+        Ok(Some(Message { topic, payload, retained: message.retained() }))
+    }
+
+    pub fn check(&self) -> Result<()> {
+        ensure!(self.client.is_connected(), "the connection to the broker was lost");
+        Ok(())
+    }
+
+    /// Leaves in good order, so that the will is not sent.
+    pub fn close(&self) -> Result<()> {
+        self.client.disconnect(None).wait_for(TIMEOUT)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,149 @@
+//! `pqiot subscribe`
+
+use std::{
+    collections::{HashSet, VecDeque},
+    path::PathBuf,
+    process, thread,
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
+
+use anyhow::Result;
+use pqiot_mqtt::{Address, Endpoint, Identity, Login, Session};
+use pqiot_readings::{topic, Id, Reading};
+
+use crate::{
+    display::{Display, Format},
+    home::{self, Folder},
+    name, readable,
+};
+
+/// How many identities are remembered. A gateway repeats at most its last batch.
+const MEMORY: usize = 100_000;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// How to print the readings. On a terminal, the table keeps each node's newest
+    #[arg(long, value_enum, default_value_t = Format::Table)]
+    format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// Only this gateway's readings
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    gateway: Option<String>,
+    /// Only this node's readings
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    node: Option<String>,
+    /// Have the broker keep readings under this name while the subscriber is away
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    session: Option<String>,
+    /// Stop after N readings
+    #[arg(long, value_name = "N", conflicts_with = "session", value_parser = clap::value_parser!(u64).range(1..))]
+    count: Option<u64>,
+    /// The broker [default: the gateway's]
+    #[arg(long, value_name = "HOST:PORT", conflicts_with = "dir")]
+    broker: Option<Address>,
+    /// The CA of that broker [default: the system's authorities]
+    #[arg(long, value_name = "FILE", requires = "broker", value_parser = readable)]
+    ca_file: Option<PathBuf>,
+    /// A client certificate for that broker
+    #[arg(long, value_name = "FILE", requires_all = ["broker", "key"], value_parser = readable)]
+    cert: Option<PathBuf>,
+    /// The client certificate's key
+    #[arg(long, value_name = "FILE", requires = "cert", value_parser = readable)]
+    key: Option<PathBuf>,
+    #[command(flatten)]
+    folder: Folder,
+}
+
+impl Arguments {
+    fn endpoint(&self) -> Result<Endpoint> {
+        let Some(address) = self.broker.clone() else {
+            let home = self.folder.home()?;
+            return home::broker(&home, &home.read_settings()?);
+        };
+        let files = self.cert.clone().zip(self.key.clone());
+        let identity = files.map(|(certificate, key)| Identity { certificate, key });
+        Ok(Endpoint { address, ca_file: self.ca_file.clone(), identity })
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let endpoint = arguments.endpoint()?;
+    let any_or = |name: &Option<String>| name.clone().unwrap_or("+".to_owned());
+    let filter = topic::reading(&any_or(&arguments.gateway), &any_or(&arguments.node));
+    let moment = SystemTime::now().duration_since(UNIX_EPOCH)?.subsec_nanos();
+    let name = arguments.session.clone().unwrap_or(format!("{}-{moment}", process::id()));
+    let client_id = format!("pqiot-subscriber-{name}");
+    let login =
+        Login { client_id: &client_id, persistent: arguments.session.is_some(), will: None };
+    let connect = || -> Result<Session> {
+        let session = Session::open(&endpoint, &login)?;
+        session.subscribe(&filter)?;
+        eprintln!(
+            "Subscribed to {filter} at {} with {}.",
+            endpoint.address, session.handshake.group
+        );
+        Ok(session)
+    };
+
+    let mut display = Display::new(if arguments.json { Format::Json } else { arguments.format });
+    let mut seen = Seen::default();
+    let mut session = connect()?;
+    let mut shown = 0;
+    while Some(shown) != arguments.count {
+        let message = match session.receive(Duration::from_secs(1)) {
+            Ok(Some(message)) => message,
+            Ok(None) => continue,
+            Err(error) => {
+                session = again(error, connect);
+                continue;
+            }
+        };
+        match Reading::from_senml(&message.topic, &message.payload) {
+            Ok(reading) if seen.is_new(reading.id) => {
+                display.show(&reading)?;
+                shown += 1;
+            }
+            Ok(_) => {}
+            Err(error) => {
+                eprintln!("warning: passed over a message on {:?}: {error}", message.topic)
+            }
+        }
+    }
+    session.close()
+}
+
+/// Tries until it works, and names each new reason why it does not.
+fn again(mut error: anyhow::Error, connect: impl Fn() -> Result<Session>) -> Session {
+    let mut told = String::new();
+    loop {
+        let why = format!("{error:#}");
+        if why != told {
+            eprintln!("warning: {why}; trying again");
+            told = why;
+        }
+        thread::sleep(Duration::from_secs(2));
+        match connect() {
+            Ok(session) => return session,
+            Err(next) => error = next,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Seen {
+    ids: HashSet<Id>,
+    order: VecDeque<Id>,
+}
+
+impl Seen {
+    fn is_new(&mut self, id: Id) -> bool {
+        let is_new = self.ids.insert(id);
+        self.order.extend(is_new.then_some(id));
+        for oldest in self.order.drain(..self.order.len().saturating_sub(MEMORY)) {
+            self.ids.remove(&oldest);
+        }
+        is_new
+    }
+}

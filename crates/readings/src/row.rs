@@ -1,0 +1,72 @@
+//! A reading laid flat, for CSV, JSON and tables.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use pqiot_radio::frame::Fault;
+use serde::{Deserialize, Serialize};
+
+use crate::{Reading, Time};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    /// RFC 3339, in UTC. None if the gateway's clock was not set.
+    pub time: Option<String>,
+    /// In its place, if it is known.
+    pub age_s: Option<i64>,
+    pub gateway: String,
+    pub node: String,
+    pub temperature_c: Option<f64>,
+    pub humidity_percent: Option<f64>,
+    pub fault: Option<Fault>,
+    pub supply_v: f64,
+    pub rssi_dbm: i16,
+    pub id: String,
+}
+
+impl From<&Reading> for Row {
+    fn from(reading: &Reading) -> Self {
+        let (time, age_s) = match reading.time {
+            Time::At { unix_ms } => {
+                let moment = UNIX_EPOCH + Duration::from_millis(unix_ms.unsigned_abs());
+                (Some(humantime::format_rfc3339_millis(moment).to_string()), None)
+            }
+            Time::Ago { ms } => (None, Some(ms / 1000)),
+            Time::Unknown => (None, None),
+        };
+        let climate = reading.climate.ok();
+        Self {
+            time,
+            age_s,
+            gateway: reading.gateway.clone(),
+            node: reading.node.clone(),
+            temperature_c: climate.map(|it| f64::from(it.temperature) / 10.0),
+            humidity_percent: climate.map(|it| f64::from(it.humidity) / 10.0),
+            fault: reading.climate.err(),
+            supply_v: f64::from(reading.supply_mv) / 1000.0,
+            rssi_dbm: reading.rssi_dbm,
+            id: reading.id.to_string(),
+        }
+    }
+}
+
+impl Row {
+    pub const COLUMNS: [&str; 5] = ["time (UTC)", "temperature", "humidity", "supply", "signal"];
+
+    /// For people, under `COLUMNS`.
+    pub fn cells(&self) -> [String; 5] {
+        let time = match (&self.time, self.age_s) {
+            (Some(time), _) => time.split('.').next().unwrap_or(time).replace('T', " "),
+            (None, Some(age)) => format!("{age} s ago, no clock"),
+            (None, None) => "unknown, no clock".to_owned(),
+        };
+        let temperature = self.temperature_c.map(|it| format!("{it:.1} °C"));
+        let fault = self.fault.map(|it| format!("fault: {it}"));
+        [
+            time,
+            temperature.or(fault).unwrap_or_default(),
+            self.humidity_percent.map(|it| format!("{it:.1} %")).unwrap_or_default(),
+            format!("{:.2} V", self.supply_v),
+            format!("{} dBm", self.rssi_dbm),
+        ]
+    }
+}

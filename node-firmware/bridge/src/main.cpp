@@ -1,0 +1,72 @@
+// The bridge: passes frames between the air and the gateway. It keeps no secret and no setting.
+#include <string.h>
+
+#include "host.h"
+#include "line.h"
+#include "rfm69.h"
+#include "timing.h"
+
+namespace {
+
+bool is_tuned;
+
+// The radio has a supply of its own, and can lose its settings while the Uno runs on. The gateway
+// asks every few seconds, and tunes a bridge that says it is not tuned.
+void identify() {
+    bool has_radio = rfm69::is_ready();
+    if (!has_radio) {
+        is_tuned = false;
+        has_radio = rfm69::begin();
+    }
+    host::send_identity('B', has_radio, is_tuned);
+}
+
+void tune(const host::Message& message) {
+    rfm69::Tuning tuning;
+    if (message.size != sizeof tuning) return;
+    memcpy(&tuning, message.body, sizeof tuning);
+    is_tuned = tuning.is_valid() && rfm69::begin();
+    if (is_tuned) {
+        rfm69::tune(tuning);
+        rfm69::listen();
+    }
+    identify();
+}
+
+void transmit(const host::Message& message) {
+    if (!is_tuned || message.size == 0 || message.size > frame::kLongest) return;
+    rfm69::transmit(message.body, message.size);
+    rfm69::listen();
+}
+
+void pass_on_a_frame() {
+    uint8_t message[line::kLongest] = {line::kReceived};
+    const uint8_t size = is_tuned ? rfm69::receive(message + 2, message + 1) : 0;
+    if (size != 0) host::send(message, 2 + size);
+}
+
+}  // namespace
+
+int main() {
+    timing::begin();
+    host::begin();
+    host::send_identity('B', rfm69::begin(), false);
+    for (;;) {
+        timing::still_alive();
+        pass_on_a_frame();
+        const host::Message message = host::receive();
+        switch (message.type) {
+            case line::kIdentify:
+                identify();
+                break;
+            case line::kTune:
+                tune(message);
+                break;
+            case line::kTransmit:
+                transmit(message);
+                break;
+            default:
+                timing::idle();
+        }
+    }
+}

@@ -1,0 +1,64 @@
+#include "host.h"
+
+#include <avr/interrupt.h>
+#include <avr/io.h>
+
+#include "line.h"
+#include "timing.h"
+
+namespace {
+
+// Room for several messages, while the firmware is busy sending one.
+volatile uint8_t queue[128];
+volatile uint8_t put_count, taken_count;
+line::Decoder decoder;
+
+void put(uint8_t byte) {
+    loop_until_bit_is_set(UCSR0A, UDRE0);
+    UDR0 = byte;
+}
+
+}  // namespace
+
+ISR(USART_RX_vect) {
+    const uint8_t byte = UDR0;
+    const uint8_t count = put_count;
+    if (static_cast<uint8_t>(count - taken_count) == sizeof queue) return;  // the CRC will tell
+    queue[count % sizeof queue] = byte;
+    put_count = count + 1;
+}
+
+namespace host {
+
+void begin() {
+    UCSR0A = _BV(U2X0);
+    UCSR0C = _BV(UCSZ01) | _BV(UCSZ00);
+    UBRR0 = 16;  // 115200 baud
+    UCSR0B = _BV(RXCIE0) | _BV(RXEN0) | _BV(TXEN0);
+}
+
+void end() {
+    timing::idle_for(1);  // for the last bytes to leave
+    UCSR0B = 0;
+}
+
+Message receive() {
+    while (taken_count != put_count) {
+        const uint8_t size = decoder.push(queue[taken_count % sizeof queue]);
+        taken_count = taken_count + 1;
+        if (size != 0) {
+            return {decoder.message()[0], decoder.message() + 1, static_cast<uint8_t>(size - 1)};
+        }
+    }
+    return {};
+}
+
+void send(const uint8_t* message, uint8_t size) { line::encode(message, size, put); }
+
+void send_identity(char role, bool has_radio, bool is_set_up) {
+    const uint8_t flags = (has_radio ? 1 : 0) | (is_set_up ? 2 : 0);
+    const uint8_t message[] = {line::kIdentity, 'p', 'q', line::kVersion, uint8_t(role), flags};
+    send(message, sizeof message);
+}
+
+}  // namespace host

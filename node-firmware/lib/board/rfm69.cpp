@@ -1,0 +1,201 @@
+#include "rfm69.h"
+
+#include <avr/interrupt.h>
+#include <avr/io.h>
+#include <avr/pgmspace.h>
+
+#include "frame.h"
+#include "timing.h"
+
+// DIO0 only has to end `timing::idle`.
+EMPTY_INTERRUPT(INT0_vect)
+
+namespace rfm69 {
+namespace {
+
+// The datasheet's names.
+enum Register : uint8_t {
+    kFifo = 0x00,
+    kOpMode = 0x01,
+    kDataModul = 0x02,
+    kBitrateMsb = 0x03,
+    kBitrateLsb = 0x04,
+    kFdevMsb = 0x05,
+    kFdevLsb = 0x06,
+    kFrfMsb = 0x07,
+    kFrfMid = 0x08,
+    kFrfLsb = 0x09,
+    kVersion = 0x10,
+    kPaLevel = 0x11,
+    kOcp = 0x13,
+    kRxBw = 0x19,
+    kAfcBw = 0x1a,
+    kRssiValue = 0x24,
+    kDioMapping1 = 0x25,
+    kDioMapping2 = 0x26,
+    kIrqFlags1 = 0x27,
+    kIrqFlags2 = 0x28,
+    kRssiThresh = 0x29,
+    kPreambleLsb = 0x2d,
+    kSyncConfig = 0x2e,
+    kSyncValue1 = 0x2f,
+    kSyncValue2 = 0x30,
+    kPacketConfig1 = 0x37,
+    kPayloadLength = 0x38,
+    kFifoThresh = 0x3c,
+    kTestPa1 = 0x5a,
+    kTestPa2 = 0x5c,
+    kTestDagc = 0x6f,
+};
+enum Mode : uint8_t { kSleep = 0x00, kStandby = 0x04, kTx = 0x0c, kRx = 0x10 };
+
+constexpr uint8_t kWrite = 0x80;
+constexpr uint8_t kModeReady = 0x80;
+constexpr uint8_t kFifoOverrun = 0x10;  // writing it empties the FIFO
+constexpr uint8_t kDio0PacketSent = 0x00;
+constexpr uint8_t kDio0PayloadReady = 0x40;
+constexpr uint8_t kSync1 = 0x2d;
+
+// clang-format off
+const uint8_t kSetup[][2] PROGMEM = {
+    {kDataModul, 0x01},                        // packets, FSK, Gaussian with BT = 1
+    {kBitrateMsb, 0x00}, {kBitrateLsb, 0x80},  // 250 kbit/s
+    {kFdevMsb, 0x10}, {kFdevLsb, 0x00},        // 250 kHz
+    {kRxBw, 0xe0}, {kAfcBw, 0xe0},             // 500 kHz
+    {kDioMapping2, 0x07},                      // no clock output
+    {kRssiThresh, 0xe4},                       // -114 dBm
+    {kPreambleLsb, 4},
+    {kSyncConfig, 0x88}, {kSyncValue1, kSync1}, {kSyncValue2, 0xd4},
+    {kPacketConfig1, 0xd0},                    // a length byte, whitening, CRC
+    {kPayloadLength, frame::kLongest},
+    {kFifoThresh, 0x8f},                       // send as soon as there is a byte
+    {kTestDagc, 0x30},                         // as the datasheet recommends
+};
+// clang-format on
+
+bool boosted;  // above +17 dBm
+
+uint8_t exchange(uint8_t byte) {
+    SPDR = byte;
+    loop_until_bit_is_set(SPSR, SPIF);
+    return SPDR;
+}
+
+// One SPI transaction.
+struct Selected {
+    explicit Selected(uint8_t first) {
+        PORTB &= ~_BV(PB2);
+        exchange(first);
+    }
+    ~Selected() { PORTB |= _BV(PB2); }
+};
+
+uint8_t read(uint8_t address) {
+    const Selected selected(address);
+    return exchange(0);
+}
+
+void write(uint8_t address, uint8_t value) {
+    const Selected selected(address | kWrite);
+    exchange(value);
+}
+
+bool dio0() { return bit_is_set(PIND, PD2); }
+
+void set_mode(Mode mode) {
+    write(kOpMode, mode);
+    const uint32_t deadline = timing::now_ms() + 5;
+    while (!(read(kIrqFlags1) & kModeReady) && timing::until(deadline) > 0) continue;
+}
+
+// It must be off in order to receive.
+void set_boost(bool on) {
+    write(kOcp, on ? 0x0f : 0x1a);
+    write(kTestPa1, on ? 0x5d : 0x55);
+    write(kTestPa2, on ? 0x7c : 0x70);
+}
+
+void stand_by_empty() {
+    set_mode(kStandby);
+    write(kIrqFlags2, kFifoOverrun);
+}
+
+}  // namespace
+
+bool Tuning::is_valid() const {
+    const bool in_reach = (khz >= 424000 && khz <= 510000) || (khz >= 862000 && khz <= 1020000);
+    return in_reach && power_dbm >= -2 && power_dbm <= 20;
+}
+
+bool begin() {
+    PORTB |= _BV(PB2);
+    DDRB |= _BV(PB2) | _BV(PB3) | _BV(PB5);
+    SPCR = _BV(SPE) | _BV(MSTR) | _BV(SPR0);  // 1 MHz, which level shifters can follow
+    EICRA = _BV(ISC01) | _BV(ISC00);
+    EIMSK = _BV(INT0);
+
+    DDRD |= _BV(PD3);
+    PORTD |= _BV(PD3);
+    timing::idle_for(1);
+    PORTD &= ~_BV(PD3);
+    timing::idle_for(10);
+
+    for (const auto& pair : kSetup) write(pgm_read_byte(&pair[0]), pgm_read_byte(&pair[1]));
+    sleep();
+    return is_ready();
+}
+
+bool is_ready() { return read(kVersion) == 0x24 && read(kSyncValue1) == kSync1; }
+
+void tune(const Tuning& tuning) {
+    const uint32_t steps = (tuning.khz * 2048 + 62) / 125;  // of 32 MHz / 2^19
+    write(kFrfMsb, steps >> 16);
+    write(kFrfMid, steps >> 8);
+    write(kFrfLsb, steps);
+
+    // The HCW's antenna is on the second and third amplifiers. The first reaches nothing.
+    const int8_t dbm = tuning.power_dbm;
+    boosted = dbm > 17;
+    write(kPaLevel, dbm <= 13 ? 0x40 | (dbm + 18) : 0x60 | (dbm + (boosted ? 11 : 14)));
+}
+
+void sleep() { write(kOpMode, kSleep); }
+
+void listen() {
+    stand_by_empty();
+    write(kDioMapping1, kDio0PayloadReady);
+    write(kOpMode, kRx);
+}
+
+void transmit(const void* frame, uint8_t size) {
+    stand_by_empty();
+    {
+        const Selected selected(kFifo | kWrite);
+        exchange(size);
+        for (uint8_t at = 0; at < size; ++at) exchange(static_cast<const uint8_t*>(frame)[at]);
+    }
+    write(kDioMapping1, kDio0PacketSent);
+    set_boost(boosted);
+    write(kOpMode, kTx);
+    const uint32_t deadline = timing::now_ms() + 10;
+    while (!dio0() && timing::until(deadline) > 0) timing::idle();
+    set_mode(kStandby);
+    set_boost(false);
+}
+
+uint8_t receive(uint8_t* frame, uint8_t* rssi) {
+    if (!dio0()) return 0;
+    *rssi = read(kRssiValue);
+    set_mode(kStandby);
+    uint8_t size = 0;
+    {
+        const Selected selected(kFifo);
+        size = exchange(0);
+        if (size > frame::kLongest) size = 0;
+        for (uint8_t at = 0; at < size; ++at) frame[at] = exchange(0);
+    }
+    listen();
+    return size;
+}
+
+}  // namespace rfm69

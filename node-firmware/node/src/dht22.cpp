@@ -1,0 +1,69 @@
+#include "dht22.h"
+
+#include <avr/io.h>
+
+#include "timing.h"
+
+namespace dht22 {
+namespace {
+
+using frame::Fault;
+
+// How many turns of this loop the line stays at a level; 0 if that is over a millisecond or so.
+uint16_t length_of(bool high) {
+    for (uint16_t turns = 1; turns < 2000; ++turns) {
+        if (static_cast<bool>(bit_is_set(PIND, PD7)) != high) return turns;
+    }
+    return 0;
+}
+
+Fault receive(uint8_t (&bytes)[5]) {
+    PORTD &= ~_BV(PD7);
+    DDRD |= _BV(PD7);
+    timing::idle_for(1);
+    begin();
+
+    // The line rises, and the sensor answers with 80 µs low and 80 µs high.
+    if (!length_of(false) || !length_of(true) || !length_of(false) || !length_of(true)) {
+        return Fault::kNoAnswer;
+    }
+    // Each bit is 50 µs low, then 26 µs high for a 0 or 70 µs for a 1.
+    for (uint8_t bit = 0; bit < 40; ++bit) {
+        const uint16_t low = length_of(false);
+        const uint16_t high = length_of(true);
+        if (low == 0 || high == 0) return Fault::kCutShort;
+        bytes[bit / 8] = bytes[bit / 8] << 1 | (high > low);
+    }
+    const uint8_t sum = bytes[0] + bytes[1] + bytes[2] + bytes[3];
+    return sum == bytes[4] ? Fault::kNone : Fault::kChecksum;
+}
+
+// Some sensors send sign and magnitude, and others two's complement. Within the sensor's range,
+// the second-highest bit tells them apart.
+int16_t signed_value(uint16_t word) {
+    const bool is_sign_and_magnitude = (word & 0xc000) == 0x8000;
+    return is_sign_and_magnitude ? -static_cast<int16_t>(word & 0x7fff) : word;
+}
+
+uint16_t word_at(const uint8_t* bytes) { return static_cast<uint16_t>(bytes[0]) << 8 | bytes[1]; }
+
+}  // namespace
+
+void begin() {
+    DDRD &= ~_BV(PD7);
+    PORTD |= _BV(PD7);
+}
+
+Climate request() {
+    uint8_t bytes[5] = {};
+    const Fault fault = receive(bytes);
+    if (fault != Fault::kNone) return {0, 0, fault};
+    const uint16_t humidity = word_at(bytes);
+    const int16_t temperature = signed_value(word_at(bytes + 2));
+    if (humidity > 1000 || temperature < -400 || temperature > 800) {
+        return {0, 0, Fault::kOutOfRange};
+    }
+    return {temperature, humidity, Fault::kNone};
+}
+
+}  // namespace dht22

@@ -1,0 +1,86 @@
+// The node: measures, delivers, sleeps.
+#include <avr/io.h>
+#include <string.h>
+
+#include "courier.h"
+#include "dht22.h"
+#include "host.h"
+#include "line.h"
+#include "storage.h"
+#include "supply.h"
+#include "timing.h"
+
+namespace {
+
+storage::Settings settings;
+
+// Returns whether the EEPROM may have changed.
+bool provision(const host::Message& message) {
+    storage::Saved outcome = storage::Saved::kBadSettings;
+    if (message.size == sizeof(storage::Settings)) {
+        storage::Settings given;
+        memcpy(&given, message.body, sizeof given);
+        outcome = storage::save(given);
+    }
+    const uint8_t reply[] = {line::kProvisioned, static_cast<uint8_t>(outcome)};
+    host::send(reply, sizeof reply);
+    return outcome == storage::Saved::kDone || outcome == storage::Saved::kEepromFailed;
+}
+
+uint32_t load_settings_and_claim_epoch() {
+    return storage::load(&settings) ? storage::claim_epoch() : 0;
+}
+
+// Opening the USB port resets the board, so the moments after a start are when a computer can
+// provision it. The sensor needs them anyway. Without settings or an epoch, they never end.
+uint32_t start() {
+    const bool has_radio = rfm69::begin();
+    uint32_t epoch = load_settings_and_claim_epoch();
+    host::begin();
+    host::send_identity('N', has_radio, epoch != 0);
+
+    uint32_t end = timing::now_ms() + dht22::kRestMs;
+    while (epoch == 0 || timing::until(end) > 0) {
+        timing::still_alive();
+        const host::Message message = host::receive();
+        if (message.type == line::kIdentify) {
+            host::send_identity('N', has_radio, epoch != 0);
+        } else if (message.type == line::kProvision) {
+            if (provision(message)) epoch = load_settings_and_claim_epoch();
+        } else {
+            timing::idle();
+            continue;
+        }
+        end = timing::now_ms() + dht22::kRestMs;
+    }
+    host::end();
+    return epoch;
+}
+
+Sample measure() {
+    dht22::request();  // its answer is as old as the last reading
+    const uint32_t taken_ms = timing::now_ms();
+    timing::calibrate();
+    timing::sleep_until(taken_ms + dht22::kRestMs);
+    const dht22::Climate climate = dht22::request();
+    return {taken_ms, climate, supply_mv()};
+}
+
+}  // namespace
+
+int main() {
+    timing::begin();
+    dht22::begin();
+    // Pins that float draw current.
+    PORTB |= _BV(PB0) | _BV(PB1);
+    PORTC = 0x3f;
+    PORTD |= _BV(PD4) | _BV(PD5) | _BV(PD6);
+
+    Courier courier(settings, start());
+    for (uint32_t due_ms = timing::now_ms();;) {
+        courier.add(measure());
+        due_ms += settings.interval_s * 1000UL;
+        courier.deliver(due_ms);
+        timing::sleep_until(due_ms);
+    }
+}

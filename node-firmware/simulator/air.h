@@ -1,0 +1,37 @@
+// The air that all radios share.
+#pragma once
+
+#include <list>
+
+#include "common.h"
+
+class Rfm69;
+
+struct Transmission {
+    std::string sender;
+    Cycles start = 0, end = 0;
+    double khz = 0;
+    int dbm = 0;
+    int path_loss_db = 0;  // the sender's half
+    Bytes modem;           // the settings that a receiver must share; empty suits any
+    Bytes frame;
+    bool collided = false;
+};
+
+class Air {
+  public:
+    explicit Air(uint32_t seed) : random_(seed) {}
+
+    // The chance that a receiver misses a frame that did not collide.
+    void set_loss(double loss) { loss_ = loss; }
+    void join(Rfm69* radio) { radios_.push_back(radio); }
+    void send(Transmission transmission);
+    // Hands over the frames that have ended.
+    void advance(Cycles now);
+
+  private:
+    Random random_;
+    double loss_ = 0;
+    std::vector<Rfm69*> radios_;
+    std::list<Transmission> under_way_;
+};

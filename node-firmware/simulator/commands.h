@@ -1,0 +1,22 @@
+// What can be done to the field, a line at a time (docs/simulator.md).
+#pragma once
+
+#include "field.h"
+
+class Commands {
+  public:
+    explicit Commands(Field& field) : field_(field) {}
+
+    // Throws std::runtime_error at a line that it cannot carry out.
+    void obey(const std::string& line);
+    double speed() const { return speed_; }
+
+  private:
+    class Words;
+
+    void obey_for_board(const std::string& verb, Words& words);
+    void run(Cycles duration);
+
+    Field& field_;
+    double speed_ = 1;
+};

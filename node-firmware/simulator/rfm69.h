@@ -1,0 +1,50 @@
+// An RFM69HCW at its registers, in packet mode with a length byte. It shares no code and no
+// constant with the driver.
+#pragma once
+
+#include <array>
+#include <deque>
+
+#include "air.h"
+
+class Rfm69 {
+  public:
+    Rfm69(std::string owner, Air& air, int path_loss_db);
+
+    // Its pins. An unpowered radio drives none.
+    void set_powered(bool powered, Cycles now);
+    void set_reset(bool high, Cycles now);
+    void set_selected(bool selected);
+    uint8_t exchange(uint8_t byte, Cycles now);
+    bool dio0(Cycles now) const;
+
+    void hear(const Transmission& transmission);
+    Cycles awake(Cycles now) const;
+
+  private:
+    enum Mode { kSleep, kStandby, kSynthesizer, kTx, kRx };
+
+    void restart(Cycles now);
+    uint8_t read(uint8_t address, Cycles now);
+    void write(uint8_t address, uint8_t value, Cycles now);
+    void change_mode(Mode to, Cycles now);
+    void transmit();
+    void empty_fifo();
+
+    bool has_sent(Cycles now) const { return mode_ == kTx && sent_at_ != 0 && now >= sent_at_; }
+    bool is_boosted() const;
+    double khz() const;
+    Bytes modem() const;
+
+    const std::string owner_;
+    Air& air_;
+    const int path_loss_db_;
+
+    std::array<uint8_t, 128> registers_{};
+    std::deque<uint8_t> fifo_;
+    Mode mode_ = kSleep;
+    bool powered_ = true, in_reset_ = false, selected_ = false, payload_ready_ = false;
+    int command_ = -1;  // the address and direction of the transaction under way
+    Cycles usable_at_ = 0, mode_ready_at_ = 0, sent_at_ = 0;
+    Cycles mode_since_ = 0, awake_ = 0;
+};
