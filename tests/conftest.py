@@ -1,8 +1,23 @@
-import pytest
+import os
+import shutil
 
-pytest.register_assert_rewrite("support")
+import pytest
+from selenium import webdriver
+
+pytest.register_assert_rewrite("support", "field.rig")
 
 
 def pytest_addoption(parser):
     parser.addoption("--image", default="output/quick/sdcard.img", help="for tests/boot")
     parser.addoption("--clean-root", help="for tests/package: what scripts/deb-root prints")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    flags = "headless disable-gpu disable-background-networking disable-component-update".split()
+    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver

@@ -26,6 +26,7 @@ class Air {
     void set_loss(double loss) { loss_ = loss; }
     void join(Rfm69* radio) { radios_.push_back(radio); }
     void send(Transmission transmission);
+    const std::list<Transmission>& under_way() const { return under_way_; }
     // Hands over the frames that have ended.
     void advance(Cycles now);
 

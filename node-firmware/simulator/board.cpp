@@ -214,8 +214,9 @@ void Board::run_until(Cycles end) {
 }
 
 void Board::step() {
-    if (avr_->pc == 0) emit("start", name, avr_->cycle);
     const uint16_t opcode = avr_->flash[avr_->pc] | avr_->flash[avr_->pc + 1] << 8;
+    if (avr_->pc == 0 && opcode == 0xffff) return pass_blank_flash();
+    if (avr_->pc == 0) emit("start", name, avr_->cycle);
     avr_->pc = avr_run_one(avr_);
     watch_pins();
     watch_stack(opcode);
@@ -225,6 +226,14 @@ void Board::step() {
         set_powered(false);
         set_powered(true);
     }
+}
+
+// A blank board runs through its flash and into the bootloader again, and leaves a return address
+// each time. A real stack then wraps without harm, and simavr's would not.
+void Board::pass_blank_flash() {
+    avr_->cycle += avr_->reset_pc / 2;
+    avr_->pc = avr_->reset_pc;
+    _avr_sp_set(avr_, avr_->ramend);
 }
 
 // simavr's own sleep would leap past the end, and so past what the other boards do meanwhile.

@@ -47,6 +47,7 @@ class Board {
     void reset(uint8_t cause);
     void settle_after_reset();
     void step();
+    void pass_blank_flash();
     void doze_until(Cycles end);
     void watch_pins();
     void watch_stack(uint16_t opcode);

@@ -49,7 +49,7 @@ void Dht22::answer(Cycles now) {
     edge(75, 85);
     edge(75, 85);
     for (int bit = 0; bit < (fault == Fault::kCutShort ? 23 : 40); ++bit) {
-        edge(48, 55);
+        edge(48, bit % 8 == 0 ? 67 : 55);  // real sensors take longer between bytes
         if (bytes[bit / 8] << bit % 8 & 0x80) {
             edge(68, 75);
         } else {

@@ -32,6 +32,9 @@ class Rfm69 {
     void empty_fifo();
 
     bool has_sent(Cycles now) const { return mode_ == kTx && sent_at_ != 0 && now >= sent_at_; }
+    bool can_hear(const Transmission& transmission) const;
+    const Transmission* being_heard(Cycles now) const;
+    uint8_t strength(const Transmission& transmission) const;
     bool is_boosted() const;
     double khz() const;
     Bytes modem() const;
@@ -45,6 +48,6 @@ class Rfm69 {
     Mode mode_ = kSleep;
     bool powered_ = true, in_reset_ = false, selected_ = false, payload_ready_ = false;
     int command_ = -1;  // the address and direction of the transaction under way
-    Cycles usable_at_ = 0, mode_ready_at_ = 0, sent_at_ = 0;
+    Cycles usable_at_ = 0, mode_ready_at_ = 0, sent_at_ = 0, heard_at_ = 0;
     Cycles mode_since_ = 0, awake_ = 0;
 };

@@ -20,7 +20,10 @@ pub fn take_from_card(layout: &Layout) -> Result<()> {
     }
     let given = Nodes::read(&path).map_err(|error| error.without_folder())?;
     let mut keys = layout.gateway.edit_keys().context(FILE)?;
-    given.iter().for_each(|(name, _)| drop(keys.nodes.remove(name)));
+    // First, so that two nodes can swap addresses.
+    for (name, _) in given.iter() {
+        keys.nodes.remove(name);
+    }
     for (name, node) in given.iter() {
         keys.nodes.insert(name, node.clone()).context(FILE)?;
     }

@@ -2,11 +2,12 @@
 
 use std::{
     collections::BTreeMap,
+    fs,
     sync::{
         atomic::{AtomicBool, Ordering::Relaxed},
         Arc, Condvar, Mutex, MutexGuard, PoisonError,
     },
-    thread,
+    thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
 
@@ -21,7 +22,7 @@ use crate::{
     home::make_private_folder,
     lock::Lock,
     observer,
-    status::{Bridge, Broker, Frames},
+    status::{self, Bridge, Broker, Frames},
     store::{self, Store},
     uplink, Home,
 };
@@ -53,6 +54,8 @@ pub fn run(home: Home, settings: Settings, broker: Endpoint) -> Result<()> {
     make_private_folder(&home.data)?;
     make_private_folder(&home.runtime)?;
     let _lock = Lock::take(&home.running_lock())?.context("this gateway is running already")?;
+    // An earlier run's must not pass for this one's. Any trouble here recurs when it is written.
+    let _ = fs::remove_file(home.runtime.join(status::FILE));
     let config = store::Config {
         path: home.data.join("queue.sqlite"),
         gateway: settings.gateway.name.clone(),
@@ -75,15 +78,11 @@ pub fn run(home: Home, settings: Settings, broker: Endpoint) -> Result<()> {
     }
     shared.reload_nodes();
 
-    let jobs: [Box<dyn FnOnce(&Shared) + Send>; 3] = [
-        Box::new(|shared| bridge::run(shared, store)),
-        Box::new(|shared| uplink::run(shared, for_uplink, broker)),
-        Box::new(|shared| observer::run(shared, for_observer)),
+    let threads = [
+        spawn(&shared, |shared| bridge::run(shared, store)),
+        spawn(&shared, |shared| uplink::run(shared, for_uplink, broker)),
+        spawn(&shared, |shared| observer::run(shared, for_observer)),
     ];
-    let threads = jobs.map(|job| {
-        let shared = shared.clone();
-        thread::spawn(move || job(&shared))
-    });
     while !shared.is_stopping() {
         ensure!(
             !threads.iter().any(|it| it.is_finished()) || shared.is_stopping(),
@@ -97,6 +96,11 @@ pub fn run(home: Home, settings: Settings, broker: Endpoint) -> Result<()> {
         thread::sleep(Duration::from_millis(20));
     }
     Ok(())
+}
+
+fn spawn(shared: &Arc<Shared>, job: impl FnOnce(&Shared) + Send + 'static) -> JoinHandle<()> {
+    let shared = shared.clone();
+    thread::spawn(move || job(&shared))
 }
 
 impl Shared {

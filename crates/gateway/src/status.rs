@@ -126,6 +126,7 @@ impl Status {
         };
         ensure!(Lock::is_held(&home.running_lock()), "the gateway is not running; {hint}");
         let path = home.runtime.join(FILE);
+        ensure!(path.try_exists().unwrap_or(true), "the gateway is still starting");
         let text = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
         serde_json::from_slice(&text)
             .with_context(|| format!("cannot understand {}", path.display()))

@@ -55,6 +55,8 @@ pub fn run(shared: &Shared, mut store: Store, broker: Endpoint) {
 fn carry(shared: &Shared, store: &mut Store, session: &Session) -> Result<()> {
     let mut announced: Option<Arc<Nodes>> = None;
     let mut status_at = Instant::now();
+    // A batch that fails is sent again whole. Starting small, a poor link still makes headway.
+    let mut batch_size = 1;
     while !shared.is_stopping() {
         session.check()?;
         let (nodes, stored) = {
@@ -73,7 +75,7 @@ fn carry(shared: &Shared, store: &mut Store, session: &Session) -> Result<()> {
             announced = Some(nodes);
         }
 
-        let batch = store.waiting(Session::BATCH, shared.clock.now())?;
+        let batch = store.waiting(batch_size, shared.clock.now())?;
         let Some(&(last, _)) = batch.last() else {
             shared.wait(Duration::from_secs(1), |live| live.frames.stored != stored);
             continue;
@@ -85,6 +87,7 @@ fn carry(shared: &Shared, store: &mut Store, session: &Session) -> Result<()> {
         });
         session.publish(&Vec::from_iter(messages))?;
         store.release(last)?;
+        batch_size = Session::BATCH.min(2 * batch_size);
     }
     session.publish(&[offline(shared)])?;
     session.close()

@@ -2,7 +2,10 @@
 //!
 //! It speaks MQTT 5, because under 3.1.1 a broker acknowledges even what it refuses.
 
-use std::time::Duration;
+use std::{
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
 
 use anyhow::{bail, ensure, Context, Result};
 use paho_mqtt::{
@@ -15,6 +18,10 @@ use crate::{endpoint::TIMEOUT, Endpoint, Handshake, FIELD_GROUP};
 /// A link that goes silent is given up after about twice this.
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 
+/// The last client that failed to connect. Paho's thread may still be in its callback, and if
+/// that held the last reference, the client would be destroyed from inside itself.
+static FAILED: Mutex<Option<AsyncClient>> = Mutex::new(None);
+
 pub struct Message {
     pub topic: String,
     pub payload: Vec<u8>,
@@ -25,6 +32,16 @@ impl Message {
     fn for_paho(&self) -> paho_mqtt::Message {
         let message = MessageBuilder::new().topic(&self.topic).payload(&self.payload[..]);
         message.qos(QOS_1).retained(self.retained).finalize()
+    }
+}
+
+impl From<paho_mqtt::Message> for Message {
+    fn from(it: paho_mqtt::Message) -> Self {
+        Self {
+            topic: it.topic().to_owned(),
+            payload: it.payload().to_vec(),
+            retained: it.retained(),
+        }
     }
 }
 
@@ -73,7 +90,9 @@ impl Session {
 
         let group = pqiot_algorithms::find(FIELD_GROUP)?.tls_group().context("it is no group")?;
         let connect = || Ok(client.connect(options.finalize()).wait_for(2 * TIMEOUT)?);
-        let (_, handshake) = endpoint.steer(group, true, connect)?;
+        let (_, handshake) = endpoint.steer(group, true, connect).inspect_err(|_| {
+            *FAILED.lock().unwrap_or_else(PoisonError::into_inner) = Some(client.clone());
+        })?;
         Ok(Self { client, inbox, handshake })
     }
 
@@ -101,11 +120,15 @@ impl Session {
 
     /// Nothing if none came in time.
     pub fn receive(&self, patience: Duration) -> Result<Option<Message>> {
-        let Ok(Some(message)) = self.inbox.recv_timeout(patience) else {
-            return self.check().map(|()| None);
-        };
-        let (topic, payload) = (message.topic().to_owned(), message.payload().to_vec());
-        Ok(Some(Message { topic, payload, retained: message.retained() }))
+        match self.inbox.recv_timeout(patience) {
+            Ok(Some(message)) => Ok(Some(message.into())),
+            _ => self.check().map(|()| None),
+        }
+    }
+
+    /// Those that have come and are not yet received. The broker takes them for delivered.
+    pub fn unread(&self) -> impl Iterator<Item = Message> + '_ {
+        self.inbox.try_iter().flatten().map(Message::from)
     }
 
     pub fn check(&self) -> Result<()> {

@@ -3,13 +3,22 @@
 use std::{
     collections::{HashSet, VecDeque},
     path::PathBuf,
-    process, thread,
+    process,
+    sync::{
+        atomic::{AtomicBool, Ordering::Relaxed},
+        Arc,
+    },
+    thread,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 use anyhow::Result;
-use pqiot_mqtt::{Address, Endpoint, Identity, Login, Session};
+use pqiot_mqtt::{Address, Endpoint, Identity, Login, Message, Session};
 use pqiot_readings::{topic, Id, Reading};
+use signal_hook::{
+    consts::{SIGINT, SIGTERM},
+    flag,
+};
 
 use crate::{
     display::{Display, Format},
@@ -74,7 +83,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let filter = topic::reading(&any_or(&arguments.gateway), &any_or(&arguments.node));
     let moment = SystemTime::now().duration_since(UNIX_EPOCH)?.subsec_nanos();
     let name = arguments.session.clone().unwrap_or(format!("{}-{moment}", process::id()));
-    let client_id = format!("pqiot-subscriber-{name}");
+    // A session keeps its subscriptions, so each choice of readings has one of its own.
+    let [gateway, node] =
+        [&arguments.gateway, &arguments.node].map(|it| it.as_deref().unwrap_or(""));
+    let client_id = format!("pqiot-subscriber-{name}:{gateway}:{node}");
     let login =
         Login { client_id: &client_id, persistent: arguments.session.is_some(), will: None };
     let connect = || -> Result<Session> {
@@ -87,37 +99,36 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Ok(session)
     };
 
-    let mut display = Display::new(if arguments.json { Format::Json } else { arguments.format });
-    let mut seen = Seen::default();
     let mut session = connect()?;
-    let mut shown = 0;
-    while Some(shown) != arguments.count {
-        let message = match session.receive(Duration::from_secs(1)) {
-            Ok(Some(message)) => message,
-            Ok(None) => continue,
-            Err(error) => {
-                session = again(error, connect);
-                continue;
-            }
-        };
-        match Reading::from_senml(&message.topic, &message.payload) {
-            Ok(reading) if seen.is_new(reading.id) => {
-                display.show(&reading)?;
-                shown += 1;
-            }
-            Ok(_) => {}
-            Err(error) => {
-                eprintln!("warning: passed over a message on {:?}: {error}", message.topic)
-            }
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        // A second signal ends it at once.
+        flag::register_conditional_shutdown(signal, 130, stop.clone())?;
+        flag::register(signal, stop.clone())?;
+    }
+
+    let mut printer = Printer::new(&arguments);
+    while !stop.load(Relaxed) && !printer.has_enough() {
+        match session.receive(Duration::from_millis(250)) {
+            Ok(Some(message)) => printer.take(&message)?,
+            Ok(None) => {}
+            Err(error) => session = again(error, connect, &stop).unwrap_or(session),
         }
     }
-    session.close()
+    // If the connection is gone already, nothing more can come either.
+    let _ = session.close();
+    let rest = session.unread().try_for_each(|message| printer.take(&message));
+    rest
 }
 
-/// Tries until it works, and names each new reason why it does not.
-fn again(mut error: anyhow::Error, connect: impl Fn() -> Result<Session>) -> Session {
+/// Tries until it works or must stop, and names each new reason why it does not.
+fn again(
+    mut error: anyhow::Error,
+    connect: impl Fn() -> Result<Session>,
+    stop: &AtomicBool,
+) -> Option<Session> {
     let mut told = String::new();
-    loop {
+    while !stop.load(Relaxed) {
         let why = format!("{error:#}");
         if why != told {
             eprintln!("warning: {why}; trying again");
@@ -125,9 +136,43 @@ fn again(mut error: anyhow::Error, connect: impl Fn() -> Result<Session>) -> Ses
         }
         thread::sleep(Duration::from_secs(2));
         match connect() {
-            Ok(session) => return session,
+            Ok(session) => return Some(session),
             Err(next) => error = next,
         }
+    }
+    None
+}
+
+/// Shows each wanted reading once.
+struct Printer<'a> {
+    arguments: &'a Arguments,
+    display: Display,
+    seen: Seen,
+    shown: u64,
+}
+
+impl<'a> Printer<'a> {
+    fn new(arguments: &'a Arguments) -> Self {
+        let format = if arguments.json { Format::Json } else { arguments.format };
+        Self { arguments, display: Display::new(format), seen: Seen::default(), shown: 0 }
+    }
+
+    fn has_enough(&self) -> bool {
+        Some(self.shown) == self.arguments.count
+    }
+
+    fn take(&mut self, message: &Message) -> Result<()> {
+        match Reading::from_senml(&message.topic, &message.payload) {
+            Ok(reading) if !self.has_enough() && self.seen.is_new(reading.id) => {
+                self.display.show(&reading)?;
+                self.shown += 1;
+            }
+            Ok(_) => {}
+            Err(error) => {
+                eprintln!("warning: passed over a message on {:?}: {error}", message.topic)
+            }
+        }
+        Ok(())
     }
 }
 

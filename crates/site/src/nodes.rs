@@ -70,7 +70,8 @@ impl Nodes {
     /// The one that it has, or else the lowest free one.
     pub fn address_for(&self, name: &str) -> Option<u8> {
         let known = self.0.get(name).map(|node| node.address);
-        known.or_else(|| ADDRESSES.into_iter().find(|&address| self.at(address).is_none()))
+        let mut all = ADDRESSES;
+        known.or_else(|| all.find(|&address| self.at(address).is_none()))
     }
 
     /// In place of any node of that name.

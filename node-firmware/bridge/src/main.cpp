@@ -1,4 +1,5 @@
 // The bridge: passes frames between the air and the gateway. It keeps no secret and no setting.
+#include <avr/eeprom.h>
 #include <string.h>
 
 #include "host.h"
@@ -18,6 +19,7 @@ void identify() {
         is_tuned = false;
         has_radio = rfm69::begin();
     }
+    if (is_tuned) rfm69::renew_gain();
     host::send_identity('B', has_radio, is_tuned);
 }
 
@@ -45,10 +47,16 @@ void pass_on_a_frame() {
     if (size != 0) host::send(message, 2 + size);
 }
 
+// A board that was a node still has its settings. Its epochs, which come after them, stay.
+void forget_any_key() {
+    for (uint16_t at = 0; at < 64; ++at) eeprom_update_byte(reinterpret_cast<uint8_t*>(at), 0xff);
+}
+
 }  // namespace
 
 int main() {
     timing::begin();
+    forget_any_key();
     host::begin();
     host::send_identity('B', rfm69::begin(), false);
     for (;;) {

@@ -8,7 +8,7 @@
 #include "timing.h"
 
 // DIO0 only has to end `timing::idle`.
-EMPTY_INTERRUPT(INT0_vect)
+ISR(INT0_vect) {}
 
 namespace rfm69 {
 namespace {
@@ -43,6 +43,7 @@ enum Register : uint8_t {
     kPacketConfig1 = 0x37,
     kPayloadLength = 0x38,
     kFifoThresh = 0x3c,
+    kPacketConfig2 = 0x3d,
     kTestPa1 = 0x5a,
     kTestPa2 = 0x5c,
     kTestDagc = 0x6f,
@@ -51,6 +52,8 @@ enum Mode : uint8_t { kSleep = 0x00, kStandby = 0x04, kTx = 0x0c, kRx = 0x10 };
 
 constexpr uint8_t kWrite = 0x80;
 constexpr uint8_t kModeReady = 0x80;
+constexpr uint8_t kSyncAddressMatch = 0x01;
+constexpr uint8_t kRestartRx = 0x06;    // with AutoRxRestartOn, as after a reset
 constexpr uint8_t kFifoOverrun = 0x10;  // writing it empties the FIFO
 constexpr uint8_t kDio0PacketSent = 0x00;
 constexpr uint8_t kDio0PayloadReady = 0x40;
@@ -73,7 +76,8 @@ const uint8_t kSetup[][2] PROGMEM = {
 };
 // clang-format on
 
-bool boosted;  // above +17 dBm
+bool boosted;           // above +17 dBm
+uint8_t rssi_in_frame;  // 0 unless one has been caught on the air
 
 uint8_t exchange(uint8_t byte) {
     SPDR = byte;
@@ -101,6 +105,8 @@ void write(uint8_t address, uint8_t value) {
 }
 
 bool dio0() { return bit_is_set(PIND, PD2); }
+
+bool is_in_frame() { return read(kIrqFlags1) & kSyncAddressMatch; }
 
 void set_mode(Mode mode) {
     write(kOpMode, mode);
@@ -162,9 +168,14 @@ void tune(const Tuning& tuning) {
 void sleep() { write(kOpMode, kSleep); }
 
 void listen() {
+    rssi_in_frame = 0;
     stand_by_empty();
     write(kDioMapping1, kDio0PayloadReady);
     write(kOpMode, kRx);
+}
+
+void renew_gain() {
+    if (!dio0() && !is_in_frame()) write(kPacketConfig2, kRestartRx);
 }
 
 void transmit(const void* frame, uint8_t size) {
@@ -184,8 +195,13 @@ void transmit(const void* frame, uint8_t size) {
 }
 
 uint8_t receive(uint8_t* frame, uint8_t* rssi) {
-    if (!dio0()) return 0;
-    *rssi = read(kRssiValue);
+    if (!dio0()) {
+        // The strength is measured all the time, and after a frame it is soon that of the noise.
+        const uint8_t strength = is_in_frame() ? read(kRssiValue) : 0;
+        if (!dio0()) rssi_in_frame = strength;
+        return 0;
+    }
+    *rssi = rssi_in_frame != 0 ? rssi_in_frame : read(kRssiValue);
     set_mode(kStandby);
     uint8_t size = 0;
     {

@@ -23,11 +23,15 @@ void tune(const Tuning& tuning);
 void sleep();
 void listen();
 
+// While listening. The gain is chosen as listening starts, and a strong signal at that moment
+// would leave the radio deaf to weak ones until the next frame.
+void renew_gain();
+
 // Returns when the frame has left, or has failed to.
 void transmit(const void* frame, uint8_t size);
 
 // While listening: the size of a frame that has come, or 0. `frame` has room for 64 bytes, and
-// `rssi` counts half decibels below 1 mW.
+// `rssi` counts half decibels below 1 mW. Call it every millisecond.
 uint8_t receive(uint8_t* frame, uint8_t* rssi);
 
 }  // namespace rfm69

@@ -19,11 +19,13 @@ uint16_t watchdog_us = 16000;
 uint16_t slept_us;  // beyond whole milliseconds
 
 void set_watchdog(uint8_t doublings, bool awaited) {
+    const uint8_t unlock = _BV(WDCE) | _BV(WDE);
     const uint8_t setting = _BV(WDIE) | (doublings & 7) | (doublings & 8 ? _BV(WDP3) : 0);
     ATOMIC_BLOCK(ATOMIC_RESTORESTATE) {
         wdt_reset();
-        WDTCSR = _BV(WDCE) | _BV(WDE);
-        WDTCSR = setting;
+        // The second write must follow within four cycles, whatever the compiler.
+        asm volatile("sts %0, %1\n\tsts %0, %2" ::"n"(_SFR_MEM_ADDR(WDTCSR)), "r"(unlock),
+                     "r"(setting));
         wdt_reset();
         awaiting_watchdog = awaited;
     }

@@ -24,15 +24,14 @@ Fault receive(uint8_t (&bytes)[5]) {
     begin();
 
     // The line rises, and the sensor answers with 80 µs low and 80 µs high.
-    if (!length_of(false) || !length_of(true) || !length_of(false) || !length_of(true)) {
-        return Fault::kNoAnswer;
-    }
-    // Each bit is 50 µs low, then 26 µs high for a 0 or 70 µs for a 1.
+    if (!length_of(false) || !length_of(true) || !length_of(false)) return Fault::kNoAnswer;
+    const uint16_t fifty_us = length_of(true) * 5 / 8;
+    // Each bit is a low, then 26 µs high for a 0 or 70 µs for a 1. The low is no yardstick:
+    // between bytes, sensors stretch its 50 µs to nearly 70.
     for (uint8_t bit = 0; bit < 40; ++bit) {
-        const uint16_t low = length_of(false);
-        const uint16_t high = length_of(true);
-        if (low == 0 || high == 0) return Fault::kCutShort;
-        bytes[bit / 8] = bytes[bit / 8] << 1 | (high > low);
+        const uint16_t high = fifty_us != 0 && length_of(false) != 0 ? length_of(true) : 0;
+        if (high == 0) return Fault::kCutShort;
+        bytes[bit / 8] = bytes[bit / 8] << 1 | (high > fifty_us);
     }
     const uint8_t sum = bytes[0] + bytes[1] + bytes[2] + bytes[3];
     return sum == bytes[4] ? Fault::kNone : Fault::kChecksum;

@@ -58,12 +58,13 @@ uint32_t start() {
 }
 
 Sample measure() {
-    dht22::request();  // its answer is as old as the last reading
+    const dht22::Climate stale = dht22::request();
     const uint32_t taken_ms = timing::now_ms();
     timing::calibrate();
     timing::sleep_until(taken_ms + dht22::kRestMs);
     const dht22::Climate climate = dht22::request();
-    return {taken_ms, climate, supply_mv()};
+    // A sensor that missed the first request has not measured anew.
+    return {taken_ms, stale.fault == frame::Fault::kNoAnswer ? stale : climate, supply_mv()};
 }
 
 }  // namespace

@@ -11,7 +11,9 @@ use std::{
 use anyhow::{bail, Context, Result};
 use pqiot_radio::frame::{Climate, Fault, Report};
 use pqiot_readings::{Id, Reading, Time};
-use rusqlite::{params, Connection, OptionalExtension, Params, TransactionBehavior::Immediate};
+use rusqlite::{
+    params, Connection, OptionalExtension, Params, Row, TransactionBehavior::Immediate,
+};
 
 use crate::{
     clock::Now,
@@ -219,55 +221,37 @@ impl Store {
             "SELECT r.*, s.name, s.key_id, b.began_ms FROM readings r
              CROSS JOIN senders s ON s.id = r.sender LEFT JOIN boots b ON b.id = r.boot WHERE {which}"
         ))?;
-        let found = query.query_map(values, |row| {
-            let (
-                place,
-                _,
-                epoch,
-                sequence,
-                boot,
-                ms,
-                temperature,
-                humidity,
-                fault,
-                supply_mv,
-                rssi_dbm,
-                node,
-                key_id,
-                began_ms,
-            ): (
-                i64,
-                i64,
-                _,
-                _,
-                Option<i64>,
-                i64,
-                Option<i16>,
-                Option<u16>,
-                _,
-                _,
-                _,
-                _,
-                i64,
-                Option<i64>,
-            ) = row.try_into()?;
-            let is_this_boot = boot == Some(self.boot);
-            let time = match (boot, began_ms.or(now.booted_unix_ms.filter(|_| is_this_boot))) {
-                (None, _) => Time::At { unix_ms: ms },
-                (_, Some(began_ms)) => Time::At { unix_ms: began_ms + ms },
-                _ if is_this_boot => Time::Ago { ms: (now.uptime_ms - ms).max(0) },
-                _ => Time::Unknown,
-            };
-            let climate = temperature
-                .zip(humidity)
-                .map(|(temperature, humidity)| Climate { temperature, humidity });
-            let climate = climate.ok_or(Fault::from_code(fault).unwrap_or(Fault::Other));
-            let (gateway, id) =
-                (self.config.gateway.clone(), Id { key_id: key_id as u64, epoch, sequence });
-            Ok((place, Reading { gateway, node, id, time, climate, supply_mv, rssi_dbm }))
-        });
+        let found = query.query_map(values, |row| Ok((row.get("id")?, self.reading(row, now)?)));
         let readings = found?.collect::<Result<_, _>>();
         Ok(readings?)
+    }
+
+    fn reading(&self, row: &Row, now: Now) -> rusqlite::Result<Reading> {
+        let (boot, ms): (Option<i64>, i64) = (row.get("boot")?, row.get("time_ms")?);
+        let is_this_boot = boot == Some(self.boot);
+        let began_ms = row.get::<_, Option<i64>>("began_ms")?;
+        let time = match (boot, began_ms.or(now.booted_unix_ms.filter(|_| is_this_boot))) {
+            (None, _) => Time::At { unix_ms: ms },
+            (_, Some(began_ms)) => Time::At { unix_ms: began_ms + ms },
+            _ if is_this_boot => Time::Ago { ms: (now.uptime_ms - ms).max(0) },
+            _ => Time::Unknown,
+        };
+        let climate = match Fault::from_code(row.get("fault")?) {
+            Some(fault) => Err(fault),
+            None => {
+                Ok(Climate { temperature: row.get("temperature")?, humidity: row.get("humidity")? })
+            }
+        };
+        let key_id = row.get::<_, i64>("key_id")? as u64;
+        Ok(Reading {
+            gateway: self.config.gateway.clone(),
+            node: row.get("name")?,
+            id: Id { key_id, epoch: row.get("epoch")?, sequence: row.get("sequence")? },
+            time,
+            climate,
+            supply_mv: row.get("supply_mv")?,
+            rssi_dbm: row.get("rssi_dbm")?,
+        })
     }
 }
 

@@ -1,0 +1,242 @@
+"""The .hex files that users flash, in the simulator."""
+
+import binascii
+import hashlib
+import json
+import struct
+
+import pytest
+import tomllib
+
+from emulator.field import FIRMWARE
+from field.rig import events, given, header, numbers, provision, readings, report
+from support import run
+
+MARKS_AT, MARK_BYTES, MARKS = 64, 8, 120
+
+
+def sizes(name):
+    text, data, bss = run("avr-size", FIRMWARE / f"{name}.elf").stdout.split()[6:9]
+    return int(text) + int(data), int(data) + int(bss)
+
+
+def nonces(field):
+    return [it["hex"][:32] for it in events(field, "frame")]
+
+
+@pytest.fixture
+def lone_node(field, tmp_path):
+    """Provisioned, with no gateway, and with time stopped."""
+    field.add_node("shed")
+    provision(field, "shed", tmp_path / "keys", "--interval", 10)
+    field.do("speed 0", "run 0.5")
+
+
+@pytest.mark.parametrize("loss", [0, 0.2, 1])
+def test_the_budget_holds_at_one_reading_a_minute(field, running, loss):
+    running(interval=60)
+    field.do(f"loss {loss}", "run 90", "report shed", "run 600")
+    used = report(field, "shed")
+    flash, static = sizes("node")
+    awake = used["awake"] / used["seconds"]
+    print(f"\nloss {loss}: flash {flash}, RAM {static} + {used['stack_bytes']}, awake {awake:.3%}")
+    assert flash <= 20 * 1024 and static + used["stack_bytes"] <= 1024
+    assert 0 < used["radio_awake"] < used["awake"] and awake < 0.01
+    assert len(given(field, "shed")) == 12
+
+
+def test_values_and_faults_arrive_as_the_sensor_gave_them(field, running):
+    site = running()
+    cases = [
+        (f"encoding shed {encoding}", f"climate shed {degrees} {percent}", (degrees, percent, None))
+        for encoding in ("sign-and-magnitude", "twos-complement")
+        for degrees, percent in ((-0.1, 0), (-25.6, 25.6), (-40, 100), (0, 51.1), (80, 99.9))
+    ]
+    cases += [
+        ("fault shed absent", (None, None, "no-answer")),
+        ("fault shed cut-short", (None, None, "cut-short")),
+        ("fault shed checksum", (None, None, "checksum")),
+        ("fault shed none", "climate shed 80.1 50", (None, None, "out-of-range")),
+        ("climate shed 20 100.1", (None, None, "out-of-range")),
+        ("climate shed 20 50", "supply shed 4200", (20, 50, None)),
+    ]
+    for *commands, _ in cases:
+        field.do(*commands, "run 10")
+    arrived = readings(site.subscriber, len(cases))
+    values = [(it["temperature_c"], it["humidity_percent"], it["fault"]) for it in arrived]
+    assert values == [case[-1] for case in cases]
+    [strength] = {it["rssi_dbm"] for it in arrived}
+    assert -90 < strength < -40, "the frame's own, and not the noise's"
+    assert [it["supply_v"] for it in arrived[-2:]] == pytest.approx([5, 4.2], abs=0.03)
+
+
+def test_a_sensor_that_missed_the_first_request_gives_no_stale_value(field, running):
+    site = running()
+    field.do("fault shed absent", "run 3", "fault shed none", "run 17")
+    assert [it["fault"] for it in readings(site.subscriber, 2)] == ["no-answer", None]
+
+
+def test_a_backlog_keeps_the_newest_with_their_ages_though_the_watchdog_is_slow(field, running):
+    site = running()
+    field.do("watchdog shed 1.15", "run 10", "loss 1", "run 399", "loss 0", "run 10")
+    arrived = readings(site.subscriber, 33)
+    assert [numbers(it)[1] for it in arrived] == [0, *range(10, 42)]
+    assert site.status(lambda it: it["nodes"][0]["received"] == 33)["nodes"][0]["missed"] == 9
+
+    # The gateway dates a reading by its own clock, less the age. The last frames came at once.
+    def stamp(reading):
+        return float(run("date", "-d", reading["time"], "+%s.%N").stdout)
+
+    first, last = (given(field, "shed")[numbers(it)]["time"] for it in (arrived[1], arrived[-1]))
+    assert last - first == pytest.approx(310, abs=0.5)
+    assert stamp(arrived[-1]) - stamp(arrived[1]) == pytest.approx(310, rel=0.03)
+
+
+def test_nodes_in_step_collide_and_then_back_off_apart(field, running):
+    site = running()
+    field.add_node("twin")
+    provision(field, "twin", site.folder, "--interval", 10)
+    field.do("power twin off", "power shed off", "run 1")
+    site.wait_for_bridge()
+    # With the same marks, their starts take equally long.
+    shed, twin = (report(field, name)["eeprom"] for name in ("shed", "twin"))
+    field.do(f"eeprom twin {twin[: 2 * MARKS_AT]}{shed[2 * MARKS_AT :]}")
+    field.do("speed 0", "power twin on", "power shed on")
+    since = len(field.events)
+    field.do("run 40")
+    assert any(it.get("collided") for it in field.events[since:])
+    names = [it["node"] for it in readings(site.subscriber, 8)]
+    assert names.count("twin") == 4 and names.count("shed") >= 4
+
+
+def test_only_this_readings_own_acknowledgement_ends_its_retries(field, running):
+    site = running()
+    field.do("run 10")
+    [answer] = events(field, "frame", "roof-bridge")
+    site.gateway.stop()
+    old = answer["hex"]
+    renumbered = old[:24] + "01" + old[26:]
+    field.do("run 4")
+    for _ in range(100):
+        field.do(f"inject 915000 {old}", "run 0.025", f"inject 915000 {renumbered}", "run 0.025")
+    assert [header(it).sequence for it in events(field, "frame", "shed")] == [0, 1, 1, 1, 1, 1]
+
+
+def test_version_1_of_the_eeprom_and_of_nodes_toml_is_as_documented(field, running):
+    site = running()
+    key = bytes(range(16))
+    settings = struct.pack("<IbHBB", 915_000, 3, 7, 1, 9) + key
+    record = b"\1" + settings + struct.pack("<H", binascii.crc_hqx(settings, 0xFFFF))
+    before_mark = record.ljust(MARKS_AT + MARK_BYTES * (1000 % MARKS), b"\xff")
+    cells = (before_mark + struct.pack("<Ii", 1000, ~1000)).ljust(1024, b"\xff")
+    (site.folder / "nodes.toml").write_text(
+        f'version = 1\n[nodes.old]\naddress = 9\nkey = "{key.hex()}"\n'
+    )
+    site.status(lambda it: it["nodes"][0]["name"] == "old")
+    field.do(f"eeprom shed {cells.hex()}", "run 14")
+    key_id = hashlib.sha256(b"pqiot key id" + key).hexdigest()[:16]
+    assert [it["id"] for it in readings(site.subscriber, 2)] == [
+        f"{key_id}-1001-{sequence}" for sequence in (0, 1)
+    ]
+
+
+def test_no_nonce_repeats_across_resets_and_a_power_cut_in_any_eeprom_write(field, lone_node):
+    field.do("run 6")
+    for write in range(2 * MARK_BYTES):
+        field.do(f"tear shed {write}", "power shed off", "power shed on", "run 6")
+        field.do("reset shed", "run 8")
+    assert len(events(field, "torn")) >= 10
+    epochs = [header(it).epoch for it in events(field, "frame")]
+    assert epochs == sorted(epochs) and len(set(epochs)) == 1 + 4 * MARK_BYTES
+    assert len(set(nonces(field))) == len(epochs)
+
+
+def test_a_decayed_mark_or_a_worn_cell_brings_no_epoch_back(field, lone_node):
+    field.do("run 6")
+    for _ in range(2):
+        epoch = header(events(field, "frame")[-1]).epoch
+        cells = bytearray.fromhex(report(field, "shed")["eeprom"])
+        cells[MARKS_AT + MARK_BYTES * (epoch + 1)] ^= 1
+        worn = MARKS_AT + MARK_BYTES * (epoch + 2)
+        field.do(f"eeprom shed {cells.hex()}", f"wear shed {worn}", "reset shed", "run 8")
+        assert header(events(field, "frame")[-1]).epoch > epoch
+
+
+def test_with_its_marks_gone_a_node_is_silent_until_it_has_a_new_key(field, lone_node, tmp_path):
+    record = report(field, "shed")["eeprom"][: 2 * MARKS_AT]
+    field.do(f"eeprom shed {record.ljust(2048, 'f')}", "reset shed", "run 30")
+    assert events(field, "frame") == []
+    provision(field, "shed", tmp_path / "keys")
+    field.do("run 6")
+    assert events(field, "frame")
+
+
+def test_readings_do_not_wear_the_eeprom_and_starts_wear_it_evenly(field, lone_node):
+    before = report(field, "shed")
+    field.do("run 600")
+    assert report(field, "shed")["eeprom"] == before["eeprom"]
+    for _ in range(MARKS * 5 // 2):
+        field.do("power shed off", "power shed on", "run 0.15")
+    assert report(field, "shed")["most_eeprom_writes"] == 1 + 5  # with the first start's
+    field.do("run 6")
+    assert header(events(field, "frame")[-1]).epoch == 2 + MARKS * 5
+
+
+def test_a_power_cut_while_provisioning_leaves_no_mix_and_keeps_the_old_key_on_file(
+    field, lone_node, tmp_path
+):
+    keys = tmp_path / "keys/nodes.toml"
+    before = keys.read_text()
+    field.do("tear shed 20")  # past the marks of the start that opening the port brings
+    refused = provision(field, "shed", keys.parent, status=1)
+    assert "provision it again" in refused.stderr and keys.read_text() == before
+    assert len(events(field, "torn")) == 1
+    since = len(events(field, "frame"))
+    field.do("run 30")
+    assert len(events(field, "frame")) == since
+
+
+def test_a_hung_node_starts_again_even_with_the_old_bootloader(field, tmp_path):
+    field.add_node("shed", "nano-old")
+    provision(field, "shed", tmp_path / "keys", "--interval", 10)
+    field.do("speed 0", "run 1", "hang shed", "run 20")
+    assert len(events(field, "frame")) > 0
+    assert len(events(field, "start")) >= 2
+
+
+def test_radios_that_lose_power_are_set_up_again(field, running):
+    site = running()
+    field.do("run 10", "radio shed off", "radio roof-bridge off", "speed 1")
+    site.status(lambda it: "radio does not answer" in (it["bridge"]["problem"] or ""))
+    field.do("run 20", "radio shed on", "radio roof-bridge on")
+    site.wait_for_bridge()
+    field.do("run 20")
+    assert [numbers(it)[1] for it in readings(site.subscriber, 5)][:5] == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("band", "channel", "power", "khz"),
+    [(433, 1, -2, 434_350), (868, 0, 14, 867_500), (915, 13, 20, 903_000)],
+)
+def test_band_channel_and_power_reach_the_air(field, running, band, channel, power, khz):
+    site = running(f"radio.band = {band}\nradio.channel = {channel}\nradio.power = {power}")
+    field.do("run 20")
+    assert len(readings(site.subscriber, 2)) == 2
+    assert {(it["khz"], it["dbm"]) for it in events(field, "frame")} == {(khz, power)}
+    assert header(events(field, "frame", "shed")[-1]).sequence == 1
+
+
+def test_the_key_is_in_the_nodes_eeprom_and_nowhere_else_on_a_board(field, running):
+    site = running()
+    field.do("run 10")
+    key = tomllib.loads((site.folder / "nodes.toml").read_text())["nodes"]["shed"]["key"]
+    node, bridge = report(field, "shed"), report(field, "roof-bridge")
+    assert key in node["eeprom"] and key not in node["flash"] + bridge["flash"]
+    assert set(bridge["eeprom"]) == {"f"}
+    assert key not in json.dumps(events(field, "frame")) + site.gateway.log.read_text()
+
+
+def test_a_node_that_becomes_a_bridge_forgets_its_key(field, lone_node):
+    field.add_bridge()
+    field.do(f"eeprom bridge {report(field, 'shed')['eeprom']}", "run 1")
+    assert set(report(field, "bridge")["eeprom"][: 2 * MARKS_AT]) == {"f"}
