@@ -57,14 +57,16 @@ def check_needs(root: Root, needs: Path) -> Iterator[str]:
 
 def check_units(root: Root) -> Iterator[str]:
     accounts = {
-        "User": {row[0] for row in root.table("passwd")},
-        "Group": {row[0] for row in root.table("group")},
+        "user": {row[0] for row in root.table("passwd")},
+        "group": {row[0] for row in root.table("group")},
     }
+    kinds = {"User": "user", "Group": "group", "SupplementaryGroups": "group"}
     for unit in root.glob("/usr/lib/systemd/system/pqiot-*.service"):
         for line in lines_of(unit):
             key, _, value = line.partition("=")
-            if key in accounts and value not in accounts[key]:
-                yield f"{unit.name} needs the {key.lower()} {value}"
+            if key in kinds:
+                for name in sorted(set(value.split()) - accounts[kinds[key]]):
+                    yield f"{unit.name} needs the {kinds[key]} {name}"
             if key.startswith("Exec"):
                 program, *arguments = value.lstrip("+-!@:").split()
                 shipped = [word for word in arguments if word.startswith(("/usr/", "/etc/"))]

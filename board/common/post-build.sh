@@ -4,7 +4,8 @@
 set -euo pipefail
 root=$1
 base=${2:-buildroot}
-top=$(realpath "$(dirname "$0")/../..")
+# shellcheck source=scripts/lib/common.sh
+. "$(dirname "$0")/../../scripts/lib/common.sh"
 
 if [ "$base" = buildroot ]; then
 	kernel=$(sed -n 's/^BR2_LINUX_KERNEL_VERSION="\(.*\)"/\1/p' "$BR2_CONFIG")
@@ -32,7 +33,7 @@ mask dev-{hugepages,mqueue}.mount sys-kernel-{config,debug,tracing}.mount sys-fs
 
 # The build's name comes from its content. The benchmark runs once for each.
 rm -f "$root/usr/lib/os-release" "$root/etc/os-release"
-version=$(sed -n 's/^version = "\(.*\)"/\1/p' "$top/Cargo.toml")
+version=$(project_version)
 build=$(cd "$root" && find . -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -c1-12)
 cat >"$root/usr/lib/os-release" <<END
 NAME=pqiot

@@ -28,9 +28,12 @@ class Guest:
 
     With `ports`, it gets a USB Ethernet adapter that has no route out, and each of those ports
     is reached at `self.ports[port]` on loopback. Without, it has no network at all.
+    Each of `boards` is a serial port of this computer, which it gets as a USB serial adapter.
     """
 
-    def __init__(self, card: Card, log: Path, ports: Sequence[int] = ()) -> None:
+    def __init__(
+        self, card: Card, log: Path, ports: Sequence[int] = (), boards: Sequence[Path] = ()
+    ) -> None:
         self.log = log
         self.traffic = log.with_suffix(".pcap")
         self.ports = {port: free_port() for port in ports}
@@ -53,6 +56,10 @@ class Guest:
             command += ["-netdev", ",".join(["user,id=lan,restrict=on", *forwards])]
             command += ["-device", "usb-net,netdev=lan"]
             command += ["-object", f"filter-dump,id=tap,netdev=lan,file={_escaped(self.traffic)}"]
+        for board in boards:
+            name = board.name
+            command += ["-chardev", f"serial,id={name},path={_escaped(board)}"]
+            command += ["-device", f"usb-serial,chardev={name},serial={name},always-plugged=on"]
         self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
 
     def __enter__(self) -> "Guest":
@@ -66,6 +73,11 @@ class Guest:
     ) -> None:
         self.process.kill()
         self.process.wait()
+
+    @staticmethod
+    def device(board: Path) -> str:
+        """Where one of `boards` is in the guest."""
+        return f"/dev/serial/by-id/usb-QEMU_QEMU_USB_SERIAL_{board.name}-if00-port0"
 
     def console(self, until: str, seconds: float) -> Iterator[str]:
         """The console's lines from power-on, up to the first that contains `until`."""

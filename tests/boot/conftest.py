@@ -3,8 +3,24 @@ from types import SimpleNamespace
 
 import pytest
 
-from emulator import Card, Guest
-from support import Results
+from boot.gateway import Gateway
+from boot.slots import set_boot_order
+from emulator import Card, Field, Guest, Login
+from field.rig import provision
+from support import TOP, Results
+
+SETTINGS = """\
+[gateway]
+name = "roof-1"
+[wifi]
+ssid = "Café del Niño"
+password = "correct horse"
+country = "MX"
+[benchmark]
+profile = "quick"
+[ssh]
+authorized_keys = ["{key}"]
+"""
 
 
 @pytest.fixture(scope="session")
@@ -25,4 +41,28 @@ def first_boot(image, tmp_path_factory):
     yield SimpleNamespace(
         card=card, messages=messages, log=guest.log, results=Results(folder / "results")
     )
+    card.path.unlink()
+
+
+@pytest.fixture(scope="session")
+def gateway(first_boot, tmp_path_factory):
+    """That card again, with a bridge, a blank Nano, and the key of a node set up on the desk."""
+    folder = tmp_path_factory.mktemp("second-boot")
+    login = Login(folder / "key")
+    card = Card.flash(first_boot.card.path, folder / "card.img")
+    set_boot_order(card, "B A")
+    text = SETTINGS.format(key=login.public_key)
+    card.write("pqiot.toml", (TOP / "board/rpi3/card/pqiot.toml").read_bytes())
+    card.write("pqiot.toml.txt", text.replace("\n", "\r\n").encode("utf-8-sig"))
+
+    with Field(folder / "ports") as field:
+        field.add_node("shed")
+        provision(field, "shed", folder, "--interval", 5)
+        card.write("nodes.toml", (folder / "nodes.toml").read_bytes())
+        field.do(
+            "climate shed -7.5 88", "power shed off", "board blank nano-old", "power blank off"
+        )
+        boards = [field.add_bridge(), field.ports / "blank"]
+        with Guest(card, folder / "console.log", ports=[22, 80], boards=boards) as guest:
+            yield Gateway(guest, login, field)
     card.path.unlink()

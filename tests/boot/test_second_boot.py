@@ -3,69 +3,11 @@
 import hashlib
 import json
 import urllib.error
-import urllib.request
 
 import pytest
 
-from boot.slots import set_boot_order
-from emulator import Card, Guest
-from support import TOP, run, tshark, wait_for
-
-SETTINGS = """\
-[gateway]
-name = "roof-1"
-[wifi]
-ssid = "Café del Niño"
-password = "correct horse"
-country = "MX"
-[benchmark]
-profile = "quick"
-[ssh]
-authorized_keys = ["{key}"]
-"""
-
-
-class Gateway:
-    def __init__(self, guest, key):
-        self.guest, self.key = guest, key
-        self.messages = list(guest.messages())
-        wait_for(lambda: self.ssh("true", status=None).returncode == 0, 600)
-
-    def ssh(self, command, key=None, **how):
-        options = "BatchMode=yes StrictHostKeyChecking=no UserKnownHostsFile=/dev/null".split()
-        options += ["IdentitiesOnly=yes", "ConnectTimeout=60", f"Port={self.guest.ports[22]}"]
-        flags = [f"-o{option}" for option in options]
-        return run(
-            "ssh", "-F", "none", "-i", key or self.key, *flags, "root@127.0.0.1", command, **how
-        )
-
-    def on_card(self, command, **how):
-        return self.ssh(f"/usr/libexec/pqiot/with-card sh -c '{command}'", **how).stdout
-
-    def get(self, path, data=None):
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        return (
-            direct.open(f"http://127.0.0.1:{self.guest.ports[80]}/{path}", data, 60).read().decode()
-        )
-
-
-def new_key(path):
-    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path)
-    return path
-
-
-@pytest.fixture(scope="module")
-def gateway(first_boot, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("second-boot")
-    key = new_key(folder / "key")
-    card = Card.flash(first_boot.card.path, folder / "card.img")
-    set_boot_order(card, "B A")
-    text = SETTINGS.format(key=key.with_suffix(".pub").read_text().strip())
-    card.write("pqiot.toml", (TOP / "board/rpi3/card/pqiot.toml").read_bytes())
-    card.write("pqiot.toml.txt", text.replace("\n", "\r\n").encode("utf-8-sig"))
-    with Guest(card, folder / "console.log", ports=[22, 80]) as guest:
-        yield Gateway(guest, key)
-    card.path.unlink()
+from emulator import Login
+from support import tshark, wait_for
 
 
 def test_slot_b_boots_read_only_and_no_unit_fails(gateway):
@@ -108,7 +50,7 @@ def test_wifi_is_set_up_for_the_name_as_written(gateway):
 
 
 def test_ssh_takes_only_the_given_key(gateway, tmp_path):
-    refused = gateway.ssh("true", key=new_key(tmp_path / "other"), status=255)
+    refused = gateway.ssh("true", login=Login(tmp_path / "other"), status=255)
     assert "Permission denied (publickey)" in refused.stderr
 
 
