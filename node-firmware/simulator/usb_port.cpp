@@ -2,7 +2,6 @@
 
 #include <asm/termbits.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -40,11 +39,10 @@ void UsbPort::plug() {
     raw.c_cc[VMIN] = 1;
     checked(ioctl(master_, TCSETS2, &raw), "TCSETS2");
 
-    // A terminal counts as closed only once it has been open.
     const std::string path = std::format("/dev/pts/{}", number);
-    close(checked(open(path.c_str(), O_RDWR | O_NOCTTY), "open"));
+    slave_ = checked(open(path.c_str(), O_RDWR | O_NOCTTY), "open");
     watch_ = checked(inotify_init1(IN_NONBLOCK), "inotify_init1");
-    checked(inotify_add_watch(watch_, path.c_str(), IN_OPEN), "inotify_add_watch");
+    checked(inotify_add_watch(watch_, path.c_str(), IN_OPEN | IN_CLOSE), "inotify_add_watch");
     std::filesystem::create_symlink(path, link_);
 }
 
@@ -53,17 +51,21 @@ void UsbPort::unplug() {
     if (std::filesystem::is_symlink(link_, ignored)) std::filesystem::remove(link_, ignored);
     if (master_ < 0) return;
     close(std::exchange(master_, -1));
+    close(std::exchange(slave_, -1));
     close(std::exchange(watch_, -1));
+    users_ = 0;
 }
 
 bool UsbPort::was_opened() {
-    char events[1024];
-    return watch_ >= 0 && ::read(watch_, events, sizeof events) > 0;
-}
-
-bool UsbPort::is_open() const {
-    pollfd state = {master_, 0, 0};
-    return master_ >= 0 && poll(&state, 1, 0) == 0;
+    bool opened = false;
+    for (inotify_event event; ::read(watch_, &event, sizeof event) > 0;) {
+        if (event.mask & IN_OPEN) opened |= users_++ == 0;
+        if (event.mask & IN_CLOSE && users_ > 0 && --users_ == 0) {
+            // A real port forgets that a program wanted it alone, even if that one was killed.
+            checked(ioctl(slave_, TIOCNXCL), "TIOCNXCL");
+        }
+    }
+    return opened;
 }
 
 Bytes UsbPort::read(double baud) {

@@ -16,9 +16,10 @@ class UsbPort {
     void plug();
     void unplug();
 
-    // Whether a program has opened it since the last call, which on a real board pulses DTR.
+    // Whether it has gone from closed to open since the last call, which on a real board pulses
+    // DTR.
     bool was_opened();
-    bool is_open() const;
+    bool is_open() const { return users_ > 0; }
 
     // `baud` is the board's. If the program's is another, each gets only rubbish.
     Bytes read(double baud);
@@ -29,6 +30,7 @@ class UsbPort {
     void garble_unless_at(double baud, Bytes& bytes) const;
 
     const std::filesystem::path link_;
-    int master_ = -1, watch_ = -1;
+    int master_ = -1, slave_ = -1, watch_ = -1;
+    int users_ = 0;
     unsigned last_number_ = -1;
 };

@@ -5,7 +5,6 @@ import queue
 import subprocess
 import threading
 from pathlib import Path
-from types import TracebackType
 from typing import Any
 
 FIRMWARE = Path(__file__).resolve().parents[2] / "output/firmware"
@@ -36,12 +35,7 @@ class Field:
     def __enter__(self) -> "Field":
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self._process.kill()
         self._process.wait()
 

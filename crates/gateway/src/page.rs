@@ -33,8 +33,9 @@ fn plots(status: &Status, recent: &[Reading], now: Now) -> Result<Vec<Value>> {
     let mut plots = Vec::new();
     for node in &status.nodes {
         let its = recent.iter().filter(|reading| reading.node == node.name).take(POINTS);
-        let rows =
+        let mut rows =
             Vec::from_iter(its.filter_map(|it| Some((minutes_from(now, it.time)?, Row::from(it)))));
+        rows.sort_by(|(a, _), (b, _)| a.total_cmp(b));
         for (quantity, unit, value) in QUANTITIES {
             let line = Vec::from_iter(rows.iter().filter_map(|(at, row)| Some((*at, value(row)?))));
             if line.len() < 2 {

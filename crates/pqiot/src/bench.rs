@@ -12,12 +12,12 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 use pqiot_algorithms::Algorithm;
 use pqiot_bench::{Plan, Progress, Target};
-use pqiot_mqtt::{Address, Endpoint, Identity};
+use pqiot_mqtt::Address;
 use pqiot_results::{Outcome, Profile, Results, Suite};
 use pqiot_site::pki::Pki;
 use strum::VariantNames;
 
-use crate::{print, print_json, readable};
+use crate::{credentials::Credentials, print, print_json};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -45,15 +45,8 @@ pub struct Arguments {
     /// Connect to this broker, and start none
     #[arg(long, value_name = "HOST:PORT")]
     broker: Option<Address>,
-    /// The CA of that broker [default: the system's authorities]
-    #[arg(long, value_name = "FILE", requires = "broker", value_parser = readable)]
-    ca_file: Option<PathBuf>,
-    /// A client certificate for that broker
-    #[arg(long, value_name = "FILE", requires_all = ["broker", "key"], value_parser = readable)]
-    cert: Option<PathBuf>,
-    /// The client certificate's key
-    #[arg(long, value_name = "FILE", requires = "cert", value_parser = readable)]
-    key: Option<PathBuf>,
+    #[command(flatten)]
+    credentials: Credentials,
     /// Print run.json in place of the report's path
     #[arg(long)]
     json: bool,
@@ -85,12 +78,7 @@ impl Arguments {
             plan.target = Target::Local(pki);
         }
         if let Some(address) = self.broker.clone() {
-            let files = self.cert.clone().zip(self.key.clone());
-            plan.target = Target::Remote(Endpoint {
-                address,
-                ca_file: self.ca_file.clone(),
-                identity: files.map(|(certificate, key)| Identity { certificate, key }),
-            });
+            plan.target = Target::Remote(self.credentials.for_broker(address));
         }
         plan
     }

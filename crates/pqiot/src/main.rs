@@ -3,6 +3,7 @@
 mod algorithms;
 mod bench;
 mod config;
+mod credentials;
 mod device;
 mod display;
 mod gateway;

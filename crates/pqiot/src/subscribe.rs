@@ -2,7 +2,6 @@
 
 use std::{
     collections::{HashSet, VecDeque},
-    path::PathBuf,
     process,
     sync::{
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -13,7 +12,7 @@ use std::{
 };
 
 use anyhow::Result;
-use pqiot_mqtt::{Address, Endpoint, Identity, Login, Message, Session};
+use pqiot_mqtt::{Address, Endpoint, Login, Message, Session};
 use pqiot_readings::{topic, Id, Reading};
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
@@ -21,9 +20,10 @@ use signal_hook::{
 };
 
 use crate::{
+    credentials::Credentials,
     display::{Display, Format},
     home::{self, Folder},
-    name, readable,
+    name,
 };
 
 /// How many identities are remembered. A gateway repeats at most its last batch.
@@ -52,15 +52,8 @@ pub struct Arguments {
     /// The broker [default: the gateway's]
     #[arg(long, value_name = "HOST:PORT", conflicts_with = "dir")]
     broker: Option<Address>,
-    /// The CA of that broker [default: the system's authorities]
-    #[arg(long, value_name = "FILE", requires = "broker", value_parser = readable)]
-    ca_file: Option<PathBuf>,
-    /// A client certificate for that broker
-    #[arg(long, value_name = "FILE", requires_all = ["broker", "key"], value_parser = readable)]
-    cert: Option<PathBuf>,
-    /// The client certificate's key
-    #[arg(long, value_name = "FILE", requires = "cert", value_parser = readable)]
-    key: Option<PathBuf>,
+    #[command(flatten)]
+    credentials: Credentials,
     #[command(flatten)]
     folder: Folder,
 }
@@ -71,9 +64,7 @@ impl Arguments {
             let home = self.folder.home()?;
             return home::broker(&home, &home.read_settings()?);
         };
-        let files = self.cert.clone().zip(self.key.clone());
-        let identity = files.map(|(certificate, key)| Identity { certificate, key });
-        Ok(Endpoint { address, ca_file: self.ca_file.clone(), identity })
+        Ok(self.credentials.for_broker(address))
     }
 }
 
