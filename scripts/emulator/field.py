@@ -23,6 +23,7 @@ class Field:
         ports.mkdir(exist_ok=True)
         self.ports = ports
         self.events: list[Event] = []
+        self.now = 0.0  # in simulated seconds, at the end of the last command
         self._answers: queue.Queue[Event] = queue.Queue()
         self._process = subprocess.Popen(
             ["pqiot-simulator", ports, str(seed)],
@@ -55,6 +56,7 @@ class Field:
             answer = self._answers.get(timeout=600)
             if answer["event"] == "refused":
                 raise FieldError(answer["why"])
+            self.now = answer["time"]
 
     def add_bridge(self, name: str = "bridge") -> Path:
         self.do(f'board {name} uno "{FIRMWARE / "bridge.hex"}"')
