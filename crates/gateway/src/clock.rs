@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use pqiot_readings::Time;
 use rustix::time::{clock_gettime, ClockId};
 
 /// 2026-01-01. No clock that says less is right.
@@ -19,6 +20,17 @@ pub struct Now {
     pub uptime_ms: i64,
     /// When this boot began, if the clock is set.
     pub booted_unix_ms: Option<i64>,
+}
+
+impl Now {
+    /// How long ago that was, if it can be told.
+    pub fn age_ms(self, time: Time) -> Option<i64> {
+        match time {
+            Time::At { unix_ms } => Some(self.booted_unix_ms? + self.uptime_ms - unix_ms),
+            Time::Ago { ms } => Some(ms),
+            Time::Unknown => None,
+        }
+    }
 }
 
 #[derive(Clone)]

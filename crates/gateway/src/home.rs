@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{ensure, Context, Result};
+use anyhow::{Context, Result};
 use pqiot_mqtt::{Address, Endpoint};
 use pqiot_site::{
     nodes::Nodes,
@@ -74,8 +74,8 @@ impl Home {
     /// serial ports alone.
     pub fn edit_keys(&self) -> Result<Keys> {
         make_private_folder(&self.keys)?;
-        let lock = Lock::take(&self.keys.join(KEYS_LOCK))?;
-        ensure!(lock.is_some(), "another `pqiot node` command is running; wait for it to end");
+        let lock = Lock::take(&self.keys.join(KEYS_LOCK))?
+            .context("another `pqiot node` command is running; wait for it to end")?;
         let path = self.nodes_file();
         Ok(Keys { nodes: Nodes::read(&path)?, path, _lock: lock })
     }
@@ -94,7 +94,7 @@ const KEYS_LOCK: &str = "nodes.lock";
 pub struct Keys {
     pub nodes: Nodes,
     path: PathBuf,
-    _lock: Option<Lock>,
+    _lock: Lock,
 }
 
 impl Keys {

@@ -57,10 +57,5 @@ fn plots(status: &Status, recent: &[Reading], now: Now) -> Result<Vec<Value>> {
 }
 
 fn minutes_from(now: Now, time: Time) -> Option<f64> {
-    let ms = match time {
-        Time::At { unix_ms } => unix_ms - now.booted_unix_ms? - now.uptime_ms,
-        Time::Ago { ms } => -ms,
-        Time::Unknown => return None,
-    };
-    Some(ms.min(0) as f64 / 60_000.0)
+    now.age_ms(time).map(|ms| (-ms).min(0) as f64 / 60_000.0)
 }

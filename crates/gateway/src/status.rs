@@ -3,7 +3,7 @@
 use std::{fmt, fs, path::PathBuf};
 
 use anyhow::{ensure, Context, Result};
-use pqiot_readings::{Row, Time};
+use pqiot_readings::Row;
 use serde::{Deserialize, Serialize};
 
 use crate::{lock::Lock, service::Shared, store::Store, Home};
@@ -88,11 +88,7 @@ pub(crate) fn gather(shared: &Shared, store: &Store) -> Result<Status> {
     let known = shared.live().nodes.clone();
     let nodes = known.iter().map(|(name, node)| {
         let (tally, newest) = store.sender(node.key_id(), now)?;
-        let age_ms = match (newest.as_ref().map(|it| it.time), now.booted_unix_ms) {
-            (Some(Time::At { unix_ms }), Some(booted)) => booted + now.uptime_ms - unix_ms,
-            (Some(Time::Ago { ms }), _) => ms,
-            _ => now.uptime_ms,
-        };
+        let age_ms = newest.as_ref().and_then(|it| now.age_ms(it.time)).unwrap_or(now.uptime_ms);
         let overdue = tally.interval_s.is_some_and(|it| age_ms > PATIENCE * 1000 * i64::from(it));
         let newest = newest.as_ref().map(Row::from);
         Ok(Node { name: name.to_owned(), address: node.address, tally, overdue, newest })
