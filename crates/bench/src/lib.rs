@@ -9,9 +9,9 @@ mod handshake;
 mod machine;
 mod memory;
 mod plan;
-mod programs;
 mod session;
 mod subject;
+mod tools;
 mod turns;
 pub mod worker;
 
@@ -28,7 +28,7 @@ use session::Session;
 /// all that was measured until then.
 pub fn run(plan: &Plan, out: &Path, on_progress: &mut dyn FnMut(&Progress)) -> Result<Run> {
     plan.check()?;
-    programs::check(plan)?;
+    tools::check(plan)?;
     let mut session = Session::start(plan, out, on_progress)?;
     for &suite in &plan.suites {
         session.suite(suite, |session| match suite {

@@ -20,6 +20,8 @@ pub struct Plan {
     pub algorithms: Vec<&'static Algorithm>,
     pub portable: bool,
     pub target: Target,
+    /// For the report.
+    pub notes: Vec<String>,
     pub(crate) operations: Quota,
     pub(crate) connections: Quota,
 }
@@ -52,8 +54,8 @@ impl Plan {
             suites: vec![Suite::Cpu, Suite::Memory, Suite::Handshake],
             algorithms: CATALOGUE.iter().filter(wanted).collect(),
             portable: false,
-            // Small and classical, as in the paper: the key exchange is what is being compared.
-            target: Target::Local("ECDSA-P256/ECDSA-P256".parse().expect("it is in the catalogue")),
+            target: Target::Local(Pki::for_benchmarks()),
+            notes: Vec::new(),
             operations,
             connections,
         }

@@ -16,7 +16,7 @@ use pqiot_results::{
 };
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::{conditions::Monitor, machine, programs, Plan};
+use crate::{conditions::Monitor, machine, tools, Plan};
 
 #[derive(Debug)]
 pub struct Progress {
@@ -61,7 +61,7 @@ impl<'a> Session<'a> {
         }
         let machine = machine::describe();
         let monitor = Monitor::new(&machine)?;
-        let mut versions = programs::versions(plan);
+        let mut versions = tools::versions(plan);
         versions
             .extend(pqiot_algorithms::library_versions().map(|(name, it)| (name.to_owned(), it)));
         versions.insert("pqiot".to_owned(), env!("CARGO_PKG_VERSION").to_owned());
@@ -81,7 +81,7 @@ impl<'a> Session<'a> {
             algorithms: plan.algorithms.iter().copied().map(facts).collect::<Result<_>>()?,
             connections: Vec::new(),
             failures: Vec::new(),
-            notes: Vec::new(),
+            notes: plan.notes.clone(),
         };
         Ok(Self {
             plan,

@@ -14,10 +14,11 @@ use std::{
 
 use anyhow::{anyhow, bail, ensure, Result};
 use pqiot_algorithms::cpu::PORTABLE_ENVIRONMENT;
+use pqiot_programs as programs;
 use serde::{de::DeserializeOwned, Deserialize, Serialize};
 
 use crate::{
-    cpu, handshake, memory, programs,
+    cpu, handshake, memory,
     session::{Session, Stop},
     subject::Subject,
 };

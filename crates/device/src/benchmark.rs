@@ -1,41 +1,86 @@
-//! Runs the benchmark at boot, until it has finished once for this image and profile.
+//! Runs the benchmark at boot, until it has finished once for this image, profile and listener.
 
-use std::path::Path;
+use std::{
+    net::{TcpStream, ToSocketAddrs},
+    path::Path,
+    thread,
+    time::{Duration, Instant},
+};
 
 use anyhow::{ensure, Result};
-use pqiot_bench::{Plan, Progress};
+use pqiot_bench::{Plan, Progress, Target};
+use pqiot_mqtt::{Address, Endpoint};
 use pqiot_results::{Outcome, Results, Run};
 
-use crate::{index, led::Led, settings::benchmark_profile, Layout};
+use crate::{index, led::Led, Layout};
+
+/// For the network to come up. Readings wait meanwhile, so it is shorter once there is some run.
+const PATIENCE: Duration = Duration::from_secs(180);
+const LATER_PATIENCE: Duration = Duration::from_secs(30);
 
 pub fn benchmark(layout: &Layout) -> Result<()> {
-    let (profile, image) = (benchmark_profile(layout)?, pqiot_bench::image());
-    let earlier = layout.runs()?;
-    let mut done = None;
+    let (settings, image) = (layout.gateway.read_settings()?, pqiot_bench::image());
+    let (profile, earlier) = (settings.benchmark.profile, layout.runs()?);
+    let mut finished = Vec::new();
     for (_, name) in &earlier {
         match settle(&layout.results.join(name)) {
             Ok(run)
                 if run.outcome != Outcome::Interrupted
                     && (run.settings.profile, &run.machine.image) == (profile, &image) =>
             {
-                done = Some(name)
+                finished.push((name, run.settings.broker))
             }
             Ok(_) => {}
             Err(error) => println!("passing over {name}: {error:#}"),
         }
     }
-    if let Some(name) = done {
+
+    let mut plan = Plan::new(profile);
+    let listener =
+        settings.broker.and_then(|it| Some(Address { port: it.benchmark_port?, host: it.host }));
+    let is_owed =
+        |address: &Address| finished.iter().all(|(_, to)| *to != Some(address.to_string()));
+    if let Some(address) = listener.filter(is_owed) {
+        println!("looking for the broker's benchmark listener at {address}");
+        if comes_up(&address, if finished.is_empty() { PATIENCE } else { LATER_PATIENCE }) {
+            let ca_file = Some(layout.gateway.benchmark_ca()).filter(|path| path.exists());
+            plan.target = Target::Remote(Endpoint::new(address, ca_file, None));
+            finished.clear();
+        } else {
+            println!("{address} cannot be reached; the next boot will try again");
+            plan.notes.push(format!(
+                "The broker's benchmark listener, {address}, could not be reached, so the connections stayed inside the gateway."
+            ));
+        }
+    }
+    if let Some((name, _)) = finished.last() {
         println!("the {profile} benchmark has run on this image already: {name}");
         return index::write(layout, None);
     }
 
     // Numbered, because the clock may say anything.
     let name = format!("{:04}-{profile}", earlier.last().map_or(0, |(number, _)| *number) + 1);
-    let dir = layout.results.join(&name);
     println!("starting the {profile} benchmark");
+    measure(layout, &plan, &name)
+}
+
+fn comes_up(address: &Address, patience: Duration) -> bool {
+    let (deadline, step) = (Instant::now() + patience, Duration::from_secs(3));
+    while Instant::now() < deadline {
+        let mut peers = (&*address.host, address.port).to_socket_addrs().into_iter().flatten();
+        if peers.any(|peer| TcpStream::connect_timeout(&peer, step).is_ok()) {
+            return true;
+        }
+        thread::sleep(step);
+    }
+    false
+}
+
+fn measure(layout: &Layout, plan: &Plan, name: &str) -> Result<()> {
+    let dir = layout.results.join(name);
     let led = Led::start();
     let mut shown = None;
-    let run = pqiot_bench::run(&Plan::new(profile), &dir, &mut |progress: &Progress| {
+    let run = pqiot_bench::run(plan, &dir, &mut |progress: &Progress| {
         let step = Some((progress.stage, progress.percent / 20));
         if std::mem::replace(&mut shown, step) != step {
             let text = format!(

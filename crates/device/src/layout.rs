@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use pqiot_gateway::Home;
+use pqiot_site::keys::Device;
 
 pub struct Layout {
     /// The FAT partition, which is mounted only while a service needs it.
@@ -18,6 +19,8 @@ pub struct Layout {
     /// What the settings mean for the other services; made anew at each boot.
     pub(crate) runtime: PathBuf,
     pub(crate) gateway: Home,
+    /// The collector's.
+    pub database: PathBuf,
 }
 
 impl Layout {
@@ -29,6 +32,15 @@ impl Layout {
             exported: root.join("data/exported"),
             runtime: root.join("run/pqiot"),
             gateway: Home::of_image(root),
+            database: root.join("data/collector").join(pqiot_collector::FILE),
+        }
+    }
+
+    /// Where its certificates and keys are kept.
+    pub(crate) fn keys(&self, device: Device) -> PathBuf {
+        match device {
+            Device::Gateway => self.gateway.broker_files(),
+            Device::Broker => self.identity.join(device.folder()),
         }
     }
 

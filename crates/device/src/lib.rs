@@ -1,16 +1,20 @@
-//! What the gateway does by itself. Each public function is one of its services, in overlay/.
+//! What the gateway and the broker do by themselves. Each public function is one of their
+//! services, in overlay/.
 
 mod benchmark;
+mod broker;
 mod export;
+mod gateway;
 mod index;
+mod intake;
 mod keys;
 mod layout;
 mod led;
-mod nodes;
 mod settings;
 
 pub use benchmark::benchmark;
+pub use broker::{apply_broker_settings, collect};
 pub use export::export;
+pub use gateway::apply_settings;
 pub use keys::make_keys;
 pub use layout::Layout;
-pub use settings::apply_settings;

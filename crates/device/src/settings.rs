@@ -1,62 +1,63 @@
-//! Takes pqiot.toml from the card, or the last good one, and turns it into the files that the
-//! other services start from.
+//! Takes pqiot.toml from the card, or the last good one, and tells the owner of mistakes.
 
 use std::{fs, io::ErrorKind, path::Path};
 
 use anyhow::{Context, Result};
-use openssl::{hash::MessageDigest, pkcs5::pbkdf2_hmac};
-use pqiot_results::{replace_file, Profile};
-use pqiot_site::settings::{Settings, Source, Wifi};
+use pqiot_results::replace_file;
+use pqiot_site::{
+    keys::Device,
+    settings::{edit, Settings, Source, FILE},
+};
 
-use crate::{nodes, Layout};
+use crate::{intake, Layout};
 
-const FILE: &str = "pqiot.toml";
 const MISTAKES: &str = "pqiot-errors.txt";
-const PROFILE: &str = "benchmark-profile";
-
-pub fn apply_settings(layout: &Layout) -> Result<()> {
-    let (settings, noted) = choose(layout);
-    publish(layout, &settings)?;
-    let name = &settings.gateway.name;
-    rustix::system::sethostname(name.as_bytes()).context("cannot set the host name")?;
-    match settings.web.enabled {
-        true => println!("this gateway is {name}, and shows its results at http://{name}.local/"),
-        false => println!("this gateway is {name}"),
-    }
-    noted
-}
 
 /// The settings, and whether the card and the identity partition could be brought up to date.
-/// A failure there must not keep the gateway off the network.
-fn choose(layout: &Layout) -> (Settings, Result<()>) {
-    let stored = layout.identity.join(FILE);
-    let last_good = || match Source::find(&stored) {
-        Ok(Some(source)) => (source.settings, "the last good settings stay in use"),
-        Ok(None) => (Settings::default(), "the default settings stay in use"),
+/// A failure there must not keep the device off the network. SSH is set up for either kind.
+pub fn choose(layout: &Layout, device: Device) -> (Settings, Result<()>) {
+    let mut mistakes = String::new();
+    for error in intake::take_keys(layout, device) {
+        mistakes += &format!("{error:#}\nThat stays on the card until it can be taken in.\n");
+    }
+    let (stored, in_use) = match Source::find(&layout.identity.join(FILE)) {
+        Ok(Some(source)) => (Some(source), "the last good settings stay in use"),
+        Ok(None) => (None, "the default settings stay in use"),
         Err(error) => {
             println!("{error}");
-            (Settings::default(), "the stored settings are damaged, so the defaults are in use")
+            (None, "the stored settings are damaged, so the defaults are in use")
         }
     };
-    let (settings, kept, mut mistakes) = match Source::find(&layout.card.join(FILE)) {
+    let (source, kept) = match read_card(layout, stored.as_ref()) {
         Ok(Some(source)) => {
-            (source.settings, set_file(&stored, Some(&source.text), 0o600), String::new())
+            let kept = keep(layout, &source);
+            (Some(source), kept)
         }
         Ok(None) => {
-            let (settings, in_use) = last_good();
             println!("the card has no {FILE}; {in_use}");
-            (settings, Ok(()), String::new())
+            (stored, Ok(()))
         }
         Err(error) => {
-            let (settings, in_use) = last_good();
-            let error = error.without_folder();
-            (settings, Ok(()), format!("{error}\nNothing in that file was applied: {in_use}.\n"))
+            mistakes += &format!("{error}\nNothing in that file was applied: {in_use}.\n");
+            (stored, Ok(()))
         }
     };
-    if let Err(error) = nodes::take_from_card(layout) {
-        mistakes += &format!("{error:#}\nThat file stays on the card until it can be taken in.\n");
-    }
-    (settings, kept.and(tell(layout, &mistakes)))
+    let settings = source.map(|it| it.settings).unwrap_or_default();
+    let keys = &settings.ssh.authorized_keys;
+    let keys = (!keys.is_empty()).then(|| keys.join("\n") + "\n");
+    let ssh = set_file(&layout.runtime.join("authorized_keys"), keys.as_deref(), 0o600);
+    (settings, kept.and(ssh).and(tell(layout, &mistakes)))
+}
+
+fn read_card(layout: &Layout, stored: Option<&Source>) -> Result<Option<Source>> {
+    let found = Source::find(&layout.card.join(FILE)).map_err(|error| error.without_folder())?;
+    found.map(|source| intake::restore_passwords(&source, stored)).transpose()
+}
+
+/// A testbed's card keeps its Wi-Fi password, so that it can be copied as it is.
+fn keep(layout: &Layout, source: &Source) -> Result<()> {
+    set_file(&layout.identity.join(FILE), Some(&source.text), 0o600)?;
+    source.settings.broker.as_ref().map_or(Ok(()), |_| intake::remove_passwords(layout))
 }
 
 fn tell(layout: &Layout, mistakes: &str) -> Result<()> {
@@ -67,56 +68,13 @@ fn tell(layout: &Layout, mistakes: &str) -> Result<()> {
     set(&layout.runtime).and(set(&layout.card))
 }
 
-/// A service whose file is absent does not start.
-fn publish(layout: &Layout, settings: &Settings) -> Result<()> {
-    let no_secrets = Settings { wifi: None, ..settings.clone() };
-    set_file(&layout.gateway.settings, Some(&no_secrets.to_string()), 0o644)?;
-    let keys = &settings.ssh.authorized_keys;
-    let files = [
-        (
-            "wpa_supplicant.conf",
-            settings.wifi.as_ref().map(wpa_supplicant_conf).transpose()?,
-            0o600,
-        ),
-        ("authorized_keys", (!keys.is_empty()).then(|| keys.join("\n") + "\n"), 0o600),
-        ("web-enabled", settings.web.enabled.then(String::new), 0o644),
-        (PROFILE, Some(settings.benchmark.profile.to_string()), 0o644),
-    ];
-    files.into_iter().try_for_each(|(name, text, mode)| {
-        set_file(&layout.runtime.join(name), text.as_deref(), mode)
-    })
-}
-
-pub(crate) fn benchmark_profile(layout: &Layout) -> Result<Profile> {
-    let path = layout.runtime.join(PROFILE);
-    let text =
-        fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(text.parse()?)
-}
-
-/// Name and key go in as hexadecimal, so that no character in them can mean anything.
-fn wpa_supplicant_conf(wifi: &Wifi) -> Result<String> {
-    let security = match wifi.password.as_ref().map(|secret| secret.reveal()) {
-        None => "key_mgmt=NONE".to_owned(),
-        Some(raw_key) if raw_key.len() == 64 => format!("psk={raw_key}"),
-        Some(password) => {
-            let mut key = [0; 32];
-            pbkdf2_hmac(
-                password.as_bytes(),
-                wifi.ssid.as_bytes(),
-                4096,
-                MessageDigest::sha1(),
-                &mut key,
-            )?;
-            format!("psk={}", hex::encode(key))
-        }
-    };
-    let (country, ssid) = (&wifi.country, hex::encode(&wifi.ssid));
-    Ok(format!("country={country}\nnetwork={{\n\tssid={ssid}\n\tscan_ssid=1\n\t{security}\n}}\n"))
+/// As TOML that anyone on the device may read.
+pub fn for_services(settings: &Settings) -> Result<String> {
+    edit::without_passwords(&Settings { wifi: None, ..settings.clone() }.to_string())
 }
 
 /// Writes or removes it, but spares the card a write that would change nothing.
-fn set_file(path: &Path, text: Option<&str>, mode: u32) -> Result<()> {
+pub fn set_file(path: &Path, text: Option<&str>, mode: u32) -> Result<()> {
     match (text, fs::read(path)) {
         (Some(text), Ok(present)) if present == text.as_bytes() => Ok(()),
         (Some(text), _) => replace_file(path, text.as_bytes(), mode),
@@ -134,8 +92,8 @@ mod tests {
 
     fn boot(layout: &Layout, text: &str) -> Settings {
         fs::write(layout.card.join(FILE), text).unwrap();
-        let (settings, noted) = choose(layout);
-        noted.and(publish(layout, &settings)).unwrap();
+        let (settings, noted) = choose(layout, Device::Gateway);
+        noted.unwrap();
         settings
     }
 
@@ -153,7 +111,7 @@ mod tests {
         assert_eq!(fs::read_to_string(layout.card.join(FILE)).unwrap(), bad);
 
         fs::remove_file(layout.card.join(FILE)).unwrap();
-        assert_eq!(choose(&layout).0.gateway.name, "one");
+        assert_eq!(choose(&layout, Device::Gateway).0.gateway.name, "one");
     }
 
     #[test]
@@ -161,22 +119,27 @@ mod tests {
         let (_root, layout) = scratch();
         fs::remove_dir(&layout.identity).unwrap();
         fs::write(layout.card.join(FILE), "gateway.name = 'one'").unwrap();
-        let (settings, noted) = choose(&layout);
+        let (settings, noted) = choose(&layout, Device::Gateway);
         assert_eq!((&*settings.gateway.name, noted.is_err()), ("one", true));
     }
 
     #[test]
-    fn wifi_gets_the_standards_key_and_goes_when_unset() {
+    fn passwords_leave_the_card_once_a_broker_is_set_and_go_on_working() {
         let (_root, layout) = scratch();
-        let conf = layout.runtime.join("wpa_supplicant.conf");
-        // The test vector of IEEE 802.11i, annex H.4.
-        boot(&layout, "[wifi]\nssid = 'IEEE'\npassword = 'password'\ncountry = 'us'");
-        assert_eq!(
-            fs::read_to_string(&conf).unwrap(),
-            "country=US\nnetwork={\n\tssid=49454545\n\tscan_ssid=1\n\t\
-             psk=f42c6fc52df0ebef9ebb4b90b38a5f902e83fe1b135a70e23aed762e9710a12e\n}\n"
-        );
-        boot(&layout, "");
-        assert!(!conf.exists() && !layout.runtime.join("authorized_keys").exists());
+        let on_card = || fs::read_to_string(layout.card.join(FILE)).unwrap();
+        let wifi = "[wifi]\r\nssid = 'x' # ours\r\npassword = 'hunter2 \"a'\r\ncountry = 'DE'\r\n";
+        boot(&layout, wifi);
+        assert_eq!(on_card(), wifi);
+
+        let first = boot(&layout, &format!("{wifi}[broker]\nhost = 'b'\npassword = 'hunter2'"));
+        let bare = on_card();
+        assert!(!bare.contains("hunter2") && bare.contains("# ours"), "{bare}");
+        assert!(!for_services(&first).unwrap().contains("hunter2"));
+        assert_eq!(boot(&layout, &bare), first);
+
+        let (_root, other) = scratch();
+        assert_eq!(boot(&other, &bare), Settings::default());
+        let note = fs::read_to_string(other.card.join(MISTAKES)).unwrap();
+        assert!(note.contains("[wifi] password is not on this device"), "{note}");
     }
 }

@@ -23,15 +23,16 @@ pub fn announce(
     store: &Store,
     session: &Session,
 ) -> Result<()> {
+    let by_gateway = settings.home_assistant.topics_by_gateway;
     let nodes = nodes.iter().filter(|_| settings.home_assistant.discovery);
-    let wanted = Vec::from_iter(nodes.flat_map(|(node, _)| describe(&settings.gateway.name, node)));
+    let wanted = Vec::from_iter(
+        nodes.flat_map(|(node, _)| describe(&settings.gateway.name, node, by_gateway)),
+    );
     for topic in store.announced()? {
         if !wanted.iter().any(|message| message.topic == topic) {
-            session.publish(&[Message {
-                topic: topic.clone(),
-                payload: Vec::new(),
-                retained: true,
-            }])?;
+            // A broker that refuses this is another than the one that has it.
+            let nothing = Message { topic: topic.clone(), payload: Vec::new(), retained: true };
+            session.publish(&[nothing]).or_else(|_| session.check())?;
             store.set_announced(&topic, false)?;
         }
     }
@@ -42,7 +43,7 @@ pub fn announce(
     Ok(())
 }
 
-fn describe(gateway: &str, node: &str) -> [Message; 4] {
+fn describe(gateway: &str, node: &str, by_gateway: bool) -> [Message; 4] {
     // A gateway's name has no underscore, so this is no other pair's.
     let device = format!("pqiot_{gateway}_{node}");
     VALUES.map(|(record, class, unit)| {
@@ -64,7 +65,10 @@ fn describe(gateway: &str, node: &str) -> [Message; 4] {
         if !matches!(record, "temperature" | "humidity") {
             config["entity_category"] = "diagnostic".into();
         }
-        let topic = format!("homeassistant/sensor/{device}/{record}/config");
+        let topic = match by_gateway {
+            true => format!("homeassistant/sensor/{gateway}/{node}_{record}/config"),
+            false => format!("homeassistant/sensor/{device}/{record}/config"),
+        };
         Message { topic, payload: config.to_string().into(), retained: true }
     })
 }
@@ -92,7 +96,7 @@ mod tests {
                 rssi_dbm: -71,
             };
             let value_json: Value = serde_json::from_slice(&reading.to_senml()).unwrap();
-            describe("roof", "shed").map(|message| {
+            describe("roof", "shed", false).map(|message| {
                 let config: Value = serde_json::from_slice(&message.payload).unwrap();
                 assert_eq!(config["state_topic"], reading.topic());
                 let template = config["value_template"].as_str().unwrap();

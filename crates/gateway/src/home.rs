@@ -1,17 +1,17 @@
 //! Where a gateway keeps its files: on the image, or in one folder on any computer.
 
 use std::{
-    env,
-    fs::DirBuilder,
-    os::unix::fs::DirBuilderExt,
+    env, fs,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
-use pqiot_mqtt::{Address, Endpoint};
+use pqiot_mqtt::{Account, Address, Endpoint};
 use pqiot_site::{
-    nodes::Nodes,
-    settings::{Settings, Source},
+    folder::make_private_folder,
+    keys::{Device, BENCHMARK_CA},
+    nodes::{self, Nodes},
+    settings::{self, Settings, Source},
 };
 
 use crate::lock::Lock;
@@ -22,10 +22,12 @@ pub struct Home {
     keys: PathBuf,
     pub(crate) data: PathBuf,
     pub(crate) runtime: PathBuf,
+    /// A folder for each of its benchmark runs.
+    pub results: PathBuf,
     /// What a client needs for the image's own broker.
     local_broker: Option<PathBuf>,
     /// Where there is no battery-backed clock: the file that says a time server has set it.
-    pub(crate) clock_flag: Option<PathBuf>,
+    pub clock_flag: Option<PathBuf>,
 }
 
 impl Home {
@@ -37,6 +39,7 @@ impl Home {
             keys: root.join("identity/gateway"),
             data: root.join("data/gateway"),
             runtime: root.join("run/pqiot-gateway"),
+            results: root.join("data/results"),
             local_broker: Some(lent.unwrap_or_else(|| root.join("identity/local"))),
             clock_flag: Some(root.join("run/systemd/timesync/synchronized")),
         }
@@ -44,10 +47,11 @@ impl Home {
 
     pub fn in_folder(dir: &Path) -> Self {
         Self {
-            settings: dir.join("pqiot.toml"),
+            settings: dir.join(settings::FILE),
             keys: dir.to_owned(),
             data: dir.to_owned(),
             runtime: dir.join("run"),
+            results: dir.join("results"),
             local_broker: None,
             clock_flag: None,
         }
@@ -58,16 +62,44 @@ impl Home {
     }
 
     /// The one in the settings, or else the image's own.
-    pub fn broker(&self, settings: &Settings) -> Option<Endpoint> {
-        let (host, port, files) = match &settings.broker {
-            Some(broker) => (broker.host.clone(), broker.port, self.keys.join("broker")),
-            None => ("127.0.0.1".to_owned(), 8883, self.local_broker.clone()?),
+    pub fn broker(&self, settings: &Settings) -> Result<Option<Endpoint>> {
+        let Some(broker) = &settings.broker else {
+            let address = Address { host: "127.0.0.1".to_owned(), port: 8883 };
+            return Ok(self.local_broker.as_ref().map(|dir| Endpoint::with_files_in(address, dir)));
         };
-        Some(Endpoint::with_files_in(Address { host, port }, &files))
+        let password = match &broker.password {
+            Some(given) if !given.is_moved() => Some(given.reveal().to_owned()),
+            Some(_) => {
+                let path = self.password_file();
+                let cannot = || format!("cannot read the broker's password in {}", path.display());
+                Some(fs::read_to_string(&path).with_context(cannot)?)
+            }
+            None => None,
+        };
+        let address = Address { host: broker.host.clone(), port: broker.port };
+        Ok(Some(Endpoint {
+            group: broker.group.map(pqiot_algorithms::find).transpose()?,
+            account: Account::unless_empty(broker.username.clone(), password),
+            ..Endpoint::with_files_in(address, &self.broker_files())
+        }))
+    }
+
+    pub fn broker_files(&self) -> PathBuf {
+        self.keys.join(Device::Gateway.folder())
+    }
+
+    /// Beside the settings, since the benchmark cannot see the keys.
+    pub fn benchmark_ca(&self) -> PathBuf {
+        self.settings.with_file_name(BENCHMARK_CA)
+    }
+
+    /// Where the password is when the settings say that it has been moved.
+    pub fn password_file(&self) -> PathBuf {
+        self.keys.join("broker-password")
     }
 
     pub fn nodes_file(&self) -> PathBuf {
-        self.keys.join("nodes.toml")
+        self.keys.join(nodes::FILE)
     }
 
     /// Until the result is dropped, no one else changes the keys, and the gateway leaves the
@@ -101,10 +133,4 @@ impl Keys {
     pub fn save(&self) -> Result<()> {
         self.nodes.write(&self.path)
     }
-}
-
-/// One that exists stays as it is.
-pub(crate) fn make_private_folder(dir: &Path) -> Result<()> {
-    let made = DirBuilder::new().recursive(true).mode(0o700).create(dir);
-    made.with_context(|| format!("cannot make the folder {}", dir.display()))
 }

@@ -1,10 +1,11 @@
 //! Carries readings from the bridge to the broker, and sets boards up (see docs/gateway.md).
 //!
 //! `service` runs three threads that meet in the `store`: `bridge` feeds the `intake`, `uplink`
-//! publishes, and `observer` writes the `status` and the `page`.
+//! publishes and hears the `collector`, and `observer` writes the `status` and the `page`.
 
 mod bridge;
 mod clock;
+mod collector;
 mod discovery;
 mod home;
 mod intake;

@@ -11,10 +11,6 @@ use crate::{clock::Now, status::Status, store::Store};
 pub const FILE: &str = "sensors.html";
 const POINTS: usize = 120;
 
-type Quantity = (&'static str, &'static str, fn(&Row) -> Option<f64>);
-const QUANTITIES: [Quantity; 2] =
-    [("temperature", "°C", |row| row.temperature_c), ("humidity", "%", |row| row.humidity_percent)];
-
 pub fn render(web: &Web, status: &Status, store: &Store, now: Now) -> Result<String> {
     let page = match web.enabled && web.readings {
         false => context! { shown => false },
@@ -33,24 +29,12 @@ fn plots(status: &Status, recent: &[Reading], now: Now) -> Result<Vec<Value>> {
     let mut plots = Vec::new();
     for node in &status.nodes {
         let its = recent.iter().filter(|reading| reading.node == node.name).take(POINTS);
-        let mut rows =
+        let rows =
             Vec::from_iter(its.filter_map(|it| Some((minutes_from(now, it.time)?, Row::from(it)))));
-        rows.sort_by(|(a, _), (b, _)| a.total_cmp(b));
-        for (quantity, unit, value) in QUANTITIES {
+        for (quantity, unit, value) in Row::QUANTITIES {
             let line = Vec::from_iter(rows.iter().filter_map(|(at, row)| Some((*at, value(row)?))));
-            if line.len() < 2 {
-                continue;
-            }
-            let span = |part: fn(&(f64, f64)) -> f64| {
-                let values = || line.iter().map(part);
-                (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max))
-            };
-            let ((first, _), (least, most)) = (span(|point| point.0), span(|point| point.1));
-            let x = (first.min(-1.0)..0.0, "minutes from now");
-            let svg = plot::lines_within(&[line], x, (least - 0.5..most + 0.5, unit))?;
-            plots.push(
-                context! { node => node.name, quantity, svg => Value::from_safe_string(svg) },
-            );
+            let svg = plot::history(line, "minutes from now", unit)?.map(Value::from_safe_string);
+            plots.extend(svg.map(|svg| context! { node => node.name, quantity, svg }));
         }
     }
     Ok(plots)

@@ -13,13 +13,12 @@ use std::{
 
 use anyhow::{ensure, Context, Result};
 use pqiot_mqtt::Endpoint;
-use pqiot_site::{nodes::Nodes, settings::Settings};
+use pqiot_site::{folder::make_private_folder, nodes::Nodes, settings::Settings};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::{
     bridge,
     clock::{self, Clock},
-    home::make_private_folder,
     lock::Lock,
     observer,
     status::{self, Bridge, Broker, Frames},

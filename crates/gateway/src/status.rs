@@ -185,7 +185,12 @@ impl fmt::Display for Broker {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let address = &self.address;
         match (&self.group, &self.problem) {
-            (Some(group), _) => write!(f, "connected to {address} with {group}"),
+            (Some(group), _) => {
+                write!(f, "connected to {address} with {group}")?;
+                let status = pqiot_algorithms::find(group).map(|it| it.status);
+                let unusual = status.ok().filter(|&it| it != pqiot_algorithms::Status::Standard);
+                unusual.map_or(Ok(()), |status| write!(f, " ({status})"))
+            }
             (None, Some(problem)) => write!(f, "not connected to {address}: {problem}"),
             (None, None) => write!(f, "connecting to {address}"),
         }

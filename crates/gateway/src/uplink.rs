@@ -7,11 +7,12 @@ use std::{
 
 use anyhow::Result;
 use pqiot_mqtt::{Endpoint, Login, Message, Session};
-use pqiot_readings::topic;
+use pqiot_readings::{topic, Reading};
 use pqiot_site::nodes::Nodes;
 use serde_json::{json, Value};
 
 use crate::{
+    collector::Collector,
     discovery,
     service::Shared,
     status::{self, Broker},
@@ -41,7 +42,7 @@ pub fn run(shared: &Shared, mut store: Store, broker: Endpoint) {
         let began = Instant::now();
         let ended = Session::open(&broker, &login).and_then(|session| {
             show(Some(session.handshake.group.clone()), None);
-            carry(shared, &mut store, &session)
+            Uplink::new(shared, &mut store, &session, &address).carry()
         });
         let Err(error) = ended else { return };
         let was_steady = shared.live().broker.group.is_some() && began.elapsed() > LONGEST_PAUSE;
@@ -51,46 +52,102 @@ pub fn run(shared: &Shared, mut store: Store, broker: Endpoint) {
     }
 }
 
-/// Until the gateway stops, or the connection fails.
-fn carry(shared: &Shared, store: &mut Store, session: &Session) -> Result<()> {
-    let mut announced: Option<Arc<Nodes>> = None;
-    let mut status_at = Instant::now();
-    // A batch that fails is sent again whole. Starting small, a poor link still makes headway.
-    let mut batch_size = 1;
-    while !shared.is_stopping() {
-        session.check()?;
-        let (nodes, stored) = {
-            let live = shared.live();
-            (live.nodes.clone(), live.frames.stored)
-        };
-        // A broker that refuses these two must still get the readings.
-        if Instant::now() >= status_at {
-            let published = online(shared, store).and_then(|it| session.publish(&[it]));
-            shared.note("cannot publish the status", published);
-            status_at = Instant::now() + STATUS_EVERY;
-        }
-        if announced.as_ref() != Some(&nodes) {
-            let published = discovery::announce(&shared.settings, &nodes, store, session);
-            shared.note("cannot announce the nodes to Home Assistant", published);
-            announced = Some(nodes);
-        }
+/// One connection's work.
+struct Uplink<'a> {
+    shared: &'a Shared,
+    store: &'a mut Store,
+    session: &'a Session,
+    /// None if the broker's word is enough.
+    collector: Option<Collector<'a>>,
+    /// A batch that fails is sent again whole. Starting small, a poor link still makes headway.
+    batch_size: usize,
+}
 
-        let batch = store.waiting(batch_size, shared.clock.now())?;
-        let Some(&(last, _)) = batch.last() else {
-            shared.wait(Duration::from_secs(1), |live| live.frames.stored != stored);
-            continue;
-        };
-        let messages = batch.iter().map(|(_, reading)| Message {
-            topic: reading.topic(),
-            payload: reading.to_senml(),
-            retained: false,
-        });
-        session.publish(&Vec::from_iter(messages))?;
-        store.release(last)?;
-        batch_size = Session::BATCH.min(2 * batch_size);
+impl<'a> Uplink<'a> {
+    fn new(
+        shared: &'a Shared,
+        store: &'a mut Store,
+        session: &'a Session,
+        address: &'a str,
+    ) -> Self {
+        let is_expected = shared.settings.broker.as_ref().is_some_and(|it| it.collector);
+        let collector = is_expected.then(|| Collector::new(shared, session, address));
+        Self { shared, store, session, collector, batch_size: 1 }
     }
-    session.publish(&[offline(shared)])?;
-    session.close()
+
+    /// Until the gateway stops, or the connection fails.
+    fn carry(&mut self) -> Result<()> {
+        let (shared, session) = (self.shared, self.session);
+        if self.collector.is_none() {
+            self.store.release(self.store.published()?)?;
+        }
+        let mut announced: Option<Arc<Nodes>> = None;
+        let mut status_at = Instant::now();
+        while !shared.is_stopping() {
+            session.check()?;
+            let (nodes, stored) = {
+                let live = shared.live();
+                (live.nodes.clone(), live.frames.stored)
+            };
+            // A broker that refuses these two must still get the readings.
+            if Instant::now() >= status_at
+                || self.collector.as_ref().is_some_and(Collector::should_be_called)
+            {
+                let published = online(shared, self.store).and_then(|it| session.publish(&[it]));
+                shared.note("cannot publish the status", published);
+                status_at = Instant::now() + STATUS_EVERY;
+                self.collector.as_mut().map_or(Ok(()), Collector::called)?;
+            }
+            if announced.as_ref() != Some(&nodes) {
+                let published = discovery::announce(&shared.settings, &nodes, self.store, session);
+                shared.note("cannot announce the nodes to Home Assistant", published);
+                announced = Some(nodes);
+            }
+            if !self.send_a_batch()? {
+                self.collector.as_mut().map_or(Ok(()), |it| it.deliver_benchmarks(self.store))?;
+                shared.wait(Duration::from_secs(1), |live| live.frames.stored != stored);
+            }
+        }
+        session.publish(&[offline(shared)])?;
+        session.close()
+    }
+
+    /// Tells whether there was one.
+    ///
+    /// With no collector to hear, subscribers still get each reading, once. When one answers,
+    /// all that it has not confirmed is sent again.
+    fn send_a_batch(&mut self) -> Result<bool> {
+        let (now, size) = (self.shared.clock.now(), self.batch_size);
+        let is_heard = self.collector.as_mut().is_some_and(Collector::is_there);
+        let batch = if is_heard {
+            self.store.waiting(size, now)?
+        } else {
+            self.store.unpublished(size, now)?
+        };
+        let Some(&(last, _)) = batch.last() else { return Ok(false) };
+        self.session.publish(&Vec::from_iter(batch.iter().map(|(_, reading)| message(reading))))?;
+        self.batch_size = Session::BATCH.min(2 * size);
+
+        let Some(collector) = &mut self.collector else {
+            return self.store.release(last).map(|()| true);
+        };
+        self.store.set_published(last)?;
+        if is_heard {
+            let ids = Vec::from_iter(batch.iter().map(|(_, reading)| reading.id.to_string()));
+            let confirmed = collector.confirms(&ids, |ack| ack.readings)?;
+            if let Some(&(place, _)) = batch[..confirmed].last() {
+                self.store.release(place)?;
+            }
+            if confirmed < batch.len() {
+                self.batch_size = 1;
+            }
+        }
+        Ok(true)
+    }
+}
+
+fn message(reading: &Reading) -> Message {
+    Message { topic: reading.topic(), payload: reading.to_senml(), retained: false }
 }
 
 fn online(shared: &Shared, store: &Store) -> Result<Message> {

@@ -1,6 +1,6 @@
 //! The TLS policy of a Mosquitto process, as an OpenSSL configuration file.
 
-use pqiot_algorithms::Algorithm;
+use pqiot_algorithms::{Algorithm, Status};
 
 use crate::provider;
 
@@ -14,8 +14,14 @@ impl TlsPolicy<'_> {
     /// For `OPENSSL_CONF`. With `config_diagnostics`, a mistake stops Mosquitto; without, it
     /// would carry on with OpenSSL's default groups.
     pub fn openssl_conf(&self) -> String {
-        let groups = self.groups.iter().filter_map(|algorithm| algorithm.tls_group());
-        let groups = groups.map(|group| group.name).collect::<Vec<_>>().join(":");
+        let tier = |classical: bool| {
+            let tier =
+                self.groups.iter().filter(|it| (it.status == Status::Classical) == classical);
+            Vec::from_iter(tier.filter_map(|it| Some(it.tls_group()?.name))).join(":")
+        };
+        // After the slash come those that a client gets only if it can do none before it.
+        let groups = format!("{}/{}", tier(false), tier(true));
+        let groups = groups.trim_matches('/');
         let provider = match self.groups.iter().any(|a| a.needs_provider()) {
             true => format!("{} = active\n", provider::NAME),
             false => String::new(),

@@ -1,7 +1,7 @@
 //! Where a broker is, and how a connection to it is secured.
 
 use std::{
-    fmt,
+    fmt, fs,
     net::{IpAddr, Ipv6Addr},
     path::{Path, PathBuf},
     str::FromStr,
@@ -9,11 +9,12 @@ use std::{
 };
 
 use anyhow::{bail, ensure, Context, Result};
+use openssl::{error::ErrorStack, x509::X509};
 use paho_mqtt::{SslOptions, SslOptionsBuilder};
-use pqiot_algorithms::TlsGroup;
+use pqiot_algorithms::{Algorithm, TlsGroup};
 use serde::{Deserialize, Serialize};
 
-use crate::{hook, Handshake};
+use crate::{diagnosis, hook, Handshake};
 
 pub const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -60,13 +61,40 @@ impl fmt::Display for Address {
     }
 }
 
-/// A broker, and the means to check it. Its certificate and its name are always verified.
+/// A broker, and the means to check it. Its certificate is always verified.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Endpoint {
     pub address: Address,
     /// Without one, the system's authorities are trusted.
     pub ca_file: Option<PathBuf>,
     pub identity: Option<Identity>,
+    /// Spares the check of its name: only for a CA that vouches for no other server.
+    pub any_name: bool,
+    /// For a `Session`, in place of `FIELD_GROUP`.
+    #[serde(skip)]
+    pub group: Option<&'static Algorithm>,
+    /// For a `Session`.
+    #[serde(skip)]
+    pub account: Option<Account>,
+}
+
+#[derive(Clone)]
+pub struct Account {
+    /// Without one, the common name in the client's certificate.
+    pub username: Option<String>,
+    pub password: Option<String>,
+}
+
+impl Account {
+    pub fn unless_empty(username: Option<String>, password: Option<String>) -> Option<Self> {
+        (username.is_some() || password.is_some()).then_some(Self { username, password })
+    }
+}
+
+impl fmt::Debug for Account {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Account").field("username", &self.username).finish_non_exhaustive()
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -75,13 +103,33 @@ pub struct Identity {
     pub key: PathBuf,
 }
 
+impl Identity {
+    /// STEM.crt and STEM.key.
+    pub fn in_folder(dir: &Path, stem: &str) -> Self {
+        let file = |suffix| dir.join(format!("{stem}.{suffix}"));
+        Self { certificate: file("crt"), key: file("key") }
+    }
+
+    pub(crate) fn read_certificate(&self) -> Result<X509> {
+        read_pem(&self.certificate, X509::from_pem)
+    }
+}
+
+pub(crate) fn read_pem<T>(path: &Path, parse: fn(&[u8]) -> Result<T, ErrorStack>) -> Result<T> {
+    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    parse(&bytes).ok().with_context(|| format!("{} is damaged, or not in PEM form", path.display()))
+}
+
 impl Endpoint {
+    pub fn new(address: Address, ca_file: Option<PathBuf>, identity: Option<Identity>) -> Self {
+        Self { address, ca_file, identity, any_name: false, group: None, account: None }
+    }
+
     /// With those of ca.crt, client.crt and client.key that are in `dir`.
     pub fn with_files_in(address: Address, dir: &Path) -> Self {
         let present = |name| Some(dir.join(name)).filter(|path| path.exists());
-        let identity = present("client.crt")
-            .map(|certificate| Identity { certificate, key: dir.join("client.key") });
-        Self { address, ca_file: present("ca.crt"), identity }
+        let identity = present("client.crt").map(|_| Identity::in_folder(dir, "client"));
+        Self::new(address, present("ca.crt"), identity)
     }
 
     pub(crate) fn uri(&self) -> String {
@@ -90,7 +138,7 @@ impl Endpoint {
 
     pub(crate) fn tls_options(&self) -> Result<SslOptions> {
         let mut ssl = SslOptionsBuilder::new();
-        ssl.enable_server_cert_auth(true).verify(true);
+        ssl.enable_server_cert_auth(true).verify(!self.any_name);
         if let Some(ca_file) = &self.ca_file {
             ssl.trust_store(ca_file)?;
         }
@@ -108,13 +156,24 @@ impl Endpoint {
         connect: impl FnOnce() -> Result<T>,
     ) -> Result<(T, Handshake)> {
         hook::arm(group, no_delay);
-        let address = &self.address;
-        match (connect(), hook::outcome().transpose()?) {
-            (Ok(connected), Some(handshake)) => Ok((connected, handshake)),
-            (Ok(_), None) => bail!("the connection to {address} could not be watched, so its group is unknown"),
-            (Err(error), None) => bail!("cannot reach {address}, or cannot use the certificate files ({error})"),
-            (Err(error), Some(_)) => bail!("the certificate of {address} is for another name, or the broker wants a password or a client certificate ({error})"),
-        }
+        let (connected, seen) = (connect(), hook::outcome());
+        let connected = match connected {
+            Ok(connected) => connected,
+            Err(error) => return Err(diagnosis::explain(self, group.name, seen, &error)),
+        };
+        let Some(hook::Seen { problem: None, done: Some(handshake), .. }) = seen else {
+            bail!(
+                "the connection to {} could not be steered, so its group is unknown",
+                self.address
+            );
+        };
+        ensure!(
+            handshake.group.eq_ignore_ascii_case(group.name),
+            "TLS negotiated the group {:?} in place of {}",
+            handshake.group,
+            group.name
+        );
+        Ok((connected, handshake))
     }
 }
 

@@ -15,19 +15,20 @@ use std::{
     time::{Instant, SystemTime},
 };
 
-use anyhow::{bail, ensure, Result};
+use anyhow::{ensure, Result};
 use foreign_types::ForeignTypeRef;
 use openssl::{
     nid::Nid,
     pkey::Id,
     ssl::SslRef,
-    x509::{X509Ref, X509VerifyResult},
+    x509::{X509Ref, X509VerifyResult, X509},
 };
 use openssl_sys::{SSL_ctrl, CRYPTO_EX_DATA, SSL};
 use pqiot_algorithms::TlsGroup;
 
 extern "C" {
     fn SSL_set_info_callback(ssl: *mut SSL, callback: unsafe extern "C" fn(*mut SSL, c_int, c_int));
+    fn SSL_get_state(ssl: *const SSL) -> c_int;
     fn SSL_get_fd(ssl: *const SSL) -> c_int;
     fn SSL_alert_desc_string_long(alert: c_int) -> *const c_char;
     fn EVP_PKEY_get0_type_name(key: *const openssl_sys::EVP_PKEY) -> *const c_char;
@@ -37,8 +38,10 @@ extern "C" {
 // From ssl.h.
 const CB_HANDSHAKE_START: c_int = 0x10;
 const CB_HANDSHAKE_DONE: c_int = 0x20;
+const CB_CONNECT_LOOP: c_int = 0x1001;
 const CB_READ_ALERT: c_int = 0x4004;
 const CB_WRITE_ALERT: c_int = 0x4008;
+const STATE_READ_SERVER_HELLO: c_int = 3;
 const CTRL_SET_GROUPS_LIST: c_int = 92;
 const CTRL_SET_MIN_PROTO_VERSION: c_int = 123;
 
@@ -58,13 +61,33 @@ pub struct Handshake {
     pub pki: String,
 }
 
+/// What was seen of one connection.
+#[derive(Default)]
+pub struct Seen {
+    /// Why it could not be steered.
+    pub problem: Option<String>,
+    /// Whether a ServerHello came.
+    pub answered: bool,
+    /// The broker's, trusted or not.
+    pub certificate: Option<X509>,
+    pub alert: Option<Alert>,
+    pub done: Option<Handshake>,
+}
+
+pub struct Alert {
+    pub is_ours: bool,
+    pub code: u8,
+    pub name: String,
+    /// On the broker's certificate.
+    pub verdict: X509VerifyResult,
+}
+
 #[derive(Default)]
 struct Watch {
     group: CString,
     no_delay: bool,
     start: Option<(Instant, SystemTime, u16)>,
-    done: Option<Handshake>,
-    problem: Option<String>,
+    seen: Seen,
 }
 
 static WATCH: Mutex<Option<Watch>> = Mutex::new(None);
@@ -85,25 +108,19 @@ pub fn arm(group: TlsGroup, no_delay: bool) {
 }
 
 /// What became of the connection; nothing if no handshake began.
-pub fn outcome() -> Option<Result<Handshake>> {
-    let seen = watch().take().filter(|seen| seen.start.is_some() || seen.problem.is_some())?;
-    Some(judge(seen))
+pub fn outcome() -> Option<Seen> {
+    let watch = watch().take()?;
+    (watch.start.is_some() || watch.seen.problem.is_some()).then_some(watch.seen)
 }
 
-fn judge(seen: Watch) -> Result<Handshake> {
-    if let Some(problem) = seen.problem {
-        bail!(problem);
+/// By the rule that Paho applies.
+pub fn is_for(certificate: &X509Ref, host: &str) -> bool {
+    let (certificate, Ok(host)) = (certificate.as_ptr(), CString::new(host)) else { return false };
+    // SAFETY: both only read the certificate and the C string.
+    unsafe {
+        openssl_sys::X509_check_host(certificate, host.as_ptr(), 0, 0, null_mut()) == 1
+            || openssl_sys::X509_check_ip_asc(certificate, host.as_ptr(), 0) == 1
     }
-    let Some(handshake) = seen.done else {
-        bail!("the peer closed the connection or fell silent during the TLS handshake");
-    };
-    let wanted = seen.group.to_string_lossy();
-    ensure!(
-        handshake.group.eq_ignore_ascii_case(&wanted),
-        "TLS negotiated the group {:?} in place of {wanted}",
-        handshake.group
-    );
-    Ok(handshake)
 }
 
 unsafe extern "C" fn on_new_connection(
@@ -127,10 +144,16 @@ unsafe extern "C" fn on_event(ssl: *mut SSL, event: c_int, detail: c_int) {
     match event {
         CB_HANDSHAKE_START => match steer(ssl, watch) {
             Ok(port) => watch.start = Some((Instant::now(), SystemTime::now(), port)),
-            Err(error) => watch.problem = Some(error.to_string()),
+            Err(error) => watch.seen.problem = Some(error.to_string()),
         },
+        CB_CONNECT_LOOP => {
+            // SAFETY: the connection is live.
+            let state = unsafe { SSL_get_state(ssl.as_ptr()) };
+            watch.seen.answered |= state == STATE_READ_SERVER_HELLO;
+        }
         CB_HANDSHAKE_DONE => {
-            watch.done = watch.start.map(|(started, started_at, local_port)| Handshake {
+            watch.seen.certificate = ssl.peer_certificate();
+            watch.seen.done = watch.start.map(|(started, started_at, local_port)| Handshake {
                 started,
                 started_at,
                 finished: now,
@@ -142,8 +165,16 @@ unsafe extern "C" fn on_event(ssl: *mut SSL, event: c_int, detail: c_int) {
             });
         }
         // Alert 0 is close_notify.
-        CB_READ_ALERT | CB_WRITE_ALERT if detail & 0xff != 0 => {
-            watch.problem.get_or_insert_with(|| explain_alert(ssl, event, detail));
+        CB_READ_ALERT | CB_WRITE_ALERT if detail & 0xff != 0 && watch.seen.alert.is_none() => {
+            let presented = ssl.peer_cert_chain().and_then(|chain| chain.get(0));
+            watch.seen.certificate = presented.map(ToOwned::to_owned);
+            watch.seen.alert = Some(Alert {
+                is_ours: event == CB_WRITE_ALERT,
+                code: detail as u8,
+                // SAFETY: it returns a static C string for any number.
+                name: unsafe { text(SSL_alert_desc_string_long(detail)) },
+                verdict: ssl.verify_result(),
+            });
         }
         _ => {}
     }
@@ -169,23 +200,6 @@ fn steer(ssl: &SslRef, watch: &Watch) -> Result<u16> {
         socket.set_nodelay(true)?;
     }
     Ok(socket.local_addr()?.port())
-}
-
-fn explain_alert(ssl: &SslRef, event: c_int, alert: c_int) -> String {
-    let verdict = ssl.verify_result();
-    if verdict != X509VerifyResult::OK {
-        return format!(
-            "the broker's certificate is not trusted ({verdict}); check the CA file and the clock"
-        );
-    }
-    // SAFETY: it returns a static C string for any number.
-    let name = unsafe { text(SSL_alert_desc_string_long(alert)) };
-    match (event, alert & 0xff) {
-        (CB_WRITE_ALERT, _) => format!("the broker's answer is not valid TLS 1.3 ({name})"),
-        (_, 40) => format!("the broker does not offer this group ({name})"),
-        (_, 116) => "the broker requires a client certificate".to_owned(),
-        _ => format!("the broker refused the TLS handshake ({name})"),
-    }
 }
 
 fn pki(ssl: &SslRef) -> String {

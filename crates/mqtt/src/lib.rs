@@ -5,16 +5,18 @@
 
 pub mod broker;
 mod client;
+mod diagnosis;
 mod endpoint;
 mod hook;
+mod probe;
 pub mod provider;
 mod session;
 mod synchronous;
 
 pub use client::{paho_version, Client, Connection, Style};
-pub use endpoint::{Address, Endpoint, Identity};
+pub use endpoint::{Account, Address, Endpoint, Identity};
 pub use hook::Handshake;
 pub use session::{Login, Message, Session};
 
-/// The one group that readings travel under.
+/// The one group that readings travel under, unless the owner names another.
 pub const FIELD_GROUP: &str = "X25519MLKEM768";

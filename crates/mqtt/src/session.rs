@@ -8,12 +8,13 @@ use std::{
 };
 
 use anyhow::{bail, ensure, Context, Result};
+use openssl::nid::Nid;
 use paho_mqtt::{
     AsyncClient, ConnectOptionsBuilder, CreateOptionsBuilder, MessageBuilder, Properties,
     PropertyCode, ReasonCode, Receiver, QOS_1,
 };
 
-use crate::{endpoint::TIMEOUT, Endpoint, Handshake, FIELD_GROUP};
+use crate::{diagnosis, endpoint::TIMEOUT, provider, Endpoint, Handshake, FIELD_GROUP};
 
 /// A link that goes silent is given up after about twice this.
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
@@ -74,8 +75,8 @@ impl Session {
 
         let mut properties = Properties::new();
         if login.persistent {
-            properties.push_u32(PropertyCode::SessionExpiryInterval, u32::MAX)?;
-            // never
+            let never = u32::MAX;
+            properties.push_u32(PropertyCode::SessionExpiryInterval, never)?;
         }
         let mut options = ConnectOptionsBuilder::new_v5();
         options
@@ -88,10 +89,22 @@ impl Session {
             options.will_message(will.for_paho());
         }
 
-        let group = pqiot_algorithms::find(FIELD_GROUP)?.tls_group().context("it is no group")?;
+        if let Some(account) = &endpoint.account {
+            options.user_name(account.username.clone().map_or_else(|| common_name(endpoint), Ok)?);
+            if let Some(password) = &account.password {
+                options.password(password);
+            }
+        }
+
+        let algorithm = endpoint.group.map_or_else(|| pqiot_algorithms::find(FIELD_GROUP), Ok)?;
+        if algorithm.needs_provider() {
+            provider::load()?;
+        }
+        let group = algorithm.tls_group().context("it is no group")?;
         let connect = || Ok(client.connect(options.finalize()).wait_for(2 * TIMEOUT)?);
-        let (_, handshake) = endpoint.steer(group, true, connect).inspect_err(|_| {
+        let (_, handshake) = endpoint.steer(group, true, connect).map_err(|error| {
             *FAILED.lock().unwrap_or_else(PoisonError::into_inner) = Some(client.clone());
+            diagnosis::look_closer(endpoint, group, error)
         })?;
         Ok(Self { client, inbox, handshake })
     }
@@ -141,4 +154,14 @@ impl Session {
         self.client.disconnect(None).wait_for(TIMEOUT)?;
         Ok(())
     }
+}
+
+fn common_name(endpoint: &Endpoint) -> Result<String> {
+    let identity = endpoint.identity.as_ref();
+    let certificate = identity
+        .context("a password needs a user name, or a client certificate")?
+        .read_certificate()?;
+    let name = certificate.subject_name().entries_by_nid(Nid::COMMONNAME).next();
+    let name = name.context("the client certificate has no common name; give a user name")?;
+    Ok(String::from_utf8_lossy(name.data().as_slice()).replace('\0', ""))
 }

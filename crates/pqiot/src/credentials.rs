@@ -1,10 +1,12 @@
 //! The options that go with `--broker`.
 
-use std::path::PathBuf;
+use std::{fs, path::PathBuf};
 
-use pqiot_mqtt::{Address, Endpoint, Identity};
+use anyhow::{ensure, Context, Result};
+use pqiot_algorithms::Algorithm;
+use pqiot_mqtt::{Account, Address, Endpoint, Identity};
 
-use crate::readable;
+use crate::{readable, BadInput};
 
 #[derive(clap::Args)]
 pub struct Credentials {
@@ -23,6 +25,53 @@ impl Credentials {
     pub fn for_broker(&self, address: Address) -> Endpoint {
         let files = self.cert.clone().zip(self.key.clone());
         let identity = files.map(|(certificate, key)| Identity { certificate, key });
-        Endpoint { address, ca_file: self.ca_file.clone(), identity }
+        Endpoint::new(address, self.ca_file.clone(), identity)
     }
+}
+
+/// Those, and what else a lasting connection may need.
+#[derive(clap::Args)]
+pub struct Access {
+    #[command(flatten)]
+    credentials: Credentials,
+    /// A user name for that broker [default with a password: the certificate's common name]
+    #[arg(long, value_name = "NAME", requires = "broker")]
+    username: Option<String>,
+    /// A file with the password on its first line
+    #[arg(long, value_name = "FILE", requires = "broker", value_parser = readable)]
+    password_file: Option<PathBuf>,
+    /// The one group to offer that broker [default: X25519MLKEM768]
+    #[arg(long, value_name = "NAME", requires = "broker", value_parser = group)]
+    group: Option<&'static Algorithm>,
+}
+
+impl Access {
+    pub fn for_broker(&self, address: Address) -> Result<Endpoint> {
+        let read = |path: &PathBuf| {
+            let text = fs::read_to_string(path).unwrap_or_default();
+            let line = text.trim_start_matches('\u{feff}').lines().next();
+            let line =
+                line.filter(|line| !line.is_empty() && !line.contains('\0')).map(str::to_owned);
+            line.with_context(|| {
+                BadInput(format!("{} has no password, in UTF-8, on its first line", path.display()))
+            })
+        };
+        let (username, password) =
+            (self.username.clone(), self.password_file.as_ref().map(read).transpose()?);
+        Ok(Endpoint {
+            group: self.group,
+            account: Account::unless_empty(username, password),
+            ..self.credentials.for_broker(address)
+        })
+    }
+}
+
+fn group(name: &str) -> Result<&'static Algorithm> {
+    let algorithm = pqiot_algorithms::find(name)?;
+    ensure!(
+        algorithm.tls_group().is_some(),
+        "{} is a signature, and not a key exchange",
+        algorithm.name
+    );
+    Ok(algorithm)
 }

@@ -13,6 +13,10 @@ pub enum Command {
     Benchmark,
     /// Copy new results to the card's boot partition
     Export,
+    /// Apply the broker image's pqiot.toml, and configure Mosquitto
+    BrokerSettings,
+    /// Run the broker image's collector
+    Collect,
 }
 
 pub fn run(command: Command) -> Result<()> {
@@ -24,5 +28,7 @@ pub fn run(command: Command) -> Result<()> {
         Command::Keys => pqiot_device::make_keys(&layout),
         Command::Benchmark => pqiot_device::benchmark(&layout),
         Command::Export => pqiot_device::export(&layout),
+        Command::BrokerSettings => pqiot_device::apply_broker_settings(&layout),
+        Command::Collect => pqiot_device::collect(&layout, &*crate::stop_flag()?),
     }
 }

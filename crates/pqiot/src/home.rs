@@ -33,7 +33,7 @@ impl Folder {
 }
 
 pub fn broker(home: &Home, settings: &Settings) -> Result<Endpoint> {
-    home.broker(settings).with_context(|| {
+    home.broker(settings)?.with_context(|| {
         BadInput(format!("there is no broker; set [broker] host in {}", home.settings.display()))
     })
 }

@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod bench;
+mod collector;
 mod config;
 mod credentials;
 mod device;
@@ -9,6 +10,7 @@ mod display;
 mod gateway;
 mod home;
 mod node;
+mod site;
 mod subscribe;
 
 use std::{
@@ -17,13 +19,18 @@ use std::{
     io::{self, Write},
     path::PathBuf,
     process::ExitCode,
+    sync::{atomic::AtomicBool, Arc},
 };
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
+use signal_hook::{
+    consts::{SIGINT, SIGTERM},
+    flag,
+};
 use tabled::{builder::Builder, settings::Style};
 
-/// Post-quantum IoT: benchmark the algorithms, and run the gateway.
+/// Post-quantum IoT: benchmark the algorithms, and run gateways and their broker.
 #[derive(Parser)]
 #[command(version, after_help = "Exit status: 0 success, 1 failure, 2 bad input, 130 interrupted.")]
 struct Cli {
@@ -56,10 +63,17 @@ enum Command {
     Node(node::Arguments),
     /// Carry readings from the bridge to the broker, as the image does by itself
     Gateway(home::Folder),
+    /// Make a site's certificates, and put them and its settings on its devices
+    #[command(subcommand)]
+    Site(site::Command),
+    /// Write the collector's readings or benchmarks as CSV
+    Export(collector::ExportArguments),
+    /// Store and confirm what gateways send to a broker, as the broker image does by itself
+    Collector(collector::Arguments),
     /// Work with pqiot.toml
     #[command(subcommand)]
     Config(config::Command),
-    /// The steps that the gateway's services run at boot
+    /// The steps that the images' services run
     #[command(subcommand, hide = true)]
     Device(device::Command),
 }
@@ -86,6 +100,7 @@ fn main() -> ExitCode {
         let bad_input = error.is::<BadInput>()
             || error.is::<pqiot_bench::BadPlan>()
             || error.is::<pqiot_results::Taken>()
+            || error.is::<pqiot_site::Refused>()
             || error.is::<pqiot_site::settings::BadSettings>();
         ExitCode::from(if bad_input { 2 } else { 1 })
     })
@@ -104,6 +119,9 @@ fn run() -> Result<ExitCode> {
         Command::Subscribe(arguments) => subscribe::run(arguments)?,
         Command::Node(arguments) => node::run(arguments)?,
         Command::Gateway(folder) => gateway::run(folder)?,
+        Command::Site(command) => site::run(command)?,
+        Command::Export(arguments) => collector::export(arguments)?,
+        Command::Collector(arguments) => collector::run(arguments)?,
         Command::Config(command) => config::run(command)?,
         Command::Device(command) => device::run(command)?,
         Command::Report { dir } => {
@@ -113,6 +131,16 @@ fn run() -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Set by SIGINT or SIGTERM. A second signal ends the program at once.
+fn stop_flag() -> Result<Arc<AtomicBool>> {
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        flag::register_conditional_shutdown(signal, 130, stop.clone())?;
+        flag::register(signal, stop.clone())?;
+    }
+    Ok(stop)
 }
 
 fn readable(path: &str) -> io::Result<PathBuf> {

@@ -9,7 +9,10 @@ use pqiot_gateway::{
     Home,
 };
 use pqiot_radio::{link::Role, ADDRESSES, INTERVALS_S};
-use pqiot_site::nodes::{Node, Nodes};
+use pqiot_site::{
+    nodes::{Node, Nodes},
+    settings::Radio,
+};
 use serde_json::{json, Value};
 
 use crate::{home::Folder, name, print, print_json, readable, table, BadInput};
@@ -60,6 +63,12 @@ struct Provision {
     /// Its name in topics. A node that had this name loses it, and its key
     #[arg(value_parser = name)]
     name: String,
+    #[command(flatten)]
+    board: Provisioning,
+}
+
+#[derive(clap::Args)]
+pub struct Provisioning {
     /// The board's serial port [default: the only one that fits]
     #[arg(long, value_name = "DEVICE")]
     port: Option<PathBuf>,
@@ -80,7 +89,7 @@ pub fn run(Arguments { command, folder }: Arguments) -> Result<()> {
     let home = folder.home()?;
     match command {
         Command::Flash(arguments) => flash(&home, arguments),
-        Command::Provision(arguments) => provision(&home, arguments),
+        Command::Provision(it) => provision(&home, home.read_settings()?.radio, it.name, it.board),
         Command::List { json } => list(&Nodes::read(&home.nodes_file())?, json),
         Command::Remove { name } => {
             let mut keys = home.edit_keys()?;
@@ -110,11 +119,12 @@ fn installed_firmware(role: Role) -> Result<PathBuf> {
     Ok(prefix.join(format!("share/pqiot/firmware/{role}.hex")))
 }
 
-fn provision(
+pub fn provision(
     home: &Home,
-    Provision { name, port, interval, address, json }: Provision,
+    mut radio: Radio,
+    name: String,
+    Provisioning { port, interval, address, json }: Provisioning,
 ) -> Result<()> {
-    let mut radio = home.read_settings()?.radio;
     radio.interval = interval.unwrap_or(radio.interval);
     let mut keys = home.edit_keys()?;
     let address = address.or(keys.nodes.address_for(&name));

@@ -3,10 +3,7 @@
 use std::{
     collections::{HashSet, VecDeque},
     process,
-    sync::{
-        atomic::{AtomicBool, Ordering::Relaxed},
-        Arc,
-    },
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
     thread,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
@@ -14,16 +11,12 @@ use std::{
 use anyhow::Result;
 use pqiot_mqtt::{Address, Endpoint, Login, Message, Session};
 use pqiot_readings::{topic, Id, Reading};
-use signal_hook::{
-    consts::{SIGINT, SIGTERM},
-    flag,
-};
 
 use crate::{
-    credentials::Credentials,
+    credentials::Access,
     display::{Display, Format},
     home::{self, Folder},
-    name,
+    name, stop_flag,
 };
 
 /// How many identities are remembered. A gateway repeats at most its last batch.
@@ -53,7 +46,7 @@ pub struct Arguments {
     #[arg(long, value_name = "HOST:PORT", conflicts_with = "dir")]
     broker: Option<Address>,
     #[command(flatten)]
-    credentials: Credentials,
+    access: Access,
     #[command(flatten)]
     folder: Folder,
 }
@@ -64,7 +57,7 @@ impl Arguments {
             let home = self.folder.home()?;
             return home::broker(&home, &home.read_settings()?);
         };
-        Ok(self.credentials.for_broker(address))
+        self.access.for_broker(address)
     }
 }
 
@@ -91,12 +84,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     };
 
     let mut session = connect()?;
-    let stop = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        // A second signal ends it at once.
-        flag::register_conditional_shutdown(signal, 130, stop.clone())?;
-        flag::register(signal, stop.clone())?;
-    }
+    let stop = stop_flag()?;
 
     let mut printer = Printer::new(&arguments);
     while !stop.load(Relaxed) && !printer.has_enough() {

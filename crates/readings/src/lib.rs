@@ -1,11 +1,13 @@
 //! A reading as subscribers see it (see docs/gateway.md).
 
+mod ack;
 mod row;
 mod senml;
 pub mod topic;
 
 use std::{fmt, str::FromStr};
 
+pub use ack::Ack;
 use anyhow::Context;
 use pqiot_radio::frame::{Climate, Fault};
 pub use row::Row;

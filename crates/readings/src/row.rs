@@ -49,7 +49,15 @@ impl From<&Reading> for Row {
     }
 }
 
+/// A name, a unit, and the way to its value.
+pub type Quantity = (&'static str, &'static str, fn(&Row) -> Option<f64>);
+
 impl Row {
+    /// What is worth a plot.
+    pub const QUANTITIES: [Quantity; 2] = [
+        ("temperature", "°C", |row| row.temperature_c),
+        ("humidity", "%", |row| row.humidity_percent),
+    ];
     pub const COLUMNS: [&str; 5] = ["time (UTC)", "temperature", "humidity", "supply", "signal"];
 
     /// For people, under `COLUMNS`.

@@ -10,6 +10,19 @@ pub fn status(gateway: &str) -> String {
     format!("pqiot/{gateway}/status")
 }
 
+pub fn benchmark(gateway: &str) -> String {
+    format!("pqiot/{gateway}/benchmark")
+}
+
+pub fn ack(gateway: &str) -> String {
+    format!("pqiot/{gateway}/ack")
+}
+
+/// Whose topic it is.
+pub fn gateway_of(topic: &str) -> Option<&str> {
+    Some(topic.strip_prefix("pqiot/")?.split_once('/')?.0).filter(|name| is_name(name))
+}
+
 /// The gateway and the node.
 pub(crate) fn parse_reading(topic: &str) -> Option<(&str, &str)> {
     let names = topic.strip_prefix("pqiot/")?.strip_suffix("/reading")?.split_once('/');

@@ -3,7 +3,7 @@
 //! `sections` decides what the page says, in the terms of `page`; the template only lays it out.
 
 mod data;
-mod format;
+pub mod format;
 mod page;
 pub mod plot;
 mod sections;

@@ -22,8 +22,22 @@ pub fn lines(lines: &[Line], x_title: &'static str, y_title: &'static str) -> Re
     lines_within(lines, (x, x_title), (y, y_title))
 }
 
+/// Values up to now, which is 0. Nothing if there are too few for a line.
+pub fn history(
+    mut line: Line,
+    x_title: &'static str,
+    unit: &'static str,
+) -> Result<Option<String>> {
+    line.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+    let [(first, _), _, ..] = line[..] else { return Ok(None) };
+    let values = || line.iter().map(|&(_, value)| value);
+    let (least, most) = (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
+    lines_within(&[line], (first.min(-1.0)..0.0, x_title), (least - 0.5..most + 0.5, unit))
+        .map(Some)
+}
+
 /// Each axis is a range and a title.
-pub fn lines_within(lines: &[Line], (x, x_title): Axis, (y, y_title): Axis) -> Result<String> {
+fn lines_within(lines: &[Line], (x, x_title): Axis, (y, y_title): Axis) -> Result<String> {
     let tick = |value: &f64| with_separators(&((value * 100.0).round() / 100.0).to_string());
     let mut svg = String::new();
     {

@@ -1,6 +1,6 @@
 //! nodes.toml: each node's name, address and key (see docs/nodes.md).
 
-use std::{collections::BTreeMap, fmt::Write, path::Path};
+use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{ensure, Context, Result};
 use pqiot_radio::{Key, ADDRESSES};
@@ -14,6 +14,7 @@ use crate::settings::{
     values, BadSettings,
 };
 
+pub const FILE: &str = "nodes.toml";
 const VERSION: i64 = 1;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -49,14 +50,22 @@ impl Nodes {
         }
     }
 
+    pub fn from_bytes(path: &Path, bytes: &[u8]) -> Result<Self, BadSettings> {
+        file::understand(path, bytes, |text| Self::parse(&text))
+    }
+
     /// For its owner, and for the group that the gateway's service runs in.
     pub fn write(&self, path: &Path) -> Result<()> {
+        replace_file(path, self.to_toml().as_bytes(), 0o640)
+    }
+
+    pub fn to_toml(&self) -> String {
         let mut text = format!("# The nodes' keys. Keep this file secret.\nversion = {VERSION}\n");
         for (name, Node { address, key }) in &self.0 {
             let key = hex::encode(key.0);
-            write!(text, "\n[nodes.{name}]\naddress = {address}\nkey = \"{key}\"\n")?;
+            text += &format!("\n[nodes.{name}]\naddress = {address}\nkey = \"{key}\"\n");
         }
-        replace_file(path, text.as_bytes(), 0o640)
+        text
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Node)> {
@@ -87,6 +96,13 @@ impl Nodes {
         }
         self.0.insert(name.to_owned(), node);
         Ok(())
+    }
+
+    /// Each of `others` replaces the node of its name.
+    pub fn merge(&mut self, others: &Self) -> Result<()> {
+        // First, so that two nodes can swap addresses.
+        self.0.retain(|name, _| !others.0.contains_key(name));
+        others.iter().try_for_each(|(name, node)| self.insert(name, node.clone()))
     }
 
     pub fn remove(&mut self, name: &str) -> Option<Node> {

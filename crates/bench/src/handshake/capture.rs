@@ -9,9 +9,9 @@ use std::{
 };
 
 use anyhow::{ensure, Context, Result};
+use pqiot_programs::{self as programs, Daemon};
 
 use super::link::Link;
-use crate::programs::{self, Daemon};
 
 pub struct Capture {
     dumpcap: Daemon,

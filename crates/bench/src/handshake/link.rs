@@ -5,14 +5,12 @@ use std::{fs, net::ToSocketAddrs, path::Path, process::Command};
 use anyhow::{Context, Result};
 use pqiot_algorithms::Algorithm;
 use pqiot_mqtt::{broker::TlsPolicy, provider, Address, Endpoint, Identity};
+use pqiot_programs::{self as programs, Daemon};
 use pqiot_results::Scenario;
 use tempfile::TempDir;
 
 use super::namespace::{Namespace, MTU};
-use crate::{
-    programs::{self, Daemon},
-    worker, Target,
-};
+use crate::{worker, Target};
 
 pub struct Link {
     pub endpoint: Endpoint,
@@ -29,16 +27,12 @@ impl Link {
         match target {
             Target::Local(pki) => {
                 pki.write_for_loopback(scratch.path())?;
-                let file = |name| scratch.path().join(name);
                 Ok(Self {
-                    endpoint: Endpoint {
-                        address: Address { host: "127.0.0.1".to_owned(), port: 8883 },
-                        ca_file: Some(file("ca.crt")),
-                        identity: pki.client.map(|_| Identity {
-                            certificate: file("client.crt"),
-                            key: file("client.key"),
-                        }),
-                    },
+                    endpoint: Endpoint::new(
+                        Address { host: "127.0.0.1".to_owned(), port: 8883 },
+                        Some(scratch.path().join("ca.crt")),
+                        pki.client.map(|_| Identity::in_folder(scratch.path(), "client")),
+                    ),
                     description: format!("loopback in a namespace, MTU {MTU}"),
                     interface: "lo".to_owned(),
                     namespace: Some(Namespace::new()?),

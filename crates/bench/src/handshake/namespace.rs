@@ -11,13 +11,12 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use pqiot_programs as programs;
 use rustix::{
     fs::{Mode, OFlags},
     process::{getegid, geteuid},
     thread::{move_into_link_name_space, unshare_unsafe, LinkNameSpaceType as Kind, UnshareFlags},
 };
-
-use crate::programs;
 
 pub const MTU: u32 = 1500;
 

@@ -6,12 +6,12 @@ pub mod probe;
 use std::{env, path::Path};
 
 use anyhow::{Context, Result};
+use pqiot_programs as programs;
 use pqiot_results::{CurvePoint, Metric, Sample, Scenario, Series, Suite};
 use tempfile::TempDir;
 
 use self::massif::Snapshot;
 use crate::{
-    programs,
     session::Session,
     subject::Subject,
     worker::{Job, Worker},

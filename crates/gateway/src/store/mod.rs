@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{bail, Context, Result};
+use anyhow::{Context, Result};
 use pqiot_radio::frame::{Climate, Fault, Report};
 use pqiot_readings::{Id, Reading, Time};
 use rusqlite::{
@@ -22,6 +22,9 @@ use crate::{
 
 /// How many readings stay after they are published, for the plots.
 const HISTORY: u32 = 100_000;
+
+/// Each leads to the next version.
+const STEPS: [&str; 2] = [include_str!("schema.sql"), include_str!("2.sql")];
 
 #[derive(Clone)]
 pub struct Config {
@@ -61,11 +64,11 @@ impl Store {
         let open = || -> Result<_> {
             let mut db = connect(&config.path, "FULL")?;
             let tx = db.transaction_with_behavior(Immediate)?;
-            match tx.pragma_query_value(None, "user_version", |row| row.get(0))? {
-                0 => tx.execute_batch(include_str!("schema.sql"))?,
-                1 => {}
-                version => bail!("it has version {version}, and this pqiot reads only 1"),
-            }
+            let version: usize = tx.pragma_query_value(None, "user_version", |row| row.get(0))?;
+            let steps = STEPS.get(version..).with_context(|| {
+                format!("it has version {version}, and this pqiot reads up to {}", STEPS.len())
+            })?;
+            steps.iter().try_for_each(|step| tx.execute_batch(step))?;
             // Always a write: its sync also covers what a killed gateway wrote and never synced,
             // which may now be acknowledged as a repeat.
             let boot = tx.query_row(
@@ -164,6 +167,25 @@ impl Store {
         self.select("r.id > (SELECT done FROM queue) ORDER BY r.id LIMIT ?", [most], now)
     }
 
+    /// The oldest of those that the broker has never accepted.
+    pub fn unpublished(&self, most: usize, now: Now) -> Result<Vec<(i64, Reading)>> {
+        self.select(
+            "r.id > (SELECT max(done, published) FROM queue) ORDER BY r.id LIMIT ?",
+            [most],
+            now,
+        )
+    }
+
+    pub fn published(&self) -> Result<i64> {
+        Ok(self.db.query_row("SELECT published FROM queue", [], |row| row.get(0))?)
+    }
+
+    /// Those up to `place` have reached the broker, and still wait.
+    pub fn set_published(&self, place: i64) -> Result<()> {
+        self.db.execute("UPDATE queue SET published = ?1 WHERE published < ?1", [place])?;
+        Ok(())
+    }
+
     /// Those up to `place` wait no longer.
     pub fn release(&mut self, place: i64) -> Result<()> {
         let tx = self.db.transaction_with_behavior(Immediate)?;
@@ -213,6 +235,18 @@ impl Store {
             false => "DELETE FROM announced WHERE topic = ?",
         };
         self.db.execute(change, [topic])?;
+        Ok(())
+    }
+
+    pub fn is_delivered(&self, broker: &str, run: &str) -> Result<bool> {
+        Ok(self
+            .db
+            .prepare("SELECT 1 FROM delivered WHERE broker = ? AND run = ?")?
+            .exists([broker, run])?)
+    }
+
+    pub fn set_delivered(&self, broker: &str, run: &str) -> Result<()> {
+        self.db.execute("INSERT OR IGNORE INTO delivered VALUES (?, ?)", [broker, run])?;
         Ok(())
     }
 

@@ -1,4 +1,4 @@
--- The gateway's queue, version 1.
+-- The gateway's queue, as of version 1. A new one goes through 2.sql too.
 
 CREATE TABLE boots (
     id INTEGER PRIMARY KEY,

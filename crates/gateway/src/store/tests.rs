@@ -75,8 +75,28 @@ fn a_later_version_or_another_file_is_refused_and_left_as_it_is() {
         assert!(fs::read(&path).unwrap() == before);
         format!("{error:#}")
     };
-    open(dir.path(), "a").unwrap().db.pragma_update(None, "user_version", 2).unwrap();
-    assert!(refusal().contains("it has version 2"));
+    open(dir.path(), "a").unwrap().db.pragma_update(None, "user_version", 3).unwrap();
+    assert!(refusal().contains("it has version 3"));
     fs::write(&path, [7; 8192]).unwrap();
     assert!(refusal().contains("not a database"));
+}
+
+#[test]
+fn a_queue_of_version_1_keeps_what_waits_and_what_is_done() {
+    let dir = tempfile::tempdir().unwrap();
+    let old = Connection::open(dir.path().join("queue.sqlite")).unwrap();
+    old.execute_batch(STEPS[0]).unwrap();
+    old.execute_batch(
+        "INSERT INTO senders VALUES (1, -1, 'shed', 2, 1, 2, 60, 2, 0, 0);
+         INSERT INTO readings VALUES (1, 1, 2, 0, NULL, 1800000000000, 1, 2, 0, 5000, -70),
+                                     (2, 1, 2, 1, NULL, 1800000060000, 1, 2, 0, 5000, -70);
+         UPDATE queue SET done = 1, dropped = 7;",
+    )
+    .unwrap();
+    drop(old);
+    let mut store = open(dir.path(), "a").unwrap();
+    assert_eq!(store.queue().unwrap(), Queue { waiting: 1, capacity: 10, dropped: 7 });
+    assert_eq!(store.unpublished(9, SET).unwrap(), store.waiting(9, SET).unwrap());
+    assert_eq!(waiting(&store, SET, |it| it.id.sequence), [1]);
+    assert_eq!(take(&mut store, 2, 1, SET), Verdict::Repeat);
 }

@@ -61,14 +61,31 @@ pub fn read<T>(
     path: &Path,
     parse: impl FnOnce(String) -> Result<T, Vec<Mistake>>,
 ) -> Result<T, BadSettings> {
-    let text = read_bytes(path).map_err(Fault::File).and_then(|bytes| decode(&bytes));
-    text.and_then(|text| parse(text).map_err(Fault::Lines))
+    let bytes = read_bytes(path)
+        .map_err(|what| BadSettings { path: path.to_owned(), fault: Fault::File(what) })?;
+    understand(path, &bytes, parse)
+}
+
+/// The same, for a file that has been read already.
+pub fn understand<T>(
+    path: &Path,
+    bytes: &[u8],
+    parse: impl FnOnce(String) -> Result<T, Vec<Mistake>>,
+) -> Result<T, BadSettings> {
+    decode(bytes)
+        .and_then(|text| parse(text).map_err(Fault::Lines))
         .map_err(|fault| BadSettings { path: path.to_owned(), fault })
 }
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self, BadSettings> {
         read(path, |text| Ok(Self { path: path.to_owned(), settings: parse(&text)?, text }))
+    }
+
+    pub fn from_bytes(path: &Path, bytes: &[u8]) -> Result<Self, BadSettings> {
+        understand(path, bytes, |text| {
+            Ok(Self { path: path.to_owned(), settings: parse(&text)?, text })
+        })
     }
 
     /// Reads `path`, or its twin with the `.txt` that editors add unseen. Where both exist,

@@ -1,19 +1,23 @@
 //! pqiot.toml (see docs/settings.md).
 
+pub mod edit;
 pub(crate) mod file;
 pub(crate) mod parse;
+mod print;
 #[cfg(test)]
 mod tests;
 pub(crate) mod values;
 
-use std::{fmt, path::PathBuf};
+use std::{fmt, net::SocketAddr, path::PathBuf};
 
 pub use file::{BadSettings, Source};
 use pqiot_radio::{Band, Tuning};
 use pqiot_results::Profile;
 use serde::{Serialize, Serializer};
-use toml_edit::Value;
 
+pub const FILE: &str = "pqiot.toml";
+/// As editors save it.
+pub const TWIN: &str = "pqiot.toml.txt";
 pub const VERSION: i64 = 1;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -26,6 +30,8 @@ pub struct Settings {
     pub web: Web,
     pub radio: Radio,
     pub home_assistant: HomeAssistant,
+    pub server: Server,
+    pub collector: Collector,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -39,6 +45,14 @@ pub struct Gateway {
 pub struct Broker {
     pub host: String,
     pub port: u16,
+    /// Whether a reading waits for a collector's word, and not only for the broker's.
+    pub collector: bool,
+    /// A name in the catalogue, in place of the usual group.
+    pub group: Option<&'static str>,
+    pub username: Option<String>,
+    pub password: Option<Secret>,
+    /// Where its listener for benchmarks is, if it has one.
+    pub benchmark_port: Option<u16>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -88,6 +102,28 @@ impl Radio {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct HomeAssistant {
     pub discovery: bool,
+    /// Puts the gateway's name in a level of its own, where access rules can see it.
+    pub topics_by_gateway: bool,
+}
+
+/// Of a site's broker.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Server {
+    /// Names in the catalogue, accepted beside the standard post-quantum groups.
+    pub extra_groups: Vec<&'static str>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Collector {
+    /// Without it, readings are kept for good.
+    pub retention_days: Option<u32>,
+    pub page: SocketAddr,
+}
+
+impl Default for Collector {
+    fn default() -> Self {
+        Self { retention_days: None, page: ([127, 0, 0, 1], 8080).into() }
+    }
 }
 
 impl Default for Settings {
@@ -108,7 +144,9 @@ impl Default for Settings {
                 interval: 60,
                 port: None,
             },
-            home_assistant: HomeAssistant { discovery: false },
+            home_assistant: HomeAssistant { discovery: false, topics_by_gateway: false },
+            server: Server::default(),
+            collector: Collector::default(),
         }
     }
 }
@@ -123,6 +161,11 @@ impl Secret {
     pub fn reveal(&self) -> &str {
         &self.0
     }
+
+    /// Whether it is only the words that a device leaves in a password's place.
+    pub fn is_moved(&self) -> bool {
+        self.0 == edit::MOVED
+    }
 }
 
 impl fmt::Debug for Secret {
@@ -134,33 +177,5 @@ impl fmt::Debug for Secret {
 impl Serialize for Secret {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(MASK)
-    }
-}
-
-/// As TOML, with secrets masked.
-impl fmt::Display for Settings {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(f, "[gateway]\nname = {}", Value::from(&self.gateway.name))?;
-        writeln!(f, "queue = {}", self.gateway.queue)?;
-        if let Some(Broker { host, port }) = &self.broker {
-            writeln!(f, "\n[broker]\nhost = {}\nport = {port}", Value::from(host))?;
-        }
-        if let Some(wifi) = &self.wifi {
-            writeln!(f, "\n[wifi]\nssid = {}", Value::from(&wifi.ssid))?;
-            if wifi.password.is_some() {
-                writeln!(f, "password = \"{MASK}\"")?;
-            }
-            writeln!(f, "country = \"{}\"", wifi.country)?;
-        }
-        writeln!(f, "\n[benchmark]\nprofile = \"{}\"", self.benchmark.profile)?;
-        writeln!(f, "\n[ssh]\nauthorized_keys = {}", Value::from_iter(&self.ssh.authorized_keys))?;
-        writeln!(f, "\n[web]\nenabled = {}\nreadings = {}", self.web.enabled, self.web.readings)?;
-        let Radio { band, channel, network, power, interval, port } = &self.radio;
-        writeln!(f, "\n[radio]\nband = {}\nchannel = {channel}", u16::from(*band))?;
-        writeln!(f, "network = {network}\npower = {power}\ninterval = {interval}")?;
-        if let Some(port) = port {
-            writeln!(f, "port = {}", Value::from(&*port.to_string_lossy()))?;
-        }
-        writeln!(f, "\n[home_assistant]\ndiscovery = {}", self.home_assistant.discovery)
     }
 }

@@ -4,7 +4,7 @@
 use pqiot_radio::{INTERVALS_S, NETWORKS, POWERS_DBM};
 use toml_edit::{ImDocument, Item, TableLike};
 
-use super::{values, Broker, Radio, Settings, Wifi};
+use super::{values, Broker, Radio, Secret, Settings, Wifi};
 
 /// Never quotes the line, which may hold a password.
 #[derive(Debug, PartialEq)]
@@ -18,6 +18,11 @@ pub fn line_at(text: &str, offset: usize) -> usize {
 }
 
 pub fn parse(text: &str) -> Result<Settings, Vec<Mistake>> {
+    parse_as(text, true)
+}
+
+/// A file that is not `whole` is laid over another, which may name the broker.
+pub fn parse_as(text: &str, whole: bool) -> Result<Settings, Vec<Mistake>> {
     let document = ImDocument::parse(text).map_err(|error| vec![syntax_mistake(text, &error)])?;
     let mut reader =
         Reader { text, root: document.as_table(), known: Vec::new(), mistakes: Vec::new() };
@@ -31,9 +36,7 @@ pub fn parse(text: &str) -> Result<Settings, Vec<Mistake>> {
         settings.gateway.queue = queue;
     }
 
-    let host = reader.get("broker", "host", values::host);
-    let port = reader.get("broker", "port", values::within(1..=u16::MAX)).unwrap_or(8883);
-    settings.broker = host.map(|host| Broker { host, port });
+    settings.broker = broker(&mut reader, whole);
 
     let ssid = reader.get("wifi", "ssid", values::ssid);
     let password = reader.get("wifi", "password", values::password);
@@ -63,6 +66,16 @@ pub fn parse(text: &str) -> Result<Settings, Vec<Mistake>> {
     if let Some(discovery) = reader.get("home_assistant", "discovery", values::switch) {
         settings.home_assistant.discovery = discovery;
     }
+    settings.home_assistant.topics_by_gateway =
+        reader.get("home_assistant", "topics_by_gateway", values::switch).unwrap_or_default();
+
+    settings.server.extra_groups =
+        reader.get("server", "extra_groups", values::groups).unwrap_or_default();
+    settings.collector.retention_days =
+        reader.get("collector", "retention_days", values::within(1..=36_500));
+    if let Some(page) = reader.get("collector", "page", values::socket) {
+        settings.collector.page = page;
+    }
 
     reader.refuse_the_rest();
     reader.mistakes.sort_by_key(|mistake| mistake.line);
@@ -70,6 +83,25 @@ pub fn parse(text: &str) -> Result<Settings, Vec<Mistake>> {
         true => Ok(settings),
         false => Err(reader.mistakes),
     }
+}
+
+fn broker(reader: &mut Reader, whole: bool) -> Option<Broker> {
+    let host = reader.get("broker", "host", values::host);
+    let port = reader.get("broker", "port", values::within(1..=u16::MAX)).unwrap_or(8883);
+    let collector = reader.get("broker", "collector", values::switch).unwrap_or(true);
+    let group = reader.get("broker", "group", values::group);
+    let username = reader.get("broker", "username", values::login);
+    let password = reader.get("broker", "password", values::login).map(Secret);
+    let benchmark_port = reader.get("broker", "benchmark_port", values::within(1024..=u16::MAX));
+    if benchmark_port.is_some_and(|it| [port, 8883].contains(&it)) {
+        reader.refuse("broker", "benchmark_port", "must be a port of its own, such as 8884");
+    }
+    if whole {
+        for key in ["collector", "group", "username", "password", "benchmark_port"] {
+            reader.needs("broker", key, "host", "the broker's name");
+        }
+    }
+    Some(Broker { host: host?, port, collector, group, username, password, benchmark_port })
 }
 
 fn radio(reader: &mut Reader, default: Radio) -> Radio {

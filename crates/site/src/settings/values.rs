@@ -1,6 +1,6 @@
 //! What each setting accepts. An error completes the sentence "[section] key …".
 
-use std::{fmt::Display, ops::RangeInclusive, path::PathBuf};
+use std::{fmt::Display, net::SocketAddr, ops::RangeInclusive, path::PathBuf};
 
 use pqiot_mqtt::Address;
 use pqiot_radio::Band;
@@ -38,11 +38,14 @@ pub fn switch(item: &Item) -> Checked<bool> {
 
 pub fn name(item: &Item) -> Checked<String> {
     let name = text(item)?;
-    require(
-        Address::is_host(name) && !name.contains(['.', '_', ':']) && !name.ends_with('-'),
-        "is the host name too, so it must be 1 to 63 letters (a to z), digits and inner hyphens",
-    )?;
+    require(is_host_name(name), &format!("is the host name too, so it {HOST_NAME_RULE}"))?;
     Ok(name.to_owned())
+}
+
+pub const HOST_NAME_RULE: &str = "must be 1 to 63 letters (a to z), digits and inner hyphens";
+
+pub fn is_host_name(name: &str) -> bool {
+    Address::is_host(name) && !name.contains(['.', '_', ':']) && !name.ends_with('-')
 }
 
 pub fn host(item: &Item) -> Checked<String> {
@@ -52,6 +55,28 @@ pub fn host(item: &Item) -> Checked<String> {
         "must be a host name or an IP address, with no mqtts:// and no port",
     )?;
     Ok(host.to_owned())
+}
+
+/// A user name or a password.
+pub fn login(item: &Item) -> Checked<String> {
+    let text = text(item)?;
+    require((1..=1024).contains(&text.len()), "must be 1 to 1024 bytes long")?;
+    Ok(text.to_owned())
+}
+
+pub fn socket(item: &Item) -> Checked<SocketAddr> {
+    Ok(text(item)?.parse().or(Err("must be an IP address and a port, such as \"0.0.0.0:8080\""))?)
+}
+
+pub fn group(item: &Item) -> Checked<&'static str> {
+    let algorithm = pqiot_algorithms::find(text(item)?).map_err(|it| format!("names an {it}"))?;
+    require(algorithm.tls_group().is_some(), "must name a key exchange, and not a signature")?;
+    Ok(algorithm.name)
+}
+
+pub fn groups(item: &Item) -> Checked<Vec<&'static str>> {
+    let list = item.as_array().ok_or("must be a list, such as [\"X25519\"]")?;
+    list.iter().map(|entry| group(&Item::Value(entry.clone()))).collect()
 }
 
 pub fn within<T>(range: RangeInclusive<T>) -> impl FnOnce(&Item) -> Checked<T>

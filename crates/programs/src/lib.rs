@@ -1,7 +1,6 @@
-//! The other programs that the suites run.
+//! Finds other programs, and runs them so that none outlives us.
 
 use std::{
-    collections::BTreeMap,
     env,
     fs::{self, File},
     io,
@@ -13,64 +12,10 @@ use std::{
 };
 
 use anyhow::{bail, ensure, Context, Result};
-use pqiot_results::Suite;
 use rustix::process::{kill_process, set_parent_process_death_signal, Pid, Signal};
 
-use crate::{Plan, Target};
-
-/// Each with its Debian package.
-fn needed(plan: &Plan) -> Vec<(&'static str, &'static str)> {
-    let mut programs = Vec::new();
-    if plan.suites.contains(&Suite::Memory) {
-        programs.push(("valgrind", "valgrind"));
-    }
-    if plan.suites.contains(&Suite::Handshake) {
-        programs.extend([
-            ("tshark", "tshark"),
-            ("dumpcap", "wireshark-common"),
-            ("ip", "iproute2"),
-        ]);
-        if matches!(plan.target, Target::Local(_)) {
-            programs.extend([("mosquitto", "mosquitto"), ("ethtool", "ethtool")]);
-        }
-    }
-    programs
-}
-
-/// Fails now rather than ten minutes into the run.
-pub fn check(plan: &Plan) -> Result<()> {
-    let missing = needed(plan).into_iter().filter(|(name, _)| find(name).is_none());
-    let (names, packages): (Vec<_>, Vec<_>) = missing.unzip();
-    ensure!(
-        names.is_empty(),
-        "cannot find {}; run `sudo apt-get install {}`, or choose other suites with --suite",
-        names.join(", "),
-        packages.join(" ")
-    );
-    Ok(())
-}
-
-pub fn versions(plan: &Plan) -> BTreeMap<String, String> {
-    let version = |name| {
-        // dumpcap is tshark's own, and starts far faster.
-        let (program, flag) = match name {
-            "valgrind" => (name, "--version"),
-            "mosquitto" => (name, "-h"),
-            "tshark" => ("dumpcap", "--version"),
-            _ => return None,
-        };
-        let output = command(program).arg(flag).output().ok()?;
-        let text = String::from_utf8_lossy(&output.stdout);
-        let number = text
-            .split([' ', '-', '\n'])
-            .find(|word| word.starts_with(|c: char| c.is_ascii_digit()))?;
-        Some((name.to_owned(), number.trim_end_matches('.').to_owned()))
-    };
-    needed(plan).into_iter().filter_map(|(name, _)| version(name)).collect()
-}
-
 /// An ordinary user's PATH often lacks sbin, where Mosquitto and ethtool are.
-fn find(name: &str) -> Option<PathBuf> {
+pub fn find(name: &str) -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     let folders = env::split_paths(&path).chain(["/usr/sbin".into(), "/sbin".into()]);
     folders.map(|folder| folder.join(name)).find(|file| file.is_file())
@@ -115,7 +60,7 @@ pub fn last_words(log: &str) -> String {
     lines[lines.len().saturating_sub(6)..].join(" ")
 }
 
-/// A program that runs beside the suite until this is dropped.
+/// A program that runs beside us until this is dropped.
 pub struct Daemon {
     child: Child,
     log: PathBuf,

@@ -1,0 +1,58 @@
+//! The broker image's own services.
+
+use std::{env, path::PathBuf, sync::atomic::AtomicBool};
+
+use anyhow::{Context, Result};
+use pqiot_mqtt::Address;
+use pqiot_server::{Places, BENCHMARK, FILES, MAIN};
+use pqiot_site::{keys::Device, settings::Source};
+
+use crate::{
+    settings::{choose, for_services, set_file},
+    Layout,
+};
+
+const SETTINGS: &str = "broker.toml";
+const PLACES: Places = Places {
+    address: None,
+    port: 8883,
+    configuration: "/run/pqiot",
+    keys: "/run/credentials/pqiot-broker.service",
+    benchmark_keys: "/run/credentials/pqiot-benchmark-listener.service",
+    data: "/data/broker",
+};
+
+/// A server whose configuration is absent does not start.
+pub fn apply_broker_settings(layout: &Layout) -> Result<()> {
+    let (settings, noted) = choose(layout, Device::Broker);
+    set_file(&layout.runtime.join(SETTINGS), Some(&for_services(&settings)?), 0o644)?;
+    let keys = Device::Broker.read(&layout.keys(Device::Broker));
+    let mut files = PLACES.configure(&settings);
+    match keys.and_then(|keys| Device::Broker.check(&keys)) {
+        Ok(()) => println!("this broker lets its site's certificates in, on port {}", PLACES.port),
+        Err(error) => {
+            files.clear();
+            println!("this broker lets nobody in, because it has no site's keys ({error:#})");
+            println!(
+                "run `pqiot site write DIR broker IMAGE` on its image, and start it from that"
+            );
+        }
+    }
+    for name in
+        [MAIN, BENCHMARK].iter().flat_map(|name| FILES.map(|suffix| format!("{name}.{suffix}")))
+    {
+        set_file(&layout.runtime.join(&name), files.get(&name).map(String::as_str), 0o644)?;
+    }
+    noted
+}
+
+pub fn collect(layout: &Layout, stop: &AtomicBool) -> Result<()> {
+    let settings = Source::read(&layout.runtime.join(SETTINGS))?.settings;
+    let keys = env::var_os("CREDENTIALS_DIRECTORY").map(PathBuf::from);
+    let keys = keys.context("the collector gets its keys from pqiot-collector.service")?;
+    let address = Address { host: "127.0.0.1".to_owned(), port: PLACES.port };
+    pqiot_collector::run(
+        &pqiot_server::collector(&settings, address, &keys, layout.database.clone()),
+        stop,
+    )
+}

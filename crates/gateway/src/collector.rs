@@ -1,0 +1,157 @@
+//! The collector, as a gateway knows it: by its answers on the ack topic.
+//!
+//! It answers each status too. So a gateway can call it, and need not send readings twice to learn
+//! whether it is there.
+
+use std::{
+    collections::HashSet,
+    fs,
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use anyhow::{anyhow, Context, Result};
+use pqiot_mqtt::{Message, Session};
+use pqiot_readings::{topic, Ack};
+use pqiot_results::Parcel;
+
+use crate::{service::Shared, store::Store};
+
+const ABSENT: &str = "no collector answers";
+const FIRST_PAUSE: Duration = Duration::from_secs(2);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// For the answer to a call, and for the confirmation of what the broker has accepted.
+const CALL_PATIENCE: Duration = Duration::from_secs(3);
+const PATIENCE: Duration = Duration::from_secs(15);
+
+pub struct Collector<'a> {
+    shared: &'a Shared,
+    session: &'a Session,
+    /// The broker's.
+    address: &'a str,
+    is_there: bool,
+    is_first_call: bool,
+    call_at: Instant,
+    pause: Duration,
+    look_for_runs_at: Instant,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(shared: &'a Shared, session: &'a Session, address: &'a str) -> Self {
+        let subscribed = session.subscribe(&topic::ack(&shared.settings.gateway.name));
+        shared.note("cannot listen to the collector", subscribed);
+        let now = Instant::now();
+        Self {
+            shared,
+            session,
+            address,
+            is_there: false,
+            is_first_call: true,
+            call_at: now,
+            pause: FIRST_PAUSE,
+            look_for_runs_at: now,
+        }
+    }
+
+    pub fn is_there(&mut self) -> bool {
+        for message in self.session.unread() {
+            self.hear(&message);
+        }
+        self.is_there
+    }
+
+    pub fn should_be_called(&self) -> bool {
+        !self.is_there && Instant::now() >= self.call_at
+    }
+
+    /// The status has been published. The first time, readings wait a moment for the answer.
+    pub fn called(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.is_first_call) {
+            self.listen(CALL_PATIENCE, |_| true)?;
+        }
+        if !self.is_there {
+            self.miss();
+        }
+        Ok(())
+    }
+
+    /// How many of `ids`, from the first, it confirms in time.
+    pub fn confirms(&mut self, ids: &[String], part: fn(Ack) -> Vec<String>) -> Result<usize> {
+        let mut owed: HashSet<_> = ids.iter().collect();
+        self.listen(PATIENCE, |ack| {
+            part(ack).iter().for_each(|id| _ = owed.remove(id));
+            owed.is_empty()
+        })?;
+        match owed.is_empty() {
+            true => self.pause = FIRST_PAUSE,
+            false if self.shared.is_stopping() => {}
+            false => self.miss(),
+        }
+        Ok(ids.iter().take_while(|id| !owed.contains(id)).count())
+    }
+
+    /// Each finished run, until it is confirmed. One that cannot go holds nothing else up.
+    pub fn deliver_benchmarks(&mut self, store: &Store) -> Result<()> {
+        if !self.is_there || Instant::now() < self.look_for_runs_at {
+            return Ok(());
+        }
+        self.look_for_runs_at = Instant::now() + LONGEST_PAUSE;
+        let mut outcome = Ok(());
+        for entry in fs::read_dir(&self.shared.home.results).into_iter().flatten().flatten() {
+            if self.is_there {
+                let dir = entry.path();
+                outcome = outcome
+                    .and(self.deliver(&dir, store).with_context(|| dir.display().to_string()));
+            }
+        }
+        self.shared.note("cannot send a benchmark run", outcome);
+        self.session.check()
+    }
+
+    fn deliver(&mut self, dir: &Path, store: &Store) -> Result<()> {
+        let Some(parcel) = Parcel::pack(dir)? else { return Ok(()) };
+        if !store.is_delivered(self.address, &parcel.id)? {
+            let topic = topic::benchmark(&self.shared.settings.gateway.name);
+            self.session.publish(&[Message {
+                topic,
+                payload: parcel.to_json()?,
+                retained: false,
+            }])?;
+            if self.confirms(&[parcel.id.clone()], |ack| ack.benchmarks)? == 1 {
+                store.set_delivered(self.address, &parcel.id)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn listen(&mut self, patience: Duration, mut is_enough: impl FnMut(Ack) -> bool) -> Result<()> {
+        let deadline = Instant::now() + patience;
+        while Instant::now() < deadline && !self.shared.is_stopping() {
+            let message = self.session.receive(Duration::from_millis(250))?;
+            if message.and_then(|it| self.hear(&it)).is_some_and(&mut is_enough) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn hear(&mut self, message: &Message) -> Option<Ack> {
+        let ack = self
+            .shared
+            .note("cannot understand the collector", Ack::from_json(&message.payload))?;
+        self.shared.note(ABSENT, Ok(()));
+        self.is_there = true;
+        Some(ack)
+    }
+
+    fn miss(&mut self) {
+        let why = anyhow!(
+            "readings stay in the queue until one does; for a broker that has none, set \
+             `collector = false` under [broker]"
+        );
+        self.shared.note::<()>(ABSENT, Err(why));
+        self.is_there = false;
+        self.call_at = Instant::now() + self.pause;
+        self.pause = LONGEST_PAUSE.min(2 * self.pause);
+    }
+}

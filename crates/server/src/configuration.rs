@@ -1,0 +1,114 @@
+//! Mosquitto's configuration. No text of the owner's goes into it: only numbers, and names from
+//! the catalogue.
+
+use std::{collections::BTreeMap, net::IpAddr};
+
+use pqiot_algorithms::{Algorithm, Status, CATALOGUE};
+use pqiot_mqtt::{broker::TlsPolicy, FIELD_GROUP};
+use pqiot_readings::topic;
+use pqiot_results::Parcel;
+use pqiot_site::{
+    keys::{COLLECTOR, SUBSCRIBER},
+    settings::Settings,
+};
+
+/// Each process has NAME.conf, NAME.acl, and NAME.cnf for `OPENSSL_CONF`.
+pub const MAIN: &str = "mosquitto";
+pub const BENCHMARK: &str = "benchmark";
+pub const FILES: [&str; 3] = ["conf", "acl", "cnf"];
+
+/// The folders are as the processes see them.
+pub struct Places<'a> {
+    /// Without one, every address.
+    pub address: Option<IpAddr>,
+    pub port: u16,
+    pub configuration: &'a str,
+    pub keys: &'a str,
+    pub benchmark_keys: &'a str,
+    pub data: &'a str,
+}
+
+impl Places<'_> {
+    /// Texts by file name. The benchmark's are there only if its listener is on.
+    pub fn configure(&self, settings: &Settings) -> BTreeMap<String, String> {
+        let groups = || CATALOGUE.iter().filter(|it| it.tls_group().is_some());
+        let is_accepted = |it: &&Algorithm| {
+            it.status == Status::Standard || settings.server.extra_groups.contains(&it.name)
+        };
+        let mut accepted = Vec::from_iter(groups().filter(is_accepted));
+        accepted.sort_by_key(|it| it.name != FIELD_GROUP);
+        let mut processes = vec![(MAIN, [self.main(), access_rules(settings), policy(&accepted)])];
+        if let Some(port) = settings.broker.as_ref().and_then(|it| it.benchmark_port) {
+            let no_topics = "# Nothing is granted.\n".to_owned();
+            processes.push((
+                BENCHMARK,
+                [self.benchmark(port), no_topics, policy(&Vec::from_iter(groups()))],
+            ));
+        }
+        let files = processes.into_iter().flat_map(|(name, texts)| {
+            FILES.map(|suffix| format!("{name}.{suffix}")).into_iter().zip(texts)
+        });
+        files.collect()
+    }
+
+    /// `user root` means "stay who you are".
+    fn common(&self, name: &str, port: u16) -> String {
+        let address = self.address.map(|it| format!(" {it}")).unwrap_or_default();
+        format!(
+            "user root\nlog_dest stderr\nset_tcp_nodelay true\nacl_file {}/{name}.acl\n\
+             listener {port}{address}\ntls_version tlsv1.3\n",
+            self.configuration
+        )
+    }
+
+    /// What it saves is for subscribers that are away. The collector does not rely on it.
+    fn main(&self) -> String {
+        let Self { keys, data, .. } = self;
+        format!(
+            "{}cafile {keys}/ca.crt\ncrlfile {keys}/crl.pem\ncertfile {keys}/server.crt\nkeyfile {keys}/server.key\n\
+             require_certificate true\nuse_identity_as_username true\nallow_anonymous false\n\
+             max_packet_size {}\nmax_inflight_messages 500\nmax_queued_messages 100000\nmax_queued_bytes {}\n\
+             persistence true\npersistence_location {data}/\nautosave_interval 300\npersistent_client_expiration 31d\n",
+            self.common(MAIN, self.port),
+            Parcel::LARGEST + 1024,
+            64 << 20,
+        )
+    }
+
+    fn benchmark(&self, port: u16) -> String {
+        let keys = self.benchmark_keys;
+        format!(
+            "{}certfile {keys}/benchmark.crt\nkeyfile {keys}/benchmark.key\nallow_anonymous true\n\
+             max_connections 256\nmax_packet_size 1024\nmax_keepalive 120\nretain_available false\n\
+             connection_messages false\npersistent_client_expiration 1h\n",
+            self.common(BENCHMARK, port)
+        )
+    }
+}
+
+/// With no tickets, no session can be resumed past a revocation.
+fn policy(groups: &[&'static Algorithm]) -> String {
+    TlsPolicy { groups, session_tickets: false }.openssl_conf()
+}
+
+/// They name no member, so a running broker takes new ones. A pattern applies to every user, which
+/// is why the collector and the subscribers are denied what lies under their own names.
+fn access_rules(settings: &Settings) -> String {
+    let mut writable = vec![topic::reading("%u", "+"), topic::status("%u"), topic::benchmark("%u")];
+    if settings.home_assistant.discovery {
+        writable.push("homeassistant/sensor/%u/+/config".to_owned());
+    }
+    let reader = |user: &str| {
+        format!(
+            "user {user}\ntopic deny pqiot/{user}/#\ntopic deny homeassistant/sensor/{user}/#\n\
+             topic read pqiot/#\ntopic read homeassistant/#\n"
+        )
+    };
+    format!(
+        "pattern read pqiot/%u/#\npattern write {}\n\n{}\n{}topic write {}\n",
+        writable.join("\npattern write "),
+        reader(SUBSCRIBER),
+        reader(COLLECTOR),
+        topic::ack("+")
+    )
+}

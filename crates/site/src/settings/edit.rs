@@ -1,0 +1,111 @@
+//! Changes the text of a good pqiot.toml, and keeps its owner's comments.
+
+use anyhow::Result;
+use toml_edit::{DocumentMut, Item, Table, Value};
+
+/// What a device leaves in place of a password that it has moved off the card.
+pub const MOVED: &str = "(kept on the device)";
+const MARK: &str = "# from the site";
+const WITH_PASSWORD: [&str; 2] = ["wifi", "broker"];
+/// Setting one of these starts its section afresh: one network's password is not another's.
+const LEADING: [(&str, &str); 2] = [("wifi", "ssid"), ("broker", "host")];
+
+/// `layer`'s settings replace `base`'s. Those of sections that are not `wanted` are left out.
+pub fn overlay(base: &str, layer: &str, wanted: impl Fn(&str) -> bool) -> Result<String> {
+    let (mut base, layer): (DocumentMut, DocumentMut) = (base.parse()?, layer.parse()?);
+    for (name, given) in layer.iter().filter_map(|(name, it)| Some((name, it.as_table_like()?))) {
+        if !wanted(name) || given.is_empty() {
+            continue;
+        }
+        let section = section(&mut base, name);
+        if LEADING.iter().any(|&(section, key)| section == name && given.contains_key(key)) {
+            section.clear();
+        }
+        for (key, value) in given.iter().filter_map(|(key, it)| Some((key, it.as_value()?))) {
+            section[key] = Item::Value(value.clone().decorated(" ", format!(" {MARK}")));
+        }
+    }
+    Ok(base.to_string())
+}
+
+/// Puts the site's settings into a card's, in place of those that an earlier call put there.
+pub fn renew(card: &str, site: &str) -> Result<String> {
+    let is_marked = |item: &Item| {
+        let suffix = item.as_value().and_then(|value| value.decor().suffix()?.as_str());
+        suffix.is_some_and(|suffix| suffix.contains(MARK))
+    };
+    let mut card: DocumentMut = card.parse()?;
+    for section in card.iter_mut().filter_map(|(_, item)| item.as_table_mut()) {
+        section.retain(|_, item| !is_marked(item));
+    }
+    overlay(&card.to_string(), site, |_| true)
+}
+
+pub fn without(text: &str, section: &str, key: &str) -> Result<String> {
+    let mut document: DocumentMut = text.parse()?;
+    document.get_mut(section).and_then(Item::as_table_like_mut).map(|it| it.remove(key));
+    Ok(document.to_string())
+}
+
+pub fn without_passwords(text: &str) -> Result<String> {
+    change_passwords(text, |_, password| Ok((password != MOVED).then(|| MOVED.to_owned())))
+}
+
+/// Has `change` look at each password with its section, and replace it if it returns another.
+pub fn change_passwords(
+    text: &str,
+    mut change: impl FnMut(&str, &str) -> Result<Option<String>>,
+) -> Result<String> {
+    let (mut document, mut is_changed): (DocumentMut, _) = (text.parse()?, false);
+    for name in WITH_PASSWORD {
+        let section = document.get_mut(name).and_then(Item::as_table_like_mut);
+        let Some(value) = section.and_then(|it| it.get_mut("password")?.as_value_mut()) else {
+            continue;
+        };
+        if let Some(other) = change(name, value.as_str().unwrap_or_default())? {
+            let decor = value.decor().clone();
+            *value = Value::from(other);
+            (*value.decor_mut(), is_changed) = (decor, true);
+        }
+    }
+    Ok(if is_changed { document.to_string() } else { text.to_owned() })
+}
+
+/// As a [section], since an { inline } one can hold no comments.
+fn section<'a>(document: &'a mut DocumentMut, name: &str) -> &'a mut Table {
+    if !document.get(name).is_some_and(Item::is_table) {
+        let inline = document.remove(name).and_then(|item| item.into_table().ok());
+        document[name] = Item::Table(inline.unwrap_or_default());
+    }
+    document[name].as_table_mut().expect("it was just made one")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::parse::parse, *};
+
+    const WIFI: &str = "wifi = { ssid = 'barn', password = 'hunter2 x', country = 'DE' }\n";
+
+    #[test]
+    fn the_owners_lines_stay_and_the_sites_earlier_ones_go() {
+        for card in [
+            format!("# mine\n{WIFI}radio.power = 3"),
+            format!("# mine\r\n{WIFI}[radio]\r\npower = 3 # low\r\n"),
+            format!("{WIFI}# mine\nweb.enabled = true\nradio = {{ power = 3 }}"),
+        ] {
+            let first = renew(&card, "[radio]\nnetwork = 7\ninterval = 9").unwrap();
+            let second = renew(&first, "radio.network = 8").unwrap();
+            let settings = parse(&second).unwrap();
+            let radio = settings.radio;
+            assert_eq!((radio.power, radio.network, radio.interval), (3, 8, 60), "{second}");
+            assert!(settings.wifi.is_some() && second.contains("# mine"), "{second}");
+        }
+    }
+
+    #[test]
+    fn another_network_or_broker_does_not_inherit_a_password() {
+        let card = format!("{WIFI}[broker]\nhost = 'old'\npassword = 'hunter2'");
+        let text = renew(&card, "wifi = { ssid = 'open', country = 'DE' }\nbroker.host = 'new'");
+        assert!(!text.unwrap().contains("hunter2"));
+    }
+}
