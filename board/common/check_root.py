@@ -130,16 +130,16 @@ def check_forbidden(root: Root) -> Iterator[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", type=Path)
-    parser.add_argument("--needs", type=Path, required=True)
-    parser.add_argument("--kernel", type=Path, required=True)
+    parser.add_argument("--needs", type=Path, required=True, action="append")
+    parser.add_argument("--kernel", type=Path, required=True, action="append")
     arguments = parser.parse_args()
     root = Root(arguments.root)
     problems = [
-        *check_needs(root, arguments.needs),
+        *(problem for needs in arguments.needs for problem in check_needs(root, needs)),
         *check_units(root),
         *check_scripts(root),
         *check_libraries(root),
-        *check_kernel(root, arguments.kernel),
+        *(problem for fragment in arguments.kernel for problem in check_kernel(root, fragment)),
         *check_forbidden(root),
     ]
     for problem in problems:

@@ -20,16 +20,7 @@ echo 'BOOT_ORDER=A B' | mkenvimage -s 0x4000 -o boot-state.bin -
 # U-Boot cannot read squashfs, so each slot's kernel has a partition of its own.
 cp "$images"/{Image.gz,bcm2837-rpi-3-b-plus.dtb} "$board/slot.env" kernel/
 [ ! -e "$images/initrd" ] || cp "$images/initrd" kernel/
-mke2fs -q -t ext4 -b 4096 -O ^has_journal -L kernel -d kernel kernel.ext4 64M >/dev/null
-
-# Without holes: bmaptool skips those, and would leave an earlier flash's journal in them.
-writable_ext4() {
-	mke2fs -q -t ext4 -T default -b 4096 -J size="$3" -L "$1" -E lazy_itable_init=0 sparse "$2" >/dev/null
-	cp --sparse=never sparse "$1.ext4"
-	rm sparse
-}
-writable_ext4 identity 32M 4
-writable_ext4 data 64M 16
+"$board/../common/make-ext4.sh"
 
 ln -s "$images/rootfs.squashfs" .
 genimage --loglevel 0 --config "$board/genimage.cfg" --rootpath empty --tmppath tmp --inputpath . --outputpath .

@@ -6,31 +6,26 @@
 # matters here, is done below.
 
 # quick_base LISTS DIR: fills DIR/root and DIR/images, the two things that Buildroot makes.
+# LISTS/board.sh has been read, and gives what differs between boards.
+# shellcheck disable=SC2154
 quick_base() {
-	local lists=$1 root=$2/root images=$2/images
+	local lists=$1 root=$2/root images=$2/images common=$PQIOT_TOP/board/common/quick
 	logged "$PQIOT_CACHE/logs/quick-base.log" \
-		mmdebstrap --variant=extract --mode=chrootless --architectures=arm64 \
+		mmdebstrap --variant=extract --mode=chrootless --architectures="$architecture" \
 		--components=main,non-free-firmware --aptopt='Acquire::Retries "3"' \
-		--include="$(list_words "$lists/packages.txt" | paste -sd,)" trixie "$root"
+		--include="$(list_words {"$common","$lists"}/packages.txt | paste -sd,)" trixie "$root"
 
-	take_boot_files "$root" "$images"
-	make_initrd "$lists" "$root" "$images"
-	keep_modules "$lists" "$root"
-	configure_packages "$root"
-	keep_programs "$lists" "$root"
-	drop_the_unused "$root"
-}
-
-take_boot_files() {
-	local root=$1 images=$2 dtb=bcm2837-rpi-3-b-plus.dtb
 	mkdir "$images"
-	mv "$root/usr/lib/raspi-firmware" "$images/rpi-firmware"
-	mv "$root/usr/lib/u-boot/rpi_arm64/u-boot.bin" "$images/"
-	cp "$root"/usr/lib/linux-image-*/broadcom/$dtb "$images/"
-	gzip -9 --no-name <"$(echo "$root"/boot/vmlinuz-*)" >"$images/Image.gz"
+	take_boot_files "$root" "$images"
 	mv "$root"/boot/config-* "$root/boot/config"
 	rm "$root"/boot/{vmlinuz,System.map}-*
 	depmod --basedir "$root" "$(ls "$root/usr/lib/modules")"
+	make_initrd "$lists" "$root" "$images"
+	keep_modules "$lists" "$root"
+	configure_packages "$root"
+	keep_programs "$root" {"$common","$lists"}/programs.txt
+	drop_the_unused "$root"
+	finish_root "$root"
 }
 
 # module_files ROOT LIST...: the files of those modules, each after all that it depends on.
@@ -45,10 +40,11 @@ module_files() {
 
 make_initrd() {
 	local lists=$1 root=$2 tree=$2.initrd files file order=10
-	mkdir -p "$tree"/{bin,dev,lib,modules,proc,root}
-	cp "$lists/init" "$tree/"
+	mkdir -p "$tree"/{bin,dev,lib,modules,proc,root,sys}
+	ln -s lib "$tree/lib64"
+	cp "$PQIOT_TOP/board/common/quick/init" "$tree/"
 	cp "$root/usr/bin/busybox" "$tree/bin/"
-	cp "$root"/usr/lib/aarch64-linux-gnu/{ld-linux-aarch64.so.1,libc.so.6,libresolv.so.2} "$tree/lib/"
+	cp "$root"/usr/lib/*-linux-gnu/{ld-linux-*.so.?,libc.so.6,libresolv.so.2} "$tree/lib/"
 	files=$(module_files "$root" "$lists/initrd-modules.txt")
 	while read -r file; do
 		xz -dc "$file" >"$tree/modules/$order-$(basename "$file" .xz)"
@@ -68,26 +64,25 @@ keep_modules() {
 }
 
 configure_packages() {
-	local root=$1 suffix
+	local root=$1
 	ln -s ../lib/systemd/systemd "$root/usr/sbin/init"
-	for suffix in db db.p7s; do
-		ln -s "regulatory.$suffix-debian" "$root/usr/lib/firmware/regulatory.$suffix"
-	done
 	cat "$root"/usr/share/ca-certificates/mozilla/* >"$root/etc/ssl/certs/ca-certificates.crt"
 	echo 'root:x:0:0:root:/root:/bin/sh' >"$root/etc/passwd"
 	echo 'root:*:::::::' >"$root/etc/shadow"
 	echo 'root:x:0:' >"$root/etc/group"
 }
 
+# keep_programs ROOT LIST...
 keep_programs() {
-	local lists=$1 root=$2 name
+	local root=$1 name
+	shift
 	find "$root"/usr/{bin,sbin} -mindepth 1 ! -name init -printf '%f\n' |
-		grep -vxFf <(list_words "$lists/programs.txt") |
+		grep -vxFf <(list_words "$@") |
 		while read -r name; do rm -f "$root/usr/bin/$name" "$root/usr/sbin/$name"; done
 	for name in halt poweroff reboot shutdown; do
 		ln -s ../bin/systemctl "$root/usr/sbin/$name"
 	done
-	qemu-aarch64 -L "$root" "$root/usr/bin/busybox" --list | while read -r name; do
+	"qemu-$machine" -L "$root" "$root/usr/bin/busybox" --list | while read -r name; do
 		[ -e "$root/usr/bin/$name" ] || [ -e "$root/usr/sbin/$name" ] || ln -s busybox "$root/usr/bin/$name"
 	done
 }
@@ -95,12 +90,10 @@ keep_programs() {
 drop_the_unused() (
 	cd "$1" || exit
 	find usr/share/doc ! -type d ! -name copyright ! -type l -delete
-	find usr/lib/firmware/{brcm,cypress} ! -type d ! -name '*fmac43455-sdio*' -delete
-	find usr/libexec/valgrind -type f ! -name '*massif*' ! -name 'vgpreload_core*' ! -name default.supp -delete
 	rm -f usr/lib/udev/rules.d/*-{alsa,camera,cdrom_id,drm,evdev,fido-id,infiniband,input,input-id,joystick,mouse,mtd,sensor,sound-card,storage-tape,touchpad,v4l}.rules
 	rm -rf var/* etc/{apt,dpkg,init.d,rc?.d,cron.*,kernel,initramfs*,network} \
-		usr/lib/{debug,klibc*,linux-image-*,u-boot,udev/hwdb.d} \
-		usr/lib/aarch64-linux-gnu/{gconv,security,valgrind,wireshark} \
+		usr/lib/{debug,klibc*,linux-image-*,udev/hwdb.d} \
+		usr/lib/*-linux-gnu/{gconv,security} \
 		usr/lib/systemd/system-generators/systemd-{ssh,sysv,rc-local,tpm2,hibernate-resume,getty,gpt-auto,system-update}-generator \
 		usr/libexec/{coreutils,dpkg} \
 		usr/share/{bash-completion,ca-certificates,debconf,dpkg,icons,info,initramfs-tools} \

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Assembles the broker's disk, for both bases.
+# usage: post-image.sh IMAGES_DIR
+# The folder holds rootfs.squashfs, bzImage and efi-part/, and an initrd if the kernel needs one.
+set -euo pipefail
+board=$(dirname "$(realpath "$0")")
+images=$(realpath "$1")
+work=$(mktemp -d "$images/work.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+mkdir -p card/EFI/BOOT kernel empty
+cp "$images/efi-part/EFI/BOOT/bootx64.efi" "$board/grub.cfg" card/EFI/BOOT/
+cp "$board"/card/* card/
+
+grub-editenv state set 'BOOT_ORDER=A B'
+truncate --size 2M state
+cat state state >boot-state.bin
+
+# GRUB cannot read zstd in a squashfs, so each slot's kernel has a partition of its own.
+cp "$images/bzImage" "$board/slot.cfg" kernel/
+[ ! -e "$images/initrd" ] || cp "$images/initrd" kernel/
+"$board/../common/make-ext4.sh"
+
+ln -s "$images/rootfs.squashfs" .
+genimage --loglevel 0 --config "$board/genimage.cfg" --rootpath empty --tmppath tmp --inputpath . --outputpath .
+
+qemu-img convert -f raw -O qcow2 broker.img broker.qcow2
+# Azure takes only a fixed VHD of whole MiB. Without force_size, it would be rounded to cylinders.
+qemu-img convert -f raw -O vpc -o subformat=fixed,force_size=on broker.img broker.vhd
+"$board/../common/publish-image.sh" broker.img "$images" broker.qcow2 broker.vhd
