@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -50,9 +51,37 @@ def wait_for(condition, seconds=120):
     return outcome
 
 
-def tshark(capture, display_filter, *fields):
+class Program:
+    """Runs in the background, with what it prints in a file."""
+
+    def __init__(self, log, *command, **how):
+        self.log, self.command, self.how = log, [str(word) for word in command], how
+        self.process = None
+
+    def start(self, **env):
+        with self.log.open("a") as out, self.log.with_suffix(".err").open("a") as err:
+            self.process = subprocess.Popen(
+                self.command, stdout=out, stderr=err, env={**os.environ, **env}, **self.how
+            )
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        if self.process:
+            self.process.send_signal(how)
+            return self.process.wait(60)
+
+    def lines(self):
+        return self.log.read_text().split("\n")[:-1]
+
+    def complaints(self):
+        return self.log.with_suffix(".err").read_text()
+
+
+def tshark(capture, display_filter, *fields, **how):
     arguments = [word for field in fields for word in ("-e", field)]
-    listing = run("tshark", "-n", "-r", capture, "-Y", display_filter, "-T", "fields", *arguments)
+    listing = run(
+        "tshark", "-n", "-r", capture, "-Y", display_filter, "-T", "fields", *arguments, **how
+    )
     return [line.split("\t") for line in listing.stdout.splitlines()]
 
 

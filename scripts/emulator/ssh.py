@@ -4,7 +4,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from .guest import BootError, Guest
+from .machine import BootError, Machine
 
 
 class Login:
@@ -15,17 +15,19 @@ class Login:
         self.key = key
         self.public_key = key.with_suffix(".pub").read_text().strip()
 
-    def command(self, guest: Guest, remote: str) -> list[str]:
+    def command(self, guest: Machine, remote: str, *more_flags: str) -> list[str]:
         options = "BatchMode=yes StrictHostKeyChecking=no UserKnownHostsFile=/dev/null".split()
         options += ["IdentitiesOnly=yes", "LogLevel=ERROR", "ConnectTimeout=60"]
         flags = [f"-o{option}" for option in [*options, f"Port={guest.ports[22]}"]]
+        flags += more_flags
         return ["ssh", "-F", "none", "-i", str(self.key), *flags, "root@127.0.0.1", remote]
 
-    def wait_for(self, guest: Guest, *conditions: str, seconds: float = 600) -> None:
+    def wait_for(self, guest: Machine, *conditions: str, seconds: float = 600) -> None:
         """Until it works and those commands succeed. QEMU's USB devices can appear late."""
         command = self.command(guest, " && ".join(["true", *conditions]))
         deadline = time.monotonic() + seconds
         while subprocess.run(command, capture_output=True).returncode:
             if time.monotonic() > deadline:
-                raise BootError(f"no SSH, or no USB device, after {seconds:.0f} s; see {guest.log}")
+                wanted = " and ".join(["SSH", *conditions])
+                raise BootError(f"waited {seconds:.0f} s in vain for {wanted}; see {guest.log}")
             time.sleep(1)

@@ -5,8 +5,9 @@ import pytest
 
 from boot.gateway import Gateway
 from boot.slots import set_boot_order
-from emulator import Card, Field, Guest, Login
+from emulator import PEER, Card, Field, Guest, Login, free_port
 from field.rig import provision
+from fleet.rig import Site
 from support import TOP, Results
 
 SETTINGS = """\
@@ -45,7 +46,15 @@ def first_boot(image, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def gateway(first_boot, tmp_path_factory):
+def site(tmp_path_factory):
+    """The gateway can reach its broker's ports, and knows nothing of it at first."""
+    with Site(tmp_path_factory.mktemp("site"), host=PEER) as site:
+        site.benchmark_port = free_port()
+        yield site
+
+
+@pytest.fixture(scope="session")
+def gateway(first_boot, site, tmp_path_factory):
     """That card again, with a bridge, a blank Nano, and the key of a node set up on the desk."""
     folder = tmp_path_factory.mktemp("second-boot")
     login = Login(folder / "key")
@@ -63,6 +72,7 @@ def gateway(first_boot, tmp_path_factory):
             "climate shed -7.5 88", "power shed off", "board blank nano-old", "power blank off"
         )
         boards = [field.add_bridge(), field.ports / "blank"]
-        with Guest(card, folder / "console.log", ports=[22, 80], boards=boards) as guest:
+        services = {port: port for port in (site.port, site.benchmark_port)}
+        with Guest(card, folder / "console.log", [22, 80], boards, services) as guest:
             yield Gateway(guest, login, field)
     card.path.unlink()

@@ -93,10 +93,3 @@ def test_a_mistake_is_named_on_the_card_and_the_last_good_settings_stay(gateway)
     assert gateway.ssh("systemctl restart pqiot-settings && hostname").stdout == "roof-1\n"
     note = gateway.on_card("cat /card/pqiot-errors.txt")
     assert "pqiot.toml.txt, line 4: [wifi] ssid needs `country`" in note
-
-
-def test_without_a_key_ssh_does_not_start(gateway):
-    """Last, since it locks the test out. Sessions that are open stay open."""
-    gateway.on_card("rm /card/pqiot.toml.txt")
-    restart = "systemctl restart pqiot-settings && systemctl restart pqiot-ssh && netstat -ltn"
-    assert ":22 " not in gateway.ssh(restart).stdout

@@ -5,7 +5,7 @@ from os import environ
 
 import pytest
 
-from emulator.guest import free_port
+from emulator import free_port
 from support import bench, run, wait_for
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from emulator.guest import free_port
+from emulator import free_port
 from support import bench
 
 

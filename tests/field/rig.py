@@ -1,14 +1,12 @@
 """A gateway on this computer with its own Mosquitto, and what is heard on the simulated air."""
 
 import json
-import os
 import signal
 import struct
-import subprocess
 from collections import namedtuple
 
-from emulator.guest import free_port
-from support import run, wait_for
+from emulator import free_port
+from support import Program, run, wait_for
 
 Header = namedtuple("Header", "to sender id flags epoch counter sequence")
 
@@ -54,32 +52,6 @@ def numbers(reading):
     return tuple(int(part) for part in reading["id"].split("-")[1:])
 
 
-class Program:
-    """Runs in the background, with what it prints in a file."""
-
-    def __init__(self, log, *command, **how):
-        self.log, self.command, self.how = log, [str(word) for word in command], how
-        self.process = None
-
-    def start(self, **env):
-        with self.log.open("a") as out, self.log.with_suffix(".err").open("a") as err:
-            self.process = subprocess.Popen(
-                self.command, stdout=out, stderr=err, env={**os.environ, **env}, **self.how
-            )
-        return self
-
-    def stop(self, how=signal.SIGTERM):
-        if self.process:
-            self.process.send_signal(how)
-            return self.process.wait(60)
-
-    def lines(self):
-        return self.log.read_text().split("\n")[:-1]
-
-    def complaints(self):
-        return self.log.with_suffix(".err").read_text()
-
-
 class Site:
     def __init__(self, folder, settings="", groups="X25519MLKEM768"):
         self.folder, self.port, self.programs = folder, free_port(), []
@@ -108,7 +80,7 @@ class Site:
         self.gateway = self.program("gateway", "pqiot", "gateway", "--dir", folder)
 
     def configure(self, settings):
-        broker = f'broker = {{ host = "127.0.0.1", port = {self.port} }}\n'
+        broker = f'broker = {{ host = "127.0.0.1", port = {self.port}, collector = false }}\n'
         (self.folder / "pqiot.toml").write_text(broker + settings)
 
     def program(self, name, *command, **how):

@@ -1,0 +1,191 @@
+#!/usr/bin/env python3
+"""Holds many gateways on `pqiot site serve`, on two cores, and measures it (see docs/broker.md).
+
+The gateways are modelled: each is a Paho client with a certificate of its own, which sends a batch
+of readings and waits for the collector's word before the next, as the real one does."""
+
+import argparse
+import json
+import os
+import resource
+import selectors
+import socket
+import sqlite3
+import ssl
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from paho.mqtt.client import Client, MQTTMessage, MQTTv5
+from paho.mqtt.enums import CallbackAPIVersion
+
+from emulator import free_port
+
+READING = (
+    '[{{"bn":"{0}/shed/","bt":1798200000.25,"n":"id","vs":"00000000000000ab-1-{1}"}},'
+    '{{"n":"temperature","u":"Cel","v":-0.1}},{{"n":"humidity","u":"%RH","v":65.2}},'
+    '{{"n":"supply","u":"V","v":4.98}},{{"n":"rssi_dbm","v":-71.0}}]'
+)
+
+
+class Gateway:
+    def __init__(self, site: Path, name: str) -> None:
+        self.name, self.sent, self.confirmed, self.is_answered = name, 0, 0, False
+        tls = ssl.create_default_context(cafile=site / "ca.crt")
+        tls.load_cert_chain(*(site / f"gateways/{name}/client.{it}" for it in ("crt", "key")))
+        self.client = Client(CallbackAPIVersion.VERSION2, f"pqiot-gateway-{name}", protocol=MQTTv5)
+        self.client.tls_set_context(tls)
+        self.client.max_inflight_messages_set(0)
+        self.client.on_message = self._hear
+
+    def _hear(self, _client: Client, _data: object, message: MQTTMessage) -> None:
+        self.is_answered = True
+        self.confirmed += len(json.loads(message.payload)["readings"])
+
+    def connect(self, port: int) -> None:
+        self.client.connect("127.0.0.1", port, keepalive=600)
+        self.socket = self.client.socket()
+        assert isinstance(self.socket, ssl.SSLSocket)
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.client.subscribe(f"pqiot/{self.name}/ack", 1)
+        self.client.publish(f"pqiot/{self.name}/status", '{"online":true}', 1, retain=True)
+
+    def read(self) -> None:
+        assert isinstance(self.socket, ssl.SSLSocket)
+        while not (failure := self.client.loop_read()) and self.socket.pending():
+            pass
+        if failure:
+            sys.exit(f"error: {self.name} lost its connection")
+
+    def send(self, count: int) -> None:
+        for number in range(self.sent, self.sent + count):
+            self.client.publish(
+                f"pqiot/{self.name}/shed/reading", READING.format(self.name, number), 1
+            )
+        self.sent += count
+
+
+class Fleet:
+    def __init__(self, gateways: list[Gateway]) -> None:
+        self.gateways, self._sockets = gateways, selectors.DefaultSelector()
+
+    def connect(self, port: int) -> None:
+        """One after another, until the collector has answered each."""
+        for gateway in self.gateways:
+            gateway.connect(port)
+            assert isinstance(gateway.socket, ssl.SSLSocket)
+            self._sockets.register(gateway.socket, selectors.EVENT_READ, gateway)
+        self._run(lambda: all(it.is_answered for it in self.gateways), lambda _: None)
+
+    def stream(self, batch: int, seconds: float) -> None:
+        end = time.monotonic() + seconds
+
+        def go_on(gateway: Gateway) -> None:
+            if gateway.confirmed == gateway.sent and time.monotonic() < end:
+                gateway.send(batch)
+
+        for gateway in self.gateways:
+            go_on(gateway)
+        self._run(lambda: all(it.confirmed == it.sent for it in self.gateways), go_on)
+
+    def _run(self, is_done: Callable[[], bool], then: Callable[[Gateway], None]) -> None:
+        while not is_done():
+            ready = self._sockets.select(30)
+            if not ready:
+                sys.exit("error: the collector has left a gateway unanswered for 30 s")
+            for key, _ in ready:
+                key.data.read()
+                then(key.data)
+
+
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_mib(pid: int) -> float:
+    return round(
+        int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024, 1
+    )
+
+
+def measure(
+    fleet: Fleet, port: int, collector: int, arguments: argparse.Namespace
+) -> dict[str, object]:
+    mosquitto = int(Path(f"/proc/{collector}/task/{collector}/children").read_text())
+    processes = {"mosquitto": mosquitto, "collector": collector, "gateways": os.getpid()}
+
+    def phase(work: Callable[[], None], count: Callable[[], int]) -> dict[str, object]:
+        started, before = time.monotonic(), {it: cpu_seconds(pid) for it, pid in processes.items()}
+        work()
+        seconds = time.monotonic() - started
+        spent = {it: cpu_seconds(pid) - before[it] for it, pid in processes.items()}
+        return {
+            "count": count(),
+            "per_second": round(count() / seconds),
+            "cpu_us_each": {it: round(1e6 * cpu / count()) for it, cpu in spent.items()},
+            "peak_mib": {it: peak_mib(processes[it]) for it in ("mosquitto", "collector")},
+        }
+
+    return {
+        "cores": len(os.sched_getaffinity(0)),
+        "connections": phase(lambda: fleet.connect(port), lambda: len(fleet.gateways)),
+        "readings": phase(
+            lambda: fleet.stream(arguments.batch, arguments.seconds),
+            lambda: sum(it.confirmed for it in fleet.gateways),
+        ),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gateways", type=int, default=1000)
+    parser.add_argument("--batch", type=int, default=10, help="readings that each has under way")
+    parser.add_argument("--seconds", type=float, default=30)
+    arguments = parser.parse_args()
+    if min(arguments.gateways, arguments.batch, arguments.seconds) <= 0:
+        parser.error("each number must be above 0")
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+
+    # Not in /tmp, which may be memory: the collector's syncs must reach a disk.
+    with tempfile.TemporaryDirectory(dir="output") as scratch:
+        site, port = Path(scratch, "site"), free_port()
+        names = [f"gateway-{number}" for number in range(arguments.gateways)]
+        for command, *words in (["init", "--host", "127.0.0.1"], ["add-gateway", *names]):
+            subprocess.run(
+                ["pqiot", "site", command, site, *words], check=True, capture_output=True
+            )
+        fleet = Fleet([Gateway(site, name) for name in names])
+
+        serve = [
+            "pqiot",
+            "site",
+            "serve",
+            str(site),
+            f"--listen=127.0.0.1:{port}",
+            "--page=127.0.0.1:0",
+        ]
+        with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                if not any("collecting from" in line for line in server.stdout or []):
+                    sys.exit("error: `pqiot site serve` did not start")
+                figures = measure(fleet, port, server.pid, arguments)
+            finally:
+                server.terminate()
+        with closing(sqlite3.connect(site / "data/collector.sqlite")) as db:
+            [stored] = db.execute("SELECT count(*) FROM readings").fetchone()
+        if stored != sum(it.sent for it in fleet.gateways):
+            sys.exit(f"error: {stored} readings are stored, which is not the number sent")
+        figures["bytes_per_reading"] = round(
+            (site / "data/collector.sqlite").stat().st_size / stored
+        )
+    print(json.dumps(figures, indent=2))
+
+
+if __name__ == "__main__":
+    main()

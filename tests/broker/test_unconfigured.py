@@ -1,0 +1,63 @@
+"""The image as it comes: GRUB's choice of slot, and a broker with no site."""
+
+import socket
+
+import pytest
+
+from boot.slots import overwrite
+from emulator import Card, Server
+from emulator.card import KERNEL_A
+from support import run
+
+STATE = 4
+SECOND_COPY = 2 << 20
+
+
+def set_boot_order(disk, order, copy):
+    block = f"# GRUB Environment Block\nBOOT_ORDER={order}\n".encode().ljust(1024, b"#")
+    overwrite(disk, disk.partition(STATE)[0] + copy, block)
+
+
+@pytest.fixture
+def disk(image, tmp_path):
+    """The VHD, which is the raw image with a footer."""
+    run("cp", "--sparse=always", image.with_suffix(".vhd"), tmp_path / "disk.vhd")
+    yield Card(tmp_path / "disk.vhd")
+    (tmp_path / "disk.vhd").unlink()
+
+
+def said(disk, until="booting slot"):
+    with Server(disk.path, disk.path.with_suffix(".log")) as server:
+        return [
+            line.split("pqiot: ")[1] for line in server.console(until, 120) if "pqiot: " in line
+        ]
+
+
+def test_the_first_sound_copy_of_the_state_counts_and_a_slot_with_no_kernel_is_passed_over(disk):
+    set_boot_order(disk, "B A", SECOND_COPY)
+    assert said(disk) == ["booting slot A"]
+    overwrite(disk, disk.partition(STATE)[0], b"torn")
+    assert said(disk) == ["booting slot B"]
+    set_boot_order(disk, "B", SECOND_COPY)
+    overwrite(disk, disk.partition(KERNEL_A)[0], bytes(1 << 20))
+    assert said(disk, "booting slot B") == [
+        "both copies of the boot state are damaged",
+        "booting slot A",
+        "slot A does not boot",
+        "booting slot B",
+    ]
+
+
+def test_slot_b_on_nvme_lets_nobody_in_says_why_and_heeds_the_power_button(disk):
+    set_boot_order(disk, "B A", 0)
+    with Server(disk.path, disk.path.with_suffix(".log"), controller="nvme") as server:
+        messages = list(server.messages())
+        assert messages[-1] == "ready: slot B, system running, failed units: none"
+        assert any("lets nobody in, because it has no site's keys" in it for it in messages)
+        assert any("pqiot site write" in it for it in messages)
+        for port in server.ports.values():
+            # QEMU accepts for the guest, and closes when the guest refuses.
+            with socket.create_connection(("127.0.0.1", port), timeout=120) as connection:
+                assert connection.recv(1) == b""
+        server.press_the_power_button()
+        assert list(server.console("reboot: Power down", 300))

@@ -1,0 +1,122 @@
+"""cluster/ as it is shipped: HAProxy and three RabbitMQ nodes, each in a root that has them."""
+
+import signal
+import socket
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from fleet.admission import site_with_a_past
+from fleet.rig import pqiot_options
+from support import TOP, run, wait_for
+
+NODES = (1, 2, 3)
+PASSWORD = "not the only lock"
+
+
+def listens(host, port):
+    with socket.socket() as probe:
+        return probe.connect_ex((host, port)) == 0
+
+
+class Cluster(SimpleNamespace):
+    def inside(self, **env):
+        """Killing bubblewrap kills all that was started in it."""
+        words = ["bwrap", "--unshare-pid", "--unshare-uts", "--hostname", "localhost"]
+        words += [
+            "--die-with-parent",
+            "--ro-bind",
+            self.root,
+            "/",
+            "--dev",
+            "/dev",
+            "--proc",
+            "/proc",
+        ]
+        words += ["--bind", self.site.folder, "/mnt", "--ro-bind", TOP / "cluster", "/opt"]
+        words += ["--ro-bind", self.site.folder / "hosts", "/etc/hosts", "--tmpfs", "/tmp"]
+        env |= dict(HOME="/mnt", LC_ALL="C.UTF-8", PATH="/usr/lib/rabbitmq/bin:/usr/sbin:/usr/bin")
+        settings = [word for pair in env.items() for word in ("--setenv", *pair)]
+        return [*words, "--chdir", "/mnt", "--clearenv", *settings]
+
+    def node(self, n):
+        inside = self.inside(
+            RABBITMQ_NODENAME=f"rabbit{n}@localhost",
+            RABBITMQ_DIST_PORT=25670 + n,
+            RABBITMQ_CONFIG_FILE="/opt/rabbitmq.conf",
+            RABBITMQ_ENABLED_PLUGINS_FILE="/opt/enabled_plugins",
+            RABBITMQ_MNESIA_BASE="/mnt/rabbitmq",
+            RABBITMQ_LOG_BASE="/mnt/rabbitmq-logs",
+            PQIOT_MQTT=f"127.0.0.1{n}:1883",
+            **{f"PQIOT_RABBIT_{it}": f"rabbit{it}@localhost" for it in NODES},
+        )
+        return self.site.program(f"node-{n}", *inside, "rabbitmq-server")
+
+    def wait_for_node(self, n):
+        node = self.nodes[n]
+        wait_for(lambda: listens(f"127.0.0.1{n}", 1883) or node.process.poll() is not None, 300)
+        assert node.process.poll() is None, node.log.read_text() + node.complaints()
+
+    def control(self, *command, node=1):
+        return run(*self.inside(RABBITMQ_NODENAME=f"rabbit{node}@localhost"), *command).stdout
+
+    def node_of(self, user):
+        """The one that has that user's connection."""
+        asked = next(n for n in NODES if self.nodes[n].process.poll() is None)
+        listing = self.control(
+            "rabbitmqctl", "--silent", "list_mqtt_connections", "user", "host", node=asked
+        )
+        return next(
+            int(line.split()[1][-1]) for line in listing.splitlines() if line.split()[0] == user
+        )
+
+    def kill(self, n):
+        self.nodes[n].stop(signal.SIGKILL)
+
+
+@pytest.fixture(scope="module")
+def broker(pytestconfig, tmp_path_factory):
+    root = pytestconfig.getoption("--cluster-root")
+    assert root, "run these with `make test-cluster`"
+    folder = tmp_path_factory.mktemp("cluster")
+    site, files = site_with_a_past(folder)
+    cluster = Cluster(root=Path(root), site=site, files=files, port=site.port, password=PASSWORD)
+    site.set("broker", f'password = "{PASSWORD}"')
+    site.do("write", "broker", folder / "keys")
+    (folder / "password").write_text(f"{PASSWORD}\n")
+    (folder / "hosts").write_text("127.0.0.1 localhost\n")
+    (folder / ".erlang.cookie").write_text("FOR-THIS-TEST")
+    (folder / ".erlang.cookie").chmod(0o400)
+
+    with site:
+        site.program("epmd", *cluster.inside(), "epmd").start()
+        wait_for(lambda: listens("127.0.0.1", 4369))
+        cluster.nodes = {n: cluster.node(n).start() for n in NODES}
+        for n in NODES:
+            cluster.wait_for_node(n)
+        cluster.control("rabbitmqctl", "await_online_nodes", 3)
+        names = "pqiot.collector pqiot.subscriber east west roof".split()
+        cluster.control("/opt/grant", "password", *names)
+
+        inside = cluster.inside(
+            PQIOT_KEYS="/mnt/keys/server",
+            PQIOT_LISTEN=f"127.0.0.1:{site.port}",
+            **{f"PQIOT_NODE_{n}": f"127.0.0.1{n}:1883" for n in NODES},
+        )
+        haproxy = site.program("haproxy", *inside, "haproxy", "-f", "/opt/haproxy.cfg").start()
+        wait_for(lambda: listens("127.0.0.1", site.port) or haproxy.process.poll() is not None)
+        assert haproxy.process.poll() is None, haproxy.complaints()
+
+        keys, cluster.database = folder / "keys/server", folder / "collector.sqlite"
+        own = ["--cert", keys / "collector.crt", "--key", keys / "collector.key"]
+        options = [
+            *pqiot_options(site.port, keys)[:4],
+            *own,
+            "--password-file",
+            folder / "password",
+        ]
+        command = ["pqiot", "collector", cluster.database, *options, "--page", site.page]
+        collector = site.program("collector", *command).start()
+        wait_for(lambda: "collecting from" in collector.log.read_text())
+        yield cluster

@@ -1,0 +1,43 @@
+"""The cluster keeps what a site's own broker promises."""
+
+from fleet.admission import Admission
+from fleet.rig import stock, table
+from support import run
+
+
+class TestCluster(Admission):
+    def login(self, name):
+        client = [] if name == "pqiot.subscriber" else ["-i", f"pqiot-gateway-{name}"]
+        return ["-u", name, "-P", "not the only lock", *client]
+
+
+def test_a_certificate_is_not_enough_without_its_user_and_password(broker):
+    publish = [
+        *stock("mosquitto_pub", broker.port, broker.files.east),
+        "-d",
+        "-t",
+        "pqiot/east/status",
+    ]
+    for login in (
+        [],
+        ["-u", "east", "-P", "wrong"],
+        ["-u", "pqiot.collector", "-P", broker.password],
+    ):
+        said = run(*publish, "-m", "x", *login, status=None).stdout
+        assert "sending CONNECT" in said and "CONNACK (0)" not in said
+
+
+def test_killing_a_node_in_a_stream_loses_nothing_and_doubles_nothing(broker):
+    gateway = broker.site.gateway("roof").start()
+    with gateway.stream():
+        for user in ("roof", "pqiot.collector"):
+            gateway.go_on()
+            victim = broker.node_of(user)
+            broker.kill(victim)
+            gateway.go_on(1000)
+            assert broker.node_of(user) != victim
+            broker.nodes[victim].start()
+            broker.wait_for_node(victim)
+    gateway.drain()
+    gateway.assert_stored_once(table(run("pqiot", "export", broker.database).stdout))
+    assert gateway.status()["broker"]["group"] == "X25519MLKEM768"

@@ -1,0 +1,208 @@
+"""From a gateway's queue into the collector's database, and out again."""
+
+import json
+import shutil
+import signal
+import socket
+import sqlite3
+import urllib.error
+from contextlib import closing
+
+import pytest
+from selenium.webdriver.common.by import By
+
+from fleet.rig import Site, fetch, stock
+from support import bench, run, wait_for
+
+MARKUP = '=HYPERLINK("x")<script>document.title = "run"</script>'
+
+
+def database(site):
+    return closing(sqlite3.connect(site.dir / "data/collector.sqlite", autocommit=True, timeout=60))
+
+
+def test_killing_either_end_in_a_stream_loses_nothing_and_doubles_nothing(site):
+    site.serve()
+    gateway = site.gateway("roof").start()
+    with gateway.stream(per_second=500):
+        for _ in range(2):
+            gateway.go_on()
+            site.server.stop(signal.SIGKILL)
+            site.serve()
+            gateway.go_on()
+            gateway.program.stop(signal.SIGKILL)
+            gateway.start()
+    gateway.drain()
+    gateway.assert_stored_once(site.stored())
+
+
+def test_the_brokers_word_releases_nothing_and_subscribers_are_served_meanwhile(site):
+    site.do("add-subscriber", "desk")
+    site.serve()
+    listen = [*stock("mosquitto_sub", site.port, site.export("desk")), "-F", "%t", "-t", "pqiot/#"]
+    desk = site.program("desk", *listen).start()
+    site.server.process.send_signal(signal.SIGSTOP)  # the collector, and not its Mosquitto
+    gateway = site.gateway("roof").start()
+    wait_for(desk.lines)
+    gateway.take(20)
+    wait_for(lambda: desk.lines().count("pqiot/roof/shed/reading") == 20)
+    assert "collector = false" in gateway.status(lambda it: it["problems"])["problems"][0]
+
+    gateway.program.stop()
+    gateway.start().take(1)
+    wait_for(lambda: desk.lines().count("pqiot/roof/shed/reading") > 20)
+    assert (desk.lines().count("pqiot/roof/shed/reading"), gateway.waiting()) == (21, 21)
+    site.server.process.send_signal(signal.SIGCONT)
+    gateway.drain()
+    gateway.assert_stored_once(site.stored())
+    gateway.status(lambda it: not it["problems"])
+
+
+def test_what_cannot_be_stored_is_not_confirmed(site):
+    site.serve()
+    gateway = site.gateway("roof").start()
+    with database(site) as db:
+        db.execute(
+            "CREATE TRIGGER full BEFORE INSERT ON readings BEGIN SELECT raise(FAIL, 'full'); END"
+        )
+        gateway.take(5)
+        wait_for(lambda: "cannot store readings" in site.server.log.read_text())
+        assert gateway.waiting() == 5
+        db.execute("DROP TRIGGER full")
+    gateway.drain()
+    gateway.assert_stored_once(site.stored())
+
+
+def test_readings_go_after_their_retention_and_not_before(site):
+    site.set("collector", "retention_days = 30")
+    site.serve()
+    gateway = site.gateway("roof").start()
+    gateway.take(4)
+    gateway.drain()
+    site.server.stop()
+    with database(site) as db:
+        db.execute("UPDATE readings SET received_ms = received_ms - (32.5 - id) * 86400000")
+    site.serve()
+    wait_for(lambda: len(site.stored()) < 4)
+    assert [row["id"] for row in site.stored()] == gateway.ids[2:]
+
+
+def test_a_later_or_foreign_database_is_refused_and_left_as_it_is(site):
+    site.serve()
+    site.server.stop()
+    file = site.dir / "data/collector.sqlite"
+    for pragma, cause in (
+        ("user_version = 2", "has version 2"),
+        ("application_id = 1", "not a collector's"),
+    ):
+        with database(site) as db:
+            db.execute(f"PRAGMA {pragma}")
+        before = file.read_bytes()
+        assert cause in run("pqiot", "export", site.dir, status=2).stderr
+        assert cause in site.do("serve", "--listen", f"127.0.0.1:{site.port}", status=1).stderr
+        assert file.read_bytes() == before
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    """ "roof" is there, with readings and a run under a hostile name. "cellar" has gone."""
+    with Site(tmp_path_factory.mktemp("fleet")) as site:
+        site.serve()
+        roof, cellar = site.gateway("roof"), site.gateway("cellar").start()
+        options = "--suite cpu,handshake --algorithms ML-KEM-768,Kyber512 --iterations 3".split()
+        site.results = bench(site.folder / "run", *options)
+        shutil.copytree(site.folder / "run", roof.folder / "results" / MARKUP.replace("/", ""))
+        roof.start().take(30)
+        cellar.take(2)
+        wait_for(lambda: site.stored("--benchmarks"))
+        roof.drain(), cellar.drain()
+        cellar.program.stop(signal.SIGKILL)
+        site.roof = roof
+        yield site
+
+
+def test_a_run_is_stored_once_with_its_statistics_and_its_text_is_no_formula(fleet):
+    with closing(sqlite3.connect(fleet.roof.folder / "queue.sqlite", autocommit=True)) as db:
+        wait_for(lambda: db.execute("SELECT * FROM delivered").fetchall())
+        fleet.roof.program.stop()
+        db.execute("DELETE FROM delivered")
+        fleet.roof.start()
+        wait_for(lambda: db.execute("SELECT * FROM delivered").fetchall())
+    rows, summary = fleet.stored("--benchmarks"), fleet.results.table("summary.csv")
+    for row, original in zip(rows, summary, strict=True):
+        assert (row["algorithm"], row["metric"]) == (original["algorithm"], original["metric"])
+        assert float(row["median"]) == pytest.approx(float(original["median"]), rel=1e-12)
+        assert row["run"].startswith("'=HYPERLINK")
+
+
+def test_export_filters_and_never_overwrites(fleet, tmp_path):
+    rows = fleet.stored("--gateway", "roof")
+    assert (rows[5]["temperature_c"], rows[5]["clock"], len(rows)) == ("-0.5", "gateway", 30)
+    between = ["--since", rows[10]["time"], "--until", rows[13]["time"]]
+    assert fleet.stored("--gateway", "roof", "--node", "shed", *between) == rows[10:13]
+    assert fleet.stored("--since", "2100-01-01") == fleet.stored("--node", "barn") == []
+    lines = run("pqiot", "export", fleet.dir, "--json", "--gateway", "cellar").stdout.splitlines()
+    assert [json.loads(line)["temperature_c"] for line in lines] == [0, -0.1]
+
+    run("pqiot", "export", fleet.dir, "--out", tmp_path / "a.csv")
+    assert (
+        "exists" in run("pqiot", "export", fleet.dir, "--out", tmp_path / "a.csv", status=2).stderr
+    )
+    assert len((tmp_path / "a.csv").read_text().splitlines()) == 33
+    assert (
+        "2027-01-31" in run("pqiot", "export", fleet.dir, "--since", "yesterday", status=2).stderr
+    )
+
+
+def test_the_fleet_page_in_a_browser(fleet, browser):
+    wait_for(lambda: "offline" in fetch(f"http://{fleet.page}/"))
+    browser.get(f"http://{fleet.page}/")
+    rows = [row.text.split() for row in browser.find_elements(By.CSS_SELECTOR, "tbody tr")]
+    assert [row[:2] for row in rows] == [["cellar", "offline"], ["roof", "online"]]
+    assert all("ago" in row for row in rows)
+    browser.find_element(By.LINK_TEXT, "roof").click()
+    text = browser.find_element(By.TAG_NAME, "body").text
+    assert "-2.9 °C" in text and "Kyber512" in text and "research" in text
+    assert "<script>" in text and not browser.find_elements(By.TAG_NAME, "script")
+    assert len(browser.find_elements(By.CSS_SELECTOR, "figure svg polyline")) > 2
+
+
+def test_the_page_refuses_what_is_not_its_owners_get(fleet):
+    for path, headers, code in [
+        ("gateway/nobody", {}, 404),
+        ("../site.json", {}, 404),
+        ("", {"Host": "elsewhere.example"}, 403),
+    ]:
+        with pytest.raises(urllib.error.HTTPError) as refusal:
+            fetch(f"http://{fleet.page}/{path}", **headers)
+        assert refusal.value.code == code
+    for request, code in [
+        (b"POST / HTTP/1.1\r\n\r\n", 405),
+        (b"GET /".ljust(16 << 10, b"a"), 431),
+        (b"\0", 400),
+    ]:
+        with socket.create_connection(("127.0.0.1", fleet.page.split(":")[1])) as connection:
+            connection.sendall(request)
+            assert connection.recv(12) == f"HTTP/1.1 {code}".encode()
+
+
+def test_a_reading_from_a_gateway_with_no_clock_is_dated_by_the_collector(site):
+    site.do("add-gateway", "roof")
+    site.serve()
+    rest = '{"n":"fault","vs":"checksum"},{"n":"supply","v":5},'
+    rest += '{"n":"rssi_dbm","v":-70},{"n":"clock","vs":"unset"}'
+    publish = [
+        *stock("mosquitto_pub", site.port, site.export("roof")),
+        "-t",
+        "pqiot/roof/shed/reading",
+    ]
+    for first in ("21.5", '"bt":-86400,"n":"id","vs":"a-1-0"', '"n":"id","vs":"a-1-1"'):
+        run(*publish, "-m", f"[{{{first}}},{rest}]")
+    dated, undated = wait_for(lambda: len(rows := site.stored()) == 2 and rows)
+    assert (dated["clock"], dated["fault"], dated["time"][10:]) == (
+        "collector",
+        "checksum",
+        dated["received"][10:],
+    )
+    assert dated["time"] < dated["received"] and (undated["time"], undated["clock"]) == ("", "")
+    assert "not SenML" in site.server.log.read_text()

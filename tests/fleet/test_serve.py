@@ -1,0 +1,100 @@
+"""`pqiot site serve`: who gets in."""
+
+import json
+import socket
+from types import SimpleNamespace
+
+import pytest
+
+from emulator import free_port
+from fleet.admission import WithBenchmarkListener, s_client, site_with_a_past
+from fleet.rig import stock
+from support import KEMS, bench, run, wait_for
+
+
+@pytest.fixture(scope="module")
+def broker(tmp_path_factory):
+    site, files = site_with_a_past(tmp_path_factory.mktemp("served"))
+    with site:
+        site.set("broker", f"benchmark_port = {(second := free_port())}")
+        site.serve()
+        yield SimpleNamespace(site=site, files=files, port=site.port, benchmark_port=second)
+
+
+class TestServed(WithBenchmarkListener):
+    pass
+
+
+def test_every_group_of_the_catalogue_is_measured_against_the_listener(broker, tmp_path):
+    where = ["--broker", f"127.0.0.1:{broker.benchmark_port}"]
+    where += ["--ca-file", broker.site.dir / "benchmark/ca.crt"]
+    results = bench(tmp_path, *"--suite handshake --iterations 1".split(), *where)
+    assert results.column("algorithm") == set(KEMS)
+
+
+def test_a_site_is_served_once_and_a_taken_port_is_named(broker, site):
+    said = broker.site.do("serve", "--listen", f"127.0.0.1:{free_port()}", status=1).stderr
+    assert "served already" in said
+    with socket.create_server(("127.0.0.1", site.port)):
+        assert (
+            "already in use"
+            in site.do("serve", "--listen", f"127.0.0.1:{site.port}", status=1).stderr
+        )
+
+
+def test_a_classical_group_needs_the_owners_word_at_both_ends(site):
+    site.set("server", 'extra_groups = ["x25519"]')
+    site.serve()
+    site.do("add-subscriber", "desk")
+    files = site.export("desk")
+    assert "X25519, 253 bits" in s_client(site.port, files, "-groups", "x25519").stderr
+    said = s_client(site.port, files, "-groups", "x25519:X25519MLKEM768").stderr
+    assert "group: X25519MLKEM768" in said, "even if its key share is the classical one"
+
+    site.set("broker", 'group = "X25519"')
+    gateway = site.gateway("roof").start()
+    gateway.status(lambda it: it["broker"]["group"])
+    assert "(classical)" in run("pqiot", "status", "--dir", gateway.folder).stdout
+
+
+def test_revoking_ends_the_connection_and_a_renewed_gateway_goes_on(site):
+    site.serve()
+    gateway = site.gateway("roof").start()
+    gateway.take(3)
+    gateway.drain()
+    site.do("revoke", "roof")
+    gateway.status(lambda it: "is revoked" in (it["broker"]["problem"] or ""))
+    gateway.take(3)
+    assert "renew" in site.do("write", "roof", gateway.folder, status=2).stderr
+
+    site.do("renew", "roof")
+    site.do("write", "roof", gateway.folder)
+    gateway.drain()
+    gateway.assert_stored_once(site.stored())
+    assert site.server.stop() == 0
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", site.port))
+
+
+def test_home_assistant_hears_of_nodes_under_their_gateways_name(site, tmp_path):
+    site.set("home_assistant", "discovery = true")
+    site.do("add-gateway", "roof")
+    (tmp_path / "nodes.toml").write_text(
+        f"version = 1\nnodes.shed = {{ address = 1, key = '{1:032}' }}"
+    )
+    site.do("add-node", "roof", "--from", tmp_path / "nodes.toml")
+    site.do("add-subscriber", "house")
+    site.serve()
+    site.gateway("roof").start()
+    listen = [*stock("mosquitto_sub", site.port, site.export("house")), "-C", 1, "-W", 60]
+    config = json.loads(run(*listen, "-t", "homeassistant/sensor/roof/shed_humidity/config").stdout)
+    assert config["unique_id"] == "pqiot_roof_shed_humidity"
+
+
+def test_a_mistake_in_the_settings_leaves_the_broker_running(site):
+    site.serve()
+    gateway = site.gateway("roof").start()
+    site.set("server", "extra_groups = 5")
+    wait_for(lambda: "extra_groups must be a list" in site.server.log.read_text())
+    gateway.take(1)
+    gateway.drain()
