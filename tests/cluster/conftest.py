@@ -58,18 +58,14 @@ class Cluster(SimpleNamespace):
         wait_for(lambda: listens(f"127.0.0.1{n}", 1883) or node.process.poll() is not None, 300)
         assert node.process.poll() is None, node.log.read_text() + node.complaints()
 
-    def control(self, *command, node=1):
-        return run(*self.inside(RABBITMQ_NODENAME=f"rabbit{node}@localhost"), *command).stdout
+    def control(self, *command):
+        run(*self.inside(RABBITMQ_NODENAME="rabbit1@localhost"), *command)
 
-    def node_of(self, user):
-        """The one that has that user's connection."""
-        asked = next(n for n in NODES if self.nodes[n].process.poll() is None)
-        listing = self.control(
-            "rabbitmqctl", "--silent", "list_mqtt_connections", "user", "host", node=asked
-        )
-        return next(
-            int(line.split()[1][-1]) for line in listing.splitlines() if line.split()[0] == user
-        )
+    def node_of(self, client):
+        """The one that last accepted a client whose id starts so. Their logs' lines are dated."""
+        logs = {n: self.site.folder / f"rabbitmq-logs/rabbit{n}@localhost.log" for n in NODES}
+        lines = [(line, n) for n, log in logs.items() for line in log.read_text().splitlines()]
+        return max(it for it in lines if "Accepted MQTT" in it[0] and f"ID {client}" in it[0])[1]
 
     def kill(self, n):
         self.nodes[n].stop(signal.SIGKILL)

@@ -1,7 +1,7 @@
 """The cluster keeps what a site's own broker promises."""
 
 from fleet.admission import Admission
-from fleet.rig import stock, table
+from fleet.rig import NODES, stock, table
 from support import run
 
 
@@ -28,16 +28,20 @@ def test_a_certificate_is_not_enough_without_its_user_and_password(broker):
 
 
 def test_killing_a_node_in_a_stream_loses_nothing_and_doubles_nothing(broker):
-    gateway = broker.site.gateway("roof").start()
+    broker.site.set("home_assistant", "discovery = true")
+    gateway = broker.site.gateway("roof")
+    (gateway.folder / "nodes.toml").write_text(NODES)
+    gateway.start()
     with gateway.stream():
-        for user in ("roof", "pqiot.collector"):
+        for client in ("pqiot-gateway-roof", "pqiot-collector"):
             gateway.go_on()
-            victim = broker.node_of(user)
+            victim = broker.node_of(client)
             broker.kill(victim)
             gateway.go_on(1000)
-            assert broker.node_of(user) != victim
+            assert broker.node_of(client) != victim
             broker.nodes[victim].start()
             broker.wait_for_node(victim)
     gateway.drain()
     gateway.assert_stored_once(table(run("pqiot", "export", broker.database).stdout))
     assert gateway.status()["broker"]["group"] == "X25519MLKEM768"
+    gateway.status(lambda it: it["problems"] == [])

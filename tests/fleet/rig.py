@@ -14,6 +14,8 @@ from contextlib import closing, contextmanager
 from emulator import free_port
 from support import Program, run, wait_for
 
+NODES = f"version = 1\n[nodes.shed]\naddress = 1\nkey = '{7:032}'\n"
+
 
 def days_from_now(days):
     """The environment of a program whose clock is that far off."""

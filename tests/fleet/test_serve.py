@@ -8,7 +8,7 @@ import pytest
 
 from emulator import free_port
 from fleet.admission import WithBenchmarkListener, s_client, site_with_a_past
-from fleet.rig import stock
+from fleet.rig import NODES, stock
 from support import KEMS, bench, run, wait_for
 
 
@@ -79,9 +79,7 @@ def test_revoking_ends_the_connection_and_a_renewed_gateway_goes_on(site):
 def test_home_assistant_hears_of_nodes_under_their_gateways_name(site, tmp_path):
     site.set("home_assistant", "discovery = true")
     site.do("add-gateway", "roof")
-    (tmp_path / "nodes.toml").write_text(
-        f"version = 1\nnodes.shed = {{ address = 1, key = '{1:032}' }}"
-    )
+    (tmp_path / "nodes.toml").write_text(NODES)
     site.do("add-node", "roof", "--from", tmp_path / "nodes.toml")
     site.do("add-subscriber", "house")
     site.serve()
@@ -91,10 +89,32 @@ def test_home_assistant_hears_of_nodes_under_their_gateways_name(site, tmp_path)
     assert config["unique_id"] == "pqiot_roof_shed_humidity"
 
 
-def test_a_mistake_in_the_settings_leaves_the_broker_running(site):
+def test_mistakes_in_the_settings_stop_neither_the_broker_nor_a_revocation(site):
     site.serve()
     gateway = site.gateway("roof").start()
+    site.set("broker", f"benchmark_port = {site.page.split(':')[1]}")
+    wait_for(lambda: "there is no benchmark listener" in site.server.log.read_text())
     site.set("server", "extra_groups = 5")
     wait_for(lambda: "extra_groups must be a list" in site.server.log.read_text())
     gateway.take(1)
     gateway.drain()
+    site.do("revoke", "roof")
+    gateway.status(lambda it: "is revoked" in (it["broker"]["problem"] or ""))
+
+
+def test_no_member_can_put_a_gateway_off_by_its_name(site):
+    site.do("add-subscriber", "desk")
+    site.serve()
+    gateway = site.gateway("roof").start()
+    gateway.status(lambda it: it["broker"]["group"])
+    run(
+        *stock("mosquitto_sub", site.port, site.export("desk")),
+        "-i",
+        "pqiot-gateway-roof",
+        "-E",
+        "-t",
+        "x",
+    )
+    gateway.take(1)
+    gateway.drain()
+    assert "not connected" not in gateway.program.log.read_text()

@@ -4,9 +4,8 @@ import pytest
 import tomllib
 
 from emulator import Card
+from fleet.rig import NODES
 from support import TOP, run
-
-NODES = f"version = 1\n[nodes.shed]\naddress = 1\nkey = '{7:032}'\n"
 
 
 @pytest.fixture
@@ -48,12 +47,13 @@ def test_the_broker_gets_no_password_and_a_gateway_its_own_settings(site, tmp_pa
     site.set("broker", 'password = "correct battery"')
     site.do("add-gateway", "roof")
     own = site.dir / "gateways/roof/pqiot.toml"
-    own.write_text(own.read_text() + '[broker]\npassword = "its own"\n')
+    own.write_text(own.read_text() + '[broker]\nhost = "::1"\npassword = "its own"\n')
+    site.do("renew", "broker", "--host", "::1")
     for name in ("roof", "broker"):
         site.do("write", name, tmp_path / name)
     assert "correct" not in (tmp_path / "broker/pqiot.toml").read_text()
     settings = tomllib.loads((tmp_path / "roof/pqiot.toml").read_text())
-    assert settings["broker"] == {"host": "127.0.0.1", "port": site.port, "password": "its own"}
+    assert settings["broker"] == {"host": "::1", "port": site.port, "password": "its own"}
     assert settings["wifi"]["password"] == "correct horse"
     assert "is a broker's" in site.do("write", "roof", tmp_path / "broker", status=2).stderr
 
@@ -63,6 +63,8 @@ def test_the_broker_gets_no_password_and_a_gateway_its_own_settings(site, tmp_pa
     [
         ("broker", "x", "", "is a gateway's"),
         ("roof", "pqiot.toml", "[wifi]\nssid = 5", "pqiot.toml, line 2"),
+        ("roof", "pqiot.toml", "radio.network = 77", "would not be heard"),
+        ("roof", "pqiot.toml", "gateway.name = 'east' # from the site", "flash the card anew"),
         ("roof", "pqiot.toml.txt", "", "rename it"),
         ("roof", "nodes.toml", NODES, "which the site lacks"),
     ],

@@ -1,7 +1,6 @@
 //! Runs the benchmark at boot, until it has finished once for this image, profile and listener.
 
 use std::{
-    net::{TcpStream, ToSocketAddrs},
     path::Path,
     thread,
     time::{Duration, Instant},
@@ -9,7 +8,7 @@ use std::{
 
 use anyhow::{ensure, Result};
 use pqiot_bench::{Plan, Progress, Target};
-use pqiot_mqtt::{Address, Endpoint};
+use pqiot_mqtt::{Address, Client, Endpoint, Style, FIELD_GROUP};
 use pqiot_results::{Outcome, Results, Run};
 
 use crate::{index, led::Led, Layout};
@@ -42,15 +41,19 @@ pub fn benchmark(layout: &Layout) -> Result<()> {
         |address: &Address| finished.iter().all(|(_, to)| *to != Some(address.to_string()));
     if let Some(address) = listener.filter(is_owed) {
         println!("looking for the broker's benchmark listener at {address}");
-        if comes_up(&address, if finished.is_empty() { PATIENCE } else { LATER_PATIENCE }) {
-            let ca_file = Some(layout.gateway.benchmark_ca()).filter(|path| path.exists());
-            plan.target = Target::Remote(Endpoint::new(address, ca_file, None));
-            finished.clear();
-        } else {
-            println!("{address} cannot be reached; the next boot will try again");
-            plan.notes.push(format!(
-                "The broker's benchmark listener, {address}, could not be reached, so the connections stayed inside the gateway."
-            ));
+        let ca_file = Some(layout.gateway.benchmark_ca()).filter(|path| path.exists());
+        let listener = Endpoint::new(address, ca_file, None);
+        match wait_for(&listener, if finished.is_empty() { PATIENCE } else { LATER_PATIENCE }) {
+            Ok(()) => {
+                plan.target = Target::Remote(listener);
+                finished.clear();
+            }
+            Err(error) => {
+                println!("it cannot be used, and the next boot will try again: {error:#}");
+                plan.notes.push(format!(
+                    "The connections stayed inside the gateway, because the broker's benchmark listener could not be used: {error:#}."
+                ));
+            }
         }
     }
     if let Some((name, _)) = finished.last() {
@@ -64,16 +67,15 @@ pub fn benchmark(layout: &Layout) -> Result<()> {
     measure(layout, &plan, &name)
 }
 
-fn comes_up(address: &Address, patience: Duration) -> bool {
-    let (deadline, step) = (Instant::now() + patience, Duration::from_secs(3));
-    while Instant::now() < deadline {
-        let mut peers = (&*address.host, address.port).to_socket_addrs().into_iter().flatten();
-        if peers.any(|peer| TcpStream::connect_timeout(&peer, step).is_ok()) {
-            return true;
+fn wait_for(listener: &Endpoint, patience: Duration) -> Result<()> {
+    let client = Client::new(listener.clone(), pqiot_algorithms::find(FIELD_GROUP)?, Style::Stock)?;
+    let deadline = Instant::now() + patience;
+    loop {
+        match client.visit() {
+            Err(_) if Instant::now() < deadline => thread::sleep(Duration::from_secs(3)),
+            outcome => return outcome.map(drop),
         }
-        thread::sleep(step);
     }
-    false
 }
 
 fn measure(layout: &Layout, plan: &Plan, name: &str) -> Result<()> {

@@ -56,7 +56,10 @@ fn open_folder(layout: &Layout, device: Device) -> Result<Option<PathBuf>> {
     if let Some(given) = find(&folder).with_context(|| name_of(&folder))? {
         let (path, text) = match find(&layout.card)? {
             Some(own) => (own.path, own.text),
-            None => (layout.card.join(settings::FILE), String::new()),
+            None => {
+                let stored = find(&layout.identity).ok().flatten();
+                (layout.card.join(settings::FILE), stored.map(|it| it.text).unwrap_or_default())
+            }
         };
         replace_secret(&path, edit::renew(&text, &given.text)?.as_bytes())?;
         remove_secret(&given.path)?;

@@ -29,6 +29,7 @@ pub struct Collector<'a> {
     session: &'a Session,
     /// The broker's.
     address: &'a str,
+    is_subscribed: bool,
     is_there: bool,
     is_first_call: bool,
     call_at: Instant,
@@ -38,13 +39,12 @@ pub struct Collector<'a> {
 
 impl<'a> Collector<'a> {
     pub fn new(shared: &'a Shared, session: &'a Session, address: &'a str) -> Self {
-        let subscribed = session.subscribe(&topic::ack(&shared.settings.gateway.name));
-        shared.note("cannot listen to the collector", subscribed);
         let now = Instant::now();
         Self {
             shared,
             session,
             address,
+            is_subscribed: false,
             is_there: false,
             is_first_call: true,
             call_at: now,
@@ -64,8 +64,15 @@ impl<'a> Collector<'a> {
         !self.is_there && Instant::now() >= self.call_at
     }
 
-    /// The status has been published. The first time, readings wait a moment for the answer.
-    pub fn called(&mut self) -> Result<()> {
+    /// `call` publishes the status. The first time, readings wait a moment for the answer.
+    pub fn call(&mut self, call: impl FnOnce()) -> Result<()> {
+        if !self.is_subscribed {
+            let subscribed =
+                self.session.subscribe(&topic::ack(&self.shared.settings.gateway.name));
+            self.is_subscribed =
+                self.shared.note("cannot listen to the collector", subscribed).is_some();
+        }
+        call();
         if std::mem::take(&mut self.is_first_call) {
             self.listen(CALL_PATIENCE, |_| true)?;
         }

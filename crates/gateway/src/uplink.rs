@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-use pqiot_mqtt::{Endpoint, Login, Message, Session};
+use pqiot_mqtt::{Endpoint, Identity, Login, Message, Session};
 use pqiot_readings::{topic, Reading};
 use pqiot_site::nodes::Nodes;
 use serde_json::{json, Value};
@@ -21,6 +21,7 @@ use crate::{
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const ANNOUNCE_AGAIN: Duration = Duration::from_secs(600);
 const STATUS_EVERY: Duration = Duration::from_secs(60);
 
 pub fn run(shared: &Shared, mut store: Store, broker: Endpoint) {
@@ -33,16 +34,15 @@ pub fn run(shared: &Shared, mut store: Store, broker: Endpoint) {
             live.broker = broker;
         }
     };
-    let client_id = format!("pqiot-gateway-{}", shared.settings.gateway.name);
-    let login = Login { client_id: &client_id, persistent: false, will: Some(offline(shared)) };
-
     shared.live().broker.address = address.clone();
-    let mut pause = FIRST_PAUSE;
+    let (mut pause, mut announce_at) = (FIRST_PAUSE, Instant::now());
     while !shared.is_stopping() {
         let began = Instant::now();
+        let client_id = client_id(shared, &broker);
+        let login = Login { client_id: &client_id, persistent: false, will: Some(offline(shared)) };
         let ended = Session::open(&broker, &login).and_then(|session| {
             show(Some(session.handshake.group.clone()), None);
-            Uplink::new(shared, &mut store, &session, &address).carry()
+            Uplink::new(shared, &mut store, &session, &address).carry(&mut announce_at)
         });
         let Err(error) = ended else { return };
         let was_steady = shared.live().broker.group.is_some() && began.elapsed() > LONGEST_PAUSE;
@@ -50,6 +50,15 @@ pub fn run(shared: &Shared, mut store: Store, broker: Endpoint) {
         pause = if was_steady { FIRST_PAUSE } else { LONGEST_PAUSE.min(2 * pause) };
         shared.rest(pause);
     }
+}
+
+/// The same each time, so that a new connection replaces a dead one. Among a site's members it
+/// cannot be guessed, since connecting under it would put this gateway off the broker.
+fn client_id(shared: &Shared, broker: &Endpoint) -> String {
+    let has_collector = shared.settings.broker.as_ref().is_some_and(|it| it.collector);
+    let tag = broker.identity.as_ref().filter(|_| has_collector).and_then(Identity::secret_tag);
+    let tag = tag.map(|tag| format!(":{tag:016x}")).unwrap_or_default();
+    format!("pqiot-gateway-{}{tag}", shared.settings.gateway.name)
 }
 
 /// One connection's work.
@@ -76,7 +85,7 @@ impl<'a> Uplink<'a> {
     }
 
     /// Until the gateway stops, or the connection fails.
-    fn carry(&mut self) -> Result<()> {
+    fn carry(&mut self, announce_at: &mut Instant) -> Result<()> {
         let (shared, session) = (self.shared, self.session);
         if self.collector.is_none() {
             self.store.release(self.store.published()?)?;
@@ -93,15 +102,23 @@ impl<'a> Uplink<'a> {
             if Instant::now() >= status_at
                 || self.collector.as_ref().is_some_and(Collector::should_be_called)
             {
-                let published = online(shared, self.store).and_then(|it| session.publish(&[it]));
-                shared.note("cannot publish the status", published);
+                let publish = || {
+                    let published =
+                        online(shared, self.store).and_then(|it| session.publish(&[it]));
+                    shared.note("cannot publish the status", published);
+                };
+                match &mut self.collector {
+                    Some(collector) => collector.call(publish)?,
+                    None => publish(),
+                }
                 status_at = Instant::now() + STATUS_EVERY;
-                self.collector.as_mut().map_or(Ok(()), Collector::called)?;
             }
-            if announced.as_ref() != Some(&nodes) {
+            if announced.as_ref() != Some(&nodes) && Instant::now() >= *announce_at {
                 let published = discovery::announce(&shared.settings, &nodes, self.store, session);
                 shared.note("cannot announce the nodes to Home Assistant", published);
                 announced = Some(nodes);
+                // Some refuse by hanging up.
+                session.check().inspect_err(|_| *announce_at = Instant::now() + ANNOUNCE_AGAIN)?;
             }
             if !self.send_a_batch()? {
                 self.collector.as_mut().map_or(Ok(()), |it| it.deliver_benchmarks(self.store))?;

@@ -165,8 +165,14 @@ fn its_refusal(code: u8, name: &str, group: &str, answered: bool) -> Error {
 }
 
 fn after_tls(error: &Error) -> Error {
-    use paho_mqtt::Error::{ConnectReturn, ReasonCode};
+    use paho_mqtt::{
+        ConnectReturnCode,
+        Error::{ConnectReturn, ReasonCode},
+    };
     match error.downcast_ref() {
+        Some(ConnectReturn(ConnectReturnCode::UnacceptableProtocolVersion)) => {
+            anyhow!("the broker does not speak MQTT 5, without which it would acknowledge what it refuses")
+        }
         Some(ReasonCode(_) | ConnectReturn(_)) => {
             anyhow!("the broker refused the login ({error}); check the user name and the password")
         }

@@ -110,6 +110,13 @@ impl Identity {
         Self { certificate: file("crt"), key: file("key") }
     }
 
+    /// Only the key's holder can work it out, and it says nothing about the key.
+    pub fn secret_tag(&self) -> Option<u64> {
+        let digest =
+            openssl::sha::sha256(&[b"pqiot client id", &*fs::read(&self.key).ok()?].concat());
+        Some(u64::from_be_bytes(*digest.first_chunk()?))
+    }
+
     pub(crate) fn read_certificate(&self) -> Result<X509> {
         read_pem(&self.certificate, X509::from_pem)
     }

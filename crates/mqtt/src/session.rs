@@ -3,15 +3,15 @@
 //! It speaks MQTT 5, because under 3.1.1 a broker acknowledges even what it refuses.
 
 use std::{
-    sync::{Mutex, PoisonError},
+    sync::{mpsc, Mutex, PoisonError},
     time::Duration,
 };
 
 use anyhow::{bail, ensure, Context, Result};
 use openssl::nid::Nid;
 use paho_mqtt::{
-    AsyncClient, ConnectOptionsBuilder, CreateOptionsBuilder, MessageBuilder, Properties,
-    PropertyCode, ReasonCode, Receiver, QOS_1,
+    AsyncClient, ConnectOptions, ConnectOptionsBuilder, CreateOptionsBuilder, MessageBuilder,
+    Properties, PropertyCode, ReasonCode, Receiver, QOS_1,
 };
 
 use crate::{diagnosis, endpoint::TIMEOUT, provider, Endpoint, Handshake, FIELD_GROUP};
@@ -101,7 +101,7 @@ impl Session {
             provider::load()?;
         }
         let group = algorithm.tls_group().context("it is no group")?;
-        let connect = || Ok(client.connect(options.finalize()).wait_for(2 * TIMEOUT)?);
+        let connect = || connect(&client, options.finalize());
         let (_, handshake) = endpoint.steer(group, true, connect).map_err(|error| {
             *FAILED.lock().unwrap_or_else(PoisonError::into_inner) = Some(client.clone());
             diagnosis::look_closer(endpoint, group, error)
@@ -154,6 +154,21 @@ impl Session {
         self.client.disconnect(None).wait_for(TIMEOUT)?;
         Ok(())
     }
+}
+
+/// Paho's own error leaves out the reason that an MQTT 5 broker gave.
+fn connect(client: &AsyncClient, options: ConnectOptions) -> Result<()> {
+    let (sender, code) = mpsc::channel();
+    let on_failure = move |_: &AsyncClient, _, code| _ = sender.send(code);
+    let Err(error) =
+        client.connect_with_callbacks(options, |_, _| {}, on_failure).wait_for(2 * TIMEOUT)
+    else {
+        return Ok(());
+    };
+    Err(match code.try_recv() {
+        Ok(refusal @ 0x80..=0xff) => paho_mqtt::Error::ReasonCode((refusal as u32).into()),
+        _ => error,
+    })?
 }
 
 fn common_name(endpoint: &Endpoint) -> Result<String> {

@@ -19,7 +19,8 @@ use crate::{
     name, stop_flag,
 };
 
-/// How many identities are remembered. A gateway repeats at most its last batch.
+/// How many identities are remembered. A gateway repeats its last batch, or all that waited for
+/// its collector.
 const MEMORY: usize = 100_000;
 
 #[derive(clap::Args)]

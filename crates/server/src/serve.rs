@@ -29,7 +29,7 @@ pub fn serve(
     stop: &AtomicBool,
 ) -> Result<()> {
     let mut stamp = Site::stamp(dir);
-    let bundle = Site::open(dir)?.bundle(BROKER)?;
+    let mut bundle = Site::open(dir)?.bundle(BROKER)?;
     ensure!(
         find("mosquitto").is_some(),
         "cannot find mosquitto; run `sudo apt-get install mosquitto`"
@@ -57,8 +57,8 @@ pub fn serve(
             while !stop.load(Relaxed) && !collector.is_finished() {
                 brokers.check()?;
                 if std::mem::replace(&mut stamp, Site::stamp(dir)) != stamp {
-                    match Site::open(dir).and_then(|site| site.bundle(BROKER)) {
-                        Ok(bundle) => brokers.start(&bundle)?,
+                    match read_again(dir, &mut bundle) {
+                        Ok(()) => brokers.start(&bundle)?,
                         Err(error) => println!("warning: the broker goes on as it was, without any new revocation: {error:#}"),
                     }
                 }
@@ -71,6 +71,17 @@ pub fn serve(
         watched.and(collector.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     served.and(brokers.stop())
+}
+
+/// A mistake in the settings must not hold up a revocation.
+fn read_again(dir: &Path, bundle: &mut Bundle) -> Result<()> {
+    let site = Site::open(dir)?;
+    bundle.keys = site.broker_keys()?;
+    match site.broker_settings() {
+        Ok(settings) => bundle.settings = settings,
+        Err(error) => println!("warning: the last good settings stay in use: {error:#}"),
+    }
+    Ok(())
 }
 
 fn way_to(listen: SocketAddr) -> Address {
@@ -125,7 +136,12 @@ impl Brokers {
             if log.exists() {
                 fs::rename(&log, log.with_extension("log.1"))?;
             }
-            self.running.push(Daemon::start(&mut mosquitto, log, " running")?);
+            match Daemon::start(&mut mosquitto, log, " running") {
+                Err(error) if name == BENCHMARK => {
+                    println!("warning: there is no benchmark listener: {error:#}")
+                }
+                started => self.running.push(started?),
+            }
         }
         if self.running.len() > 1 && !self.listen.ip().is_loopback() {
             println!("warning: the benchmark's listener runs research code for anyone who connects, as the user who holds the site's keys");

@@ -11,7 +11,7 @@ use pqiot_algorithms::Status;
 use pqiot_gateway::Home;
 use pqiot_site::{
     card::{self, Target},
-    folder::{Founding, Line, Site, BROKER},
+    folder::{Founding, Line, Site},
     nodes::Nodes,
 };
 
@@ -44,6 +44,9 @@ pub fn run(command: Command) -> Result<()> {
         Command::Renew { issue, host } => {
             change(&issue, |site| site.renew(&issue.names, &host, issue.days))?;
             eprintln!("Write or export the new ones, and then end the others with `pqiot site revoke --old`.");
+            if !host.is_empty() {
+                eprintln!("A new name gives the benchmark listener a new CA. Gateways that use it must be written again.");
+            }
             Ok(())
         }
         Command::Revoke { dir, names, old } => {
@@ -62,7 +65,15 @@ pub fn run(command: Command) -> Result<()> {
                     name,
                     board,
                 )?,
-                None => take_nodes(&home, &from.context("clap requires one of the two")?)?,
+                None => {
+                    take_nodes(&home, &from.context("clap requires one of the two")?)?;
+                    let radio = site.gateway_settings(&gateway)?.settings.radio;
+                    eprintln!(
+                        "{gateway} listens to network {} on {} MHz. If those nodes were given others, set them in gateways/{gateway}/pqiot.toml.",
+                        radio.network,
+                        f64::from(radio.tuning().khz) / 1000.0
+                    );
+                }
             }
             eprintln!(
                 "The gateway gets its nodes' keys with `pqiot site write DIR {gateway} TARGET`."
@@ -110,24 +121,18 @@ fn take_nodes(home: &Home, file: &Path) -> Result<()> {
 }
 
 fn write(site: &Site, name: &str, target: &Path) -> Result<()> {
-    let (kind, shown) = (card::write(site, name, target)?, target.display());
+    let ((kind, warnings), shown) = (card::write(site, name, target)?, target.display());
     print(format_args!("Wrote the settings and keys of {name} into {shown}."))?;
-    if name != BROKER {
-        let broker = site.gateway_settings(name)?.settings.broker;
-        if !broker.is_some_and(|it| site.hosts().contains(&it.host)) {
-            eprintln!(
-                "warning: its [broker] host is none of the broker's names ({})",
-                site.hosts().join(", ")
-            );
-        }
-    }
+    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     match kind {
         Target::Image if Path::new(&format!("{shown}.bmap")).exists() => {
             eprintln!("Use this very file, and keep it secret. The .xz, .bmap and .sha256 beside it are of the image as it was.")
         }
         Target::Image => eprintln!("Keep that file secret, and use it for this one device."),
         Target::BootPartition => eprintln!("Eject the card before you pull it."),
-        Target::Folder => eprintln!("Drag that folder, or what is in it, onto the drive PQIOT. It holds keys, so pass it on privately."),
+        Target::Folder => eprintln!(
+            "Drag that whole folder onto the drive PQIOT. It holds keys, so pass it on privately."
+        ),
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Puts a device's settings and keys onto its boot partition, wherever that is.
 
+mod checks;
 mod folder;
 mod image;
 
@@ -12,8 +13,7 @@ use self::folder::Folder;
 use crate::{
     folder::{make_private_folder, Bundle, Site},
     keys::Device,
-    nodes::{self, Nodes},
-    refuse_unless,
+    nodes,
     settings::{self, edit, Source},
     Refused,
 };
@@ -34,29 +34,19 @@ pub enum Target {
 }
 
 /// `target` is an image file, a mounted boot partition, or any other folder, which may be new.
-pub fn write(site: &Site, name: &str, target: &Path) -> Result<Target> {
+/// Returns which, and any warnings.
+pub fn write(site: &Site, name: &str, target: &Path) -> Result<(Target, Vec<String>)> {
     let (bundle, shown) = (site.bundle(name)?, target.display());
+    let mut warnings = Vec::from_iter(checks::broker_address(site, &bundle));
+    let mut put = |medium: &dyn Medium| put(site, &bundle, medium, target, &mut warnings);
     if target.is_file() {
-        image::edit(target, |medium| put(site, &bundle, medium, target))?;
-        return Ok(Target::Image);
+        image::edit(target, put)?;
+        return Ok((Target::Image, warnings));
     }
-    let suffix = target.extension().and_then(|it| it.to_str());
-    let sounds_like_a_file = matches!(suffix, Some("img" | "qcow2" | "raw" | "vhd" | "xz"));
-    refuse_unless!(target.is_dir() || !sounds_like_a_file, "there is no image {shown}");
-    refuse_unless!(
-        target.is_dir() || !target.exists(),
-        "{shown} is neither a file nor a folder; for a card, name the folder where its partition PQIOT is mounted"
-    );
-    refuse_unless!(
-        !Site::is_at(target)
-            && !target.join("client.key").exists()
-            && !target.join("server.key").exists(),
-        "{shown} is a site's folder, or holds a member's key; name another"
-    );
-    make_private_folder(target)?;
-    let medium = Folder(target);
-    put(site, &bundle, &medium, target)?;
-    Ok(device_of(&medium).map_or(Target::Folder, |_| Target::BootPartition))
+    checks::folder(site, target)?;
+    make_private_folder(target).with_context(|| Refused(format!("cannot write into {shown}")))?;
+    put(&Folder(target))?;
+    Ok((device_of(&Folder(target)).map_or(Target::Folder, |_| Target::BootPartition), warnings))
 }
 
 fn device_of(medium: &dyn Medium) -> Option<Device> {
@@ -66,23 +56,24 @@ fn device_of(medium: &dyn Medium) -> Option<Device> {
 }
 
 /// Changes nothing until all has been checked.
-fn put(site: &Site, bundle: &Bundle, medium: &dyn Medium, target: &Path) -> Result<()> {
-    let shown = target.display();
-    let other = bundle.device.other();
-    // A gateway's card must never carry the broker's key along.
-    let has_its_keys =
-        other.file_names().iter().any(|name| medium.has(&format!("{}/{name}", other.folder())));
-    refuse_unless!(
-        device_of(medium) != Some(other) && !has_its_keys,
-        "{shown} is a {other}'s, and these are a {}'s keys",
-        bundle.device
-    );
-    refuse_unless!(
-        !medium.has(settings::TWIN),
-        "{shown} has a pqiot.toml.txt, which would disagree with the site's settings; rename it to pqiot.toml"
-    );
-    let settings = settings_for(bundle, medium, &target.join(settings::FILE))?;
-    check_no_node_is_lost(site, bundle, medium, &target.join(nodes::FILE))?;
+fn put(
+    site: &Site,
+    bundle: &Bundle,
+    medium: &dyn Medium,
+    target: &Path,
+    warnings: &mut Vec<String>,
+) -> Result<()> {
+    checks::kind(bundle, medium, target)?;
+    let path = target.join(settings::FILE);
+    let there = medium.read(settings::FILE)?.unwrap_or_else(|| b"version = 1\n".to_vec());
+    let there = Source::from_bytes(&path, &there)?;
+    let settings = edit::renew(&there.text, &bundle.settings.text)?;
+    let together = Source::from_bytes(&path, settings.as_bytes())
+        .context(Refused("its own settings and the site's do not go together".to_owned()))?;
+    if bundle.device == Device::Gateway {
+        checks::same_gateway(&there, &together, medium)?;
+        warnings.extend(checks::nodes(site, bundle, medium, &target.join(nodes::FILE))?);
+    }
 
     let write = || -> Result<()> {
         for (name, content) in &bundle.keys {
@@ -94,32 +85,5 @@ fn put(site: &Site, bundle: &Bundle, medium: &dyn Medium, target: &Path) -> Resu
         }
         medium.write(settings::FILE, settings.as_bytes())
     };
-    write().with_context(|| format!("cannot write into {shown}"))
-}
-
-fn settings_for(bundle: &Bundle, medium: &dyn Medium, path: &Path) -> Result<String> {
-    let there = medium.read(settings::FILE)?.unwrap_or_else(|| b"version = 1\n".to_vec());
-    let text = edit::renew(&Source::from_bytes(path, &there)?.text, &bundle.settings.text)?;
-    let together = Source::from_bytes(path, text.as_bytes());
-    together.context(Refused("its own settings and the site's do not go together".to_owned()))?;
-    Ok(text)
-}
-
-fn check_no_node_is_lost(
-    site: &Site,
-    bundle: &Bundle,
-    medium: &dyn Medium,
-    path: &Path,
-) -> Result<()> {
-    let there =
-        medium.read(nodes::FILE)?.map(|bytes| Nodes::from_bytes(path, &bytes)).transpose()?;
-    for (name, node) in there.unwrap_or_default().iter() {
-        refuse_unless!(
-            bundle.nodes.iter().any(|(ours, _)| ours == name) || site.has_key_of(node),
-            "{} has the key of the node {name}, which the site lacks; take it in with `pqiot site \
-             add-node --from`, or delete that file",
-            path.display()
-        );
-    }
-    Ok(())
+    write().with_context(|| format!("cannot write into {}", target.display()))
 }

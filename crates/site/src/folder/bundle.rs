@@ -28,7 +28,6 @@ pub struct Bundle {
 
 impl Site {
     pub fn bundle(&self, name: &str) -> Result<Bundle> {
-        let benchmark = self.dir.join("benchmark");
         match self.ledger.newest(name)?.role {
             Role::Subscriber => Err(Refused(format!(
                 "{name} is a subscriber, and has no card; `pqiot site export` gives its files"
@@ -36,20 +35,26 @@ impl Site {
             .into()),
             Role::Gateway => {
                 let mut keys = self.files(name, &[Role::Gateway])?;
-                let ca = fs::read(benchmark.join(CA)).context("cannot read the benchmark's CA")?;
+                let ca = fs::read(self.benchmark_dir().join(CA))
+                    .context("cannot read the benchmark's CA")?;
                 keys.insert(BENCHMARK_CA.to_owned(), ca);
                 let (settings, nodes) = (self.gateway_settings(name)?, self.nodes(name)?);
                 Ok(Bundle { device: Device::Gateway, settings, keys, nodes })
             }
             Role::Broker | Role::Collector => {
-                let mut keys = self.files(name, &[Role::Broker, Role::Collector])?;
-                keys.insert(CRL.to_owned(), self.revocation_list()?);
-                let throwaway = Credentials::read(&benchmark, "server")?;
-                keys.extend(pair("benchmark").into_iter().zip(throwaway.to_pem()?));
-                let settings = self.broker_settings()?;
+                let (keys, settings) = (self.broker_keys()?, self.broker_settings()?);
                 Ok(Bundle { device: Device::Broker, settings, keys, nodes: Nodes::default() })
             }
         }
+    }
+
+    /// With the revocation list.
+    pub fn broker_keys(&self) -> Result<Files> {
+        let mut keys = self.files(BROKER, &[Role::Broker, Role::Collector])?;
+        keys.insert(CRL.to_owned(), self.revocation_list()?);
+        let throwaway = Credentials::read(&self.benchmark_dir(), "server")?;
+        keys.extend(pair("benchmark").into_iter().zip(throwaway.to_pem()?));
+        Ok(keys)
     }
 
     /// Writes ca.crt, client.crt and client.key, over none but that member's earlier ones.
@@ -106,7 +111,7 @@ impl Site {
         self.together(name, &text)
     }
 
-    fn broker_settings(&self) -> Result<Source> {
+    pub fn broker_settings(&self) -> Result<Source> {
         let is_wanted = |section: &str| {
             matches!(section, "broker" | "ssh" | "home_assistant" | "server" | "collector")
         };
@@ -122,11 +127,8 @@ impl Site {
         if !own.exists() {
             return Ok(text);
         }
-        edit::overlay(
-            &text,
-            &file::read(&own, |text| parse_as(&text, false).map(|_| text))?,
-            is_wanted,
-        )
+        let own = file::read(&own, |text| parse_as(&text, false).map(|_| text))?;
+        edit::overlay(&edit::without_outdated(&text, &own, &self.ledger.hosts)?, &own, is_wanted)
     }
 
     fn together(&self, name: &str, text: &str) -> Result<Source> {

@@ -175,7 +175,7 @@ impl Site {
 
     /// Only when the hosts change, since each gateway must then be given their CA again.
     pub(super) fn make_benchmark_keys(&self) -> Result<()> {
-        let dir = self.dir.join("benchmark");
+        let dir = self.benchmark_dir();
         make_private_folder(&dir)?;
         Pki::for_benchmarks().write_throwaway(&dir, "pqiot benchmark", &self.ledger.hosts)
     }

@@ -145,6 +145,10 @@ impl Site {
         Ok(self.member_dir(name, role))
     }
 
+    fn benchmark_dir(&self) -> PathBuf {
+        self.dir.join("benchmark")
+    }
+
     fn member_dir(&self, name: &str, role: Role) -> PathBuf {
         match role {
             Role::Broker | Role::Collector => self.dir.join(BROKER),

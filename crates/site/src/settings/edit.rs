@@ -7,7 +7,7 @@ use toml_edit::{DocumentMut, Item, Table, Value};
 pub const MOVED: &str = "(kept on the device)";
 const MARK: &str = "# from the site";
 const WITH_PASSWORD: [&str; 2] = ["wifi", "broker"];
-/// Setting one of these starts its section afresh: one network's password is not another's.
+/// What a section's other settings, its password above all, are for.
 const LEADING: [(&str, &str); 2] = [("wifi", "ssid"), ("broker", "host")];
 
 /// `layer`'s settings replace `base`'s. Those of sections that are not `wanted` are left out.
@@ -18,9 +18,6 @@ pub fn overlay(base: &str, layer: &str, wanted: impl Fn(&str) -> bool) -> Result
             continue;
         }
         let section = section(&mut base, name);
-        if LEADING.iter().any(|&(section, key)| section == name && given.contains_key(key)) {
-            section.clear();
-        }
         for (key, value) in given.iter().filter_map(|(key, it)| Some((key, it.as_value()?))) {
             section[key] = Item::Value(value.clone().decorated(" ", format!(" {MARK}")));
         }
@@ -28,17 +25,41 @@ pub fn overlay(base: &str, layer: &str, wanted: impl Fn(&str) -> bool) -> Result
     Ok(base.to_string())
 }
 
-/// Puts the site's settings into a card's, in place of those that an earlier call put there.
-pub fn renew(card: &str, site: &str) -> Result<String> {
+/// Empties each section of `base` that is for another network or broker than `layer` names.
+/// Each of `aliases` is the same broker under another name.
+pub fn without_outdated(base: &str, layer: &str, aliases: &[String]) -> Result<String> {
+    let (mut base, layer): (DocumentMut, DocumentMut) = (base.parse()?, layer.parse()?);
+    for (name, key) in LEADING {
+        let text =
+            |document: &DocumentMut| Some(document.get(name)?.get(key)?.as_str()?.to_owned());
+        let Some((old, new)) = text(&base).zip(text(&layer)) else { continue };
+        if old != new && !(aliases.contains(&old) && aliases.contains(&new)) {
+            section(&mut base, name).clear();
+        }
+    }
+    Ok(base.to_string())
+}
+
+/// Only the lines that its owner wrote.
+pub fn without_marked(text: &str) -> Result<String> {
     let is_marked = |item: &Item| {
         let suffix = item.as_value().and_then(|value| value.decor().suffix()?.as_str());
         suffix.is_some_and(|suffix| suffix.contains(MARK))
     };
-    let mut card: DocumentMut = card.parse()?;
-    for section in card.iter_mut().filter_map(|(_, item)| item.as_table_mut()) {
+    let mut document: DocumentMut = text.parse()?;
+    for section in document.iter_mut().filter_map(|(_, item)| item.as_table_mut()) {
         section.retain(|_, item| !is_marked(item));
     }
-    overlay(&card.to_string(), site, |_| true)
+    Ok(document.to_string())
+}
+
+/// Puts the site's settings into a card's, in place of those that an earlier call put there.
+pub fn renew(card: &str, site: &str) -> Result<String> {
+    overlay(&without_marked(&without_outdated(card, site, &[])?)?, site, |_| true)
+}
+
+pub fn is_set(text: &str, section: &str, key: &str) -> bool {
+    text.parse::<DocumentMut>().is_ok_and(|it| it.get(section).and_then(|it| it.get(key)).is_some())
 }
 
 pub fn without(text: &str, section: &str, key: &str) -> Result<String> {
@@ -107,5 +128,7 @@ mod tests {
         let card = format!("{WIFI}[broker]\nhost = 'old'\npassword = 'hunter2'");
         let text = renew(&card, "wifi = { ssid = 'open', country = 'DE' }\nbroker.host = 'new'");
         assert!(!text.unwrap().contains("hunter2"));
+        let same = renew(&renew(&card, "broker.host = 'old'").unwrap(), "broker.host = 'old'");
+        assert_eq!(same.unwrap().matches("hunter2").count(), 2);
     }
 }

@@ -91,6 +91,17 @@ fn each_mistake_is_named_with_its_line() {
         (b"[radio]\nnetwork = 255", "line 2: [radio] network must be a number from 1 to 254"),
         (b"[radio]\ninterval = 2", "line 2: [radio] interval must be a number from 5"),
         (b"[radio]\nport = 'COM3'", "line 2: [radio] port must be a serial port's whole path"),
+        (b"[broker]\npassword = 'x'", "line 2: [broker] password needs `host`"),
+        (
+            b"[broker]\nbenchmark_port = 8883",
+            "line 2: [broker] benchmark_port must be a port of its own",
+        ),
+        (b"[broker]\ngroup = 'ML-DSA-65'", "line 2: [broker] group must name a key exchange"),
+        (b"[server]\nextra_groups = ['x2551']", "the nearest name is X25519"),
+        (
+            b"[collector]\npage = '8080'",
+            "line 2: [collector] page must be an IP address and a port",
+        ),
         (b"version = 2", "line 1: version must be 1"),
         (cut_key.as_bytes(), "line 2: [ssh] authorized_keys entry 2 is not a whole"),
         (&[b'#'; 70_000], "larger than 64 KiB"),
@@ -134,8 +145,18 @@ fn the_gateways_settings_survive_printing() {
 }
 
 #[test]
+fn a_sites_settings_survive_printing() {
+    let settings = parse(
+        "server.extra_groups = ['x25519']\ncollector = { retention_days = 9, page = '[::]:80' }\n\
+         [broker]\nhost = 'b'\ncollector = false\ngroup = 'mlkem1024'\nusername = 'a\"'\nbenchmark_port = 8884",
+    );
+    assert_eq!(parse(&settings.as_ref().unwrap().to_string()), settings);
+    assert_eq!(settings.unwrap().broker.unwrap().group, Some("ML-KEM-1024"));
+}
+
+#[test]
 fn no_form_of_output_shows_the_password() {
-    let settings = parse(WIFI).unwrap();
+    let settings = parse(&format!("{WIFI}[broker]\nhost = 'b'\npassword = 'hunter2'")).unwrap();
     assert!(!format!("{settings} {settings:?}").contains("hunter2"));
 }
 
