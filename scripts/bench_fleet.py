@@ -36,7 +36,8 @@ class Gateway:
     def __init__(self, site: Path, name: str) -> None:
         self.name, self.sent, self.confirmed, self.is_answered = name, 0, 0, False
         tls = ssl.create_default_context(cafile=site / "ca.crt")
-        tls.load_cert_chain(*(site / f"gateways/{name}/client.{it}" for it in ("crt", "key")))
+        own = site / "gateways" / name
+        tls.load_cert_chain(own / "client.crt", own / "client.key")
         self.client = Client(CallbackAPIVersion.VERSION2, f"pqiot-gateway-{name}", protocol=MQTTv5)
         self.client.tls_set_context(tls)
         self.client.max_inflight_messages_set(0)

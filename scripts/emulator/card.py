@@ -27,6 +27,13 @@ class Card:
         entry = json.loads(listing)["partitiontable"]["partitions"][number - 1]
         return entry["start"] * SECTOR, entry["size"] * SECTOR
 
+    def read_partition(self, number: int) -> bytes:
+        """With what has been deleted from it."""
+        start, size = self.partition(number)
+        with self.path.open("rb") as file:
+            file.seek(start)
+            return file.read(size)
+
     def _mtools(self, program: str, *arguments: str | Path, data: bytes = b"") -> bytes:
         drive = f"{self.path}@@{self.partition(BOOT)[0]}"
         return subprocess.check_output([program, "-i", drive, *arguments], input=data)

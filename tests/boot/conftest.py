@@ -74,5 +74,5 @@ def gateway(first_boot, site, tmp_path_factory):
         boards = [field.add_bridge(), field.ports / "blank"]
         services = {port: port for port in (site.port, site.benchmark_port)}
         with Guest(card, folder / "console.log", [22, 80], boards, services) as guest:
-            yield Gateway(guest, login, field)
+            yield Gateway(guest, card, login, field)
     card.path.unlink()

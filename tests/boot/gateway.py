@@ -7,8 +7,8 @@ from support import run
 
 
 class Gateway:
-    def __init__(self, guest, login, field):
-        self.guest, self.login, self.field = guest, login, field
+    def __init__(self, guest, card, login, field):
+        self.guest, self.card, self.login, self.field = guest, card, login, field
         self.messages = list(guest.messages())
         login.wait_for(guest)
 

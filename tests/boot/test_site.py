@@ -6,6 +6,7 @@ import time
 import pytest
 
 from emulator import PEER
+from emulator.card import BOOT
 from support import run, wait_for
 
 
@@ -31,9 +32,9 @@ def member(gateway, site):
 
 def test_its_secrets_leave_the_card_and_go_on_working(member):
     assert "mast" not in member.on_card("ls /card")
-    search = "grep -c -e 'PRIVATE KEY' -e 'battery staple' -e 'it ignores'"
-    # What has ever been written lies at the partition's start.
-    assert member.ssh(f"head -c 33554432 /dev/pqiot/boot | {search}", status=1).stdout == "0\n"
+    blocks = member.card.read_partition(BOOT)
+    assert b'ssid = "Barn"' in blocks
+    assert not any(it in blocks for it in (b"PRIVATE KEY", b"battery staple", b"it ignores"))
     assert "battery" not in member.ssh("cat /run/pqiot/gateway.toml").stdout
     before = member.ssh("cat /run/pqiot/wpa_supplicant.conf").stdout
     member.ssh("systemctl restart pqiot-settings && test ! -e /run/pqiot/pqiot-errors.txt")

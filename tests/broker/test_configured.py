@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from emulator import Card, Login, Server, free_port
-from emulator.card import CARD_BYTES, DATA
+from emulator.card import BOOT, CARD_BYTES, DATA
 from fleet.admission import WithBenchmarkListener, site_with_a_past
 from fleet.rig import fetch, pqiot_options, table
 from support import run, tshark, wait_for
@@ -55,10 +55,7 @@ def test_it_boots_read_only_on_a_grown_disk_and_no_unit_fails(broker):
 
 def test_its_keys_have_left_the_boot_partition_for_good(broker):
     assert broker.disk.names() == ["EFI", "pqiot.toml"]
-    start, size = broker.disk.partition(1)
-    with broker.disk.path.open("rb") as file:
-        file.seek(start)
-        assert b"PRIVATE KEY" not in file.read(size)
+    assert b"PRIVATE KEY" not in broker.disk.read_partition(BOOT)
 
 
 def test_only_the_documented_ports_listen_each_under_its_own_user(broker):

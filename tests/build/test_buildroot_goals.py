@@ -64,13 +64,25 @@ def test_goals_and_variables_pass_through_to_the_remembered_tree(project, tmp_pa
     make(project, "broken", status=2)
 
 
+def test_each_board_has_its_own_build_and_goals_go_to_the_last_one(project):
+    install(project / "buildroot")
+    make(project, "rpi3_pqiot_defconfig", "broker_pqiot_defconfig")
+    images = project / "output/broker_pqiot/images"
+    images.mkdir()
+    for suffix in ("img", "qcow2", "vhd"):
+        (images / f"broker.{suffix}").touch()
+    make(project, "source")
+    assert (images.parent / "goals").read_text().split() == ["broker_pqiot_defconfig", "source"]
+    assert {it.resolve() for it in (project / "output/images").iterdir()} == set(images.iterdir())
+
+
 @pytest.mark.parametrize(
     "tree, goal, named",
     [
         ({"version": "2025.02.9"}, "rpi3_pqiot_defconfig", "is Buildroot 2025.02.9"),
         ({"version": "2025.08"}, "rpi3_pqiot_defconfig", "is Buildroot 2025.08"),
         ({"dropped": "WIRESHARK"}, "rpi3_pqiot_defconfig", "BR2_PACKAGE_WIRESHARK=y"),
-        ({}, "rpi9_defconfig", "There is: rpi3_pqiot_defconfig"),
+        ({}, "rpi9_defconfig", "There is: broker_pqiot_defconfig rpi3_pqiot_defconfig"),
         ({}, "all", "no board is configured"),
     ],
 )

@@ -40,8 +40,8 @@ fn facts(Gateway { name, last_contact_ms, status, benchmarks }: &Gateway, now_ms
     };
     let count =
         |value: &serde_json::Value| value.as_u64().map(|it| it.to_string()).unwrap_or_default();
-    let problems =
-        status["problems"].as_array().into_iter().flatten().chain([&status["bridge"]["problem"]]);
+    let listed = status["problems"].as_array().into_iter().flatten().filter_map(|it| it.as_str());
+    let bridge = status["bridge"]["problem"].as_str().map(|why| format!("the bridge: {why}"));
     context! {
         name,
         state,
@@ -52,7 +52,7 @@ fn facts(Gateway { name, last_contact_ms, status, benchmarks }: &Gateway, now_ms
         waiting => count(&status["queue"]["waiting"]),
         dropped => count(&status["queue"]["dropped"]),
         group => status["broker"]["group"].as_str().unwrap_or_default(),
-        problems => Vec::from_iter(problems.filter_map(|it| it.as_str())),
+        problems => Vec::from_iter(listed.map(str::to_owned).chain(bridge)),
     }
 }
 
