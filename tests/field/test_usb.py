@@ -36,7 +36,7 @@ def test_each_provisioning_brings_a_new_key_and_only_the_owner_can_read_it(field
     assert stat.S_IMODE((folder / "nodes.toml").stat().st_mode) & 0o007 == 0
 
     taken = provision(field, "shed", folder, "--address", 1, name="barn", status=2)
-    assert "the address 1 is shed's" in taken.stderr
+    assert "barn has the address of shed, 1" in taken.stderr
     field.do("wear shed 12", "wear shed 13", "wear shed 14")
     assert "use another board" in provision(field, "shed", folder, status=1).stderr
 

@@ -16,7 +16,7 @@ use openssl::{
 };
 use openssl_sys::{EVP_PKEY, EVP_PKEY_CTX, OSSL_PARAM};
 
-use crate::{Error, Kem, Result};
+use crate::{require, Error, Kem, Result};
 
 extern "C" {
     fn EVP_PKEY_CTX_set_group_name(ctx: *mut EVP_PKEY_CTX, name: *const c_char) -> c_int;
@@ -79,10 +79,6 @@ fn check(status: c_int) -> Result<()> {
         1.. => Ok(()),
         _ => Err(ErrorStack::get().into()),
     }
-}
-
-fn filled(buffer: &[u8], written: usize) -> Result<()> {
-    (buffer.len() == written).then_some(()).ok_or(Error::Length)
 }
 
 /// Makes whole keys (`Private`), or blank ones that take a peer's public key (`Public`).
@@ -159,7 +155,7 @@ fn derive(key: &PKey<Private>, peer: &PKey<Public>, secret: &mut [u8]) -> Result
     context.derive_init()?;
     context.derive_set_peer(peer)?;
     let written = context.derive(Some(secret))?;
-    filled(secret, written)
+    require(secret.len() == written)
 }
 
 pub struct EvpKem {
@@ -182,7 +178,7 @@ impl EvpKem {
     fn new_key(&self, public_key: &mut [u8]) -> Result<PKey<Private>> {
         let key = self.keys.generate()?;
         let written = export(&key, c"encoded-pub-key", public_key)?;
-        filled(public_key, written).map(|()| key)
+        require(public_key.len() == written).map(|()| key)
     }
 
     fn key(&self) -> Result<&PKey<Private>> {
@@ -214,7 +210,7 @@ impl Kem for EvpKem {
                 &mut secret_len,
             ))?;
         }
-        filled(ciphertext, ciphertext_len).and(filled(secret, secret_len))
+        require(ciphertext.len() == ciphertext_len && secret.len() == secret_len)
     }
 
     fn decaps(&self, ciphertext: &[u8], secret: &mut [u8]) -> Result<()> {
@@ -234,7 +230,7 @@ impl Kem for EvpKem {
                 ciphertext.len(),
             ))?;
         }
-        filled(secret, secret_len)
+        require(secret.len() == secret_len)
     }
 
     fn secret_key(&self) -> Result<Vec<u8>> {

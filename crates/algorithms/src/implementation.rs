@@ -11,7 +11,7 @@ pub enum Implementation {
     /// With the code paths that it has besides plain C.
     Liboqs(&'static [cpu::CodePath]),
     /// In rising order of preference.
-    PqClean(&'static [nist_api::Routines]),
+    PqClean(&'static [(cpu::CodePath, nist_api::Routines)]),
 }
 
 /// One party to a key exchange. It keeps the secret key of its last `keygen`.
@@ -34,7 +34,7 @@ impl Implementation {
             Self::OpenSsl(_) if cpu::portable_only() => "openssl-portable".to_owned(),
             Self::OpenSsl(_) => "openssl-native".to_owned(),
             Self::Liboqs(paths) => format!("liboqs-{}", liboqs::code_path(paths)),
-            Self::PqClean(routines) => format!("pqclean-{}", pqclean::best(routines).path),
+            Self::PqClean(routines) => format!("pqclean-{}", pqclean::best(routines).0),
         }
     }
 
@@ -49,11 +49,11 @@ impl Implementation {
     pub fn kem(&self, algorithm: &Algorithm) -> Result<Box<dyn Kem>> {
         Ok(match self {
             Self::OpenSsl(key_type) => Box::new(evp::EvpKem::new(*key_type)?),
-            Self::Liboqs(paths) => {
-                Box::new(nist_api::CKem::new(algorithm, liboqs::routines(algorithm, paths)?)?)
+            Self::Liboqs(_) => {
+                Box::new(nist_api::CKem::new(algorithm, liboqs::routines(algorithm)?)?)
             }
             Self::PqClean(routines) => {
-                Box::new(nist_api::CKem::new(algorithm, *pqclean::best(routines))?)
+                Box::new(nist_api::CKem::new(algorithm, pqclean::best(routines).1)?)
             }
         })
     }

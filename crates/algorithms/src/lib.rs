@@ -40,6 +40,10 @@ pub enum Error {
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+fn require(lengths_match: bool) -> Result<()> {
+    lengths_match.then_some(()).ok_or(Error::Length)
+}
+
 /// How this build was compiled, as names and values.
 pub fn build_settings() -> [(&'static str, &'static str); 6] {
     [

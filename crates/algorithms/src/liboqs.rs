@@ -41,7 +41,7 @@ type Keypair<S> = unsafe extern "C" fn(*mut u8, *mut u8) -> S;
 type Encaps<S> = unsafe extern "C" fn(*mut u8, *mut u8, *const u8) -> S;
 type Decaps<S> = unsafe extern "C" fn(*mut u8, *const u8, *const u8) -> S;
 
-pub fn routines(algorithm: &Algorithm, paths: &[CodePath]) -> Result<Routines> {
+pub fn routines(algorithm: &Algorithm) -> Result<Routines> {
     let name = CString::new(algorithm.name).expect("catalogue names hold no NUL");
     // SAFETY: the descriptor is read only between `new` and `free`, and its functions are
     // static. OQS_STATUS is a C enum, returned as an int is.
@@ -50,7 +50,6 @@ pub fn routines(algorithm: &Algorithm, paths: &[CodePath]) -> Result<Routines> {
         let routines = descriptor.as_ref().and_then(|kem| {
             Some(Routines {
                 library: "liboqs",
-                path: code_path(paths),
                 keypair: transmute::<Keypair<OQS_STATUS>, Keypair<c_int>>(kem.keypair?),
                 encaps: transmute::<Encaps<OQS_STATUS>, Encaps<c_int>>(kem.encaps?),
                 decaps: transmute::<Decaps<OQS_STATUS>, Decaps<c_int>>(kem.decaps?),

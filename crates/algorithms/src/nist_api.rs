@@ -5,12 +5,11 @@ use std::ffi::c_int;
 
 use zeroize::{Zeroize, Zeroizing};
 
-use crate::{cpu::CodePath, Algorithm, Error, Kem, Kind, Result};
+use crate::{require, Algorithm, Error, Kem, Kind, Result};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Routines {
     pub library: &'static str,
-    pub path: CodePath,
     pub keypair: unsafe extern "C" fn(*mut u8, *mut u8) -> c_int,
     pub encaps: unsafe extern "C" fn(*mut u8, *mut u8, *const u8) -> c_int,
     pub decaps: unsafe extern "C" fn(*mut u8, *const u8, *const u8) -> c_int,
@@ -45,10 +44,6 @@ impl CKem {
             _ => Err(Error::Refused(self.routines.library)),
         }
     }
-}
-
-fn require(lengths_match: bool) -> Result<()> {
-    lengths_match.then_some(()).ok_or(Error::Length)
 }
 
 impl Kem for CKem {

@@ -21,9 +21,8 @@ macro_rules! routines {
     };
     (@ $krate:ident, $path:ident, $prefix:ident) => {
         pastey::paste! {
-            $crate::nist_api::Routines {
+            ($crate::cpu::CodePath::$path, $crate::nist_api::Routines {
                 library: "PQClean",
-                path: $crate::cpu::CodePath::$path,
                 keypair: $krate::ffi::[<$prefix _crypto_kem_keypair>],
                 encaps: $krate::ffi::[<$prefix _crypto_kem_enc>],
                 decaps: $krate::ffi::[<$prefix _crypto_kem_dec>],
@@ -33,14 +32,14 @@ macro_rules! routines {
                     $krate::ffi::[<$prefix _CRYPTO_CIPHERTEXTBYTES>],
                     $krate::ffi::[<$prefix _CRYPTO_BYTES>],
                 ],
-            }
+            })
         }
     };
 }
 pub(crate) use routines;
 
-pub fn best(routines: &[Routines]) -> &Routines {
-    let usable = routines.iter().rfind(|routines| runs_here(routines.path));
+pub fn best(routines: &[(CodePath, Routines)]) -> &(CodePath, Routines) {
+    let usable = routines.iter().rfind(|(path, _)| runs_here(*path));
     usable.expect("every scheme has plain C")
 }
 

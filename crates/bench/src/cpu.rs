@@ -52,10 +52,8 @@ struct Turn {
 
 pub fn measure(session: &mut Session) -> Result<()> {
     let plan = session.plan;
-    let task = Task {
-        cpu: session.recorder.run.conditions.pinned_cpu,
-        count_cycles: can_count_cycles(session),
-    };
+    let task =
+        Task { cpu: session.conditions().pinned_cpu, count_cycles: can_count_cycles(session) };
     let start = |subject: Subject| {
         let worker = Worker::start(Worker::command()?, &Job::Cpu(subject, task), session)?;
         Ok(Contender::new(subject, subject.series(Suite::Cpu, Scenario::Default), worker))
@@ -89,13 +87,12 @@ pub fn measure(session: &mut Session) -> Result<()> {
         Ok(samples)
     })?;
     let lost = (!took.is_zero()).then(|| took.saturating_sub(ran).div_duration_f64(took));
-    session.recorder.run.conditions.preempted_percent =
-        lost.map(|share| (share * 1000.0).round() / 10.0);
+    session.conditions().preempted_percent = lost.map(|share| (share * 1000.0).round() / 10.0);
     Ok(())
 }
 
 fn can_count_cycles(session: &mut Session) -> bool {
-    let obstacle = match session.recorder.run.conditions.emulated {
+    let obstacle = match session.conditions().emulated {
         true => Some("an emulator's counter only rescales time".to_owned()),
         false => cycle_counter().err().map(|error| format!("{error:#}")),
     };

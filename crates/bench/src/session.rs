@@ -146,6 +146,11 @@ impl<'a> Session<'a> {
         self.save()
     }
 
+    /// The run gets a copy each time that it is saved.
+    pub fn conditions(&mut self) -> &mut Conditions {
+        &mut self.monitor.conditions
+    }
+
     pub fn note(&mut self, note: String) {
         if !self.recorder.run.notes.contains(&note) {
             self.recorder.run.notes.push(note);
@@ -154,11 +159,7 @@ impl<'a> Session<'a> {
 
     fn save(&mut self) -> Result<()> {
         self.recorder.run.seconds = self.started.elapsed().as_millis() as f64 / 1000.0;
-        let conditions = &mut self.recorder.run.conditions;
-        *conditions = Conditions {
-            preempted_percent: conditions.preempted_percent,
-            ..self.monitor.conditions.clone()
-        };
+        self.recorder.run.conditions = self.monitor.conditions.clone();
         self.recorder.save()
     }
 

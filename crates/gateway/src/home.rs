@@ -104,11 +104,15 @@ impl Home {
 
     /// Until the result is dropped, no one else changes the keys, and the gateway leaves the
     /// serial ports alone.
-    pub fn edit_keys(&self) -> Result<Keys> {
+    pub fn take_ports(&self) -> Result<Lock> {
         make_private_folder(&self.keys)?;
-        let lock = Lock::take(&self.keys.join(KEYS_LOCK))?
-            .context("another `pqiot node` command is running; wait for it to end")?;
-        let path = self.nodes_file();
+        Lock::take(&self.keys.join(KEYS_LOCK))?
+            .context("another `pqiot node` command is running; wait for it to end")
+    }
+
+    /// Takes the ports too.
+    pub fn edit_keys(&self) -> Result<Keys> {
+        let (lock, path) = (self.take_ports()?, self.nodes_file());
         Ok(Keys { nodes: Nodes::read(&path)?, path, _lock: lock })
     }
 

@@ -107,7 +107,7 @@ fn flash(home: &Home, Flash { bridge, port, bootloader, hex }: Flash) -> Result<
     let is_whole = text.starts_with(b":") && text.trim_ascii_end().ends_with(b":00000001FF");
     ensure!(is_whole, BadInput(format!("{} is not a whole Intel HEX file", hex.display())));
 
-    let _gateway_lets_go = home.edit_keys()?;
+    let _gateway_lets_go = home.take_ports()?;
     eprintln!("Writing {}, which takes up to half a minute.", hex.display());
     let board = usb::flash(role, &hex, port, bootloader)?;
     warn_if_deaf(&board);
@@ -129,9 +129,6 @@ pub fn provision(
     let mut keys = home.edit_keys()?;
     let address = address.or(keys.nodes.address_for(&name));
     let address = address.context("every address is taken; remove a node first")?;
-    if let Some((other, _)) = keys.nodes.at(address).filter(|&(other, _)| other != name) {
-        return Err(anyhow::Error::msg(BadInput(format!("the address {address} is {other}'s"))));
-    }
 
     let node = Node::with_new_key(address)?;
     let entry = describe(&name, &node);

@@ -2,16 +2,19 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use anyhow::{ensure, Context, Result};
+use anyhow::{Context, Result};
 use pqiot_radio::{Key, ADDRESSES};
 use pqiot_readings::{is_name, NAME_RULE};
 use pqiot_results::replace_file;
 use toml_edit::{ImDocument, Item};
 
-use crate::settings::{
-    file,
-    parse::{line_at, syntax_mistake, Mistake},
-    values, BadSettings,
+use crate::{
+    refuse_unless,
+    settings::{
+        file,
+        parse::{line_at, syntax_mistake, Mistake},
+        values, BadSettings,
+    },
 };
 
 pub const FILE: &str = "nodes.toml";
@@ -85,14 +88,14 @@ impl Nodes {
 
     /// In place of any node of that name.
     pub fn insert(&mut self, name: &str, node: Node) -> Result<()> {
-        ensure!(is_name(name), "a node's name {NAME_RULE}");
+        refuse_unless!(is_name(name), "a node's name {NAME_RULE}");
         for (other, its) in self.iter().filter(|&(other, _)| other != name) {
-            ensure!(
+            refuse_unless!(
                 its.address != node.address,
                 "{name} has the address of {other}, {}",
                 its.address
             );
-            ensure!(its.key != node.key, "{name} has the key of {other}");
+            refuse_unless!(its.key != node.key, "{name} has the key of {other}");
         }
         self.0.insert(name.to_owned(), node);
         Ok(())

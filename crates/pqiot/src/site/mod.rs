@@ -15,7 +15,7 @@ use pqiot_site::{
     nodes::Nodes,
 };
 
-use crate::{node, print, print_json, stop_flag, table, BadInput};
+use crate::{node, print, print_json, stop_flag, table};
 
 pub fn run(command: Command) -> Result<()> {
     match command {
@@ -115,7 +115,7 @@ fn show(lines: Vec<Line>) -> Result<()> {
 
 fn take_nodes(home: &Home, file: &Path) -> Result<()> {
     let (given, mut keys) = (Nodes::read(file)?, home.edit_keys()?);
-    keys.nodes.merge(&given).context(BadInput("no node was taken in".to_owned()))?;
+    keys.nodes.merge(&given).context("no node was taken in")?;
     keys.save()?;
     print(format_args!("Nodes taken in: {}.", given.iter().count()))
 }
