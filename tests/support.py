@@ -43,6 +43,10 @@ def run(*command, status=0, env=None, **options):
     return done
 
 
+def ask(*words):
+    return json.loads(run("pqiot", *words, "--json").stdout)
+
+
 def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (outcome := condition()):

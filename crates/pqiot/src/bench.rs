@@ -52,7 +52,7 @@ pub struct Arguments {
     json: bool,
 }
 
-fn keyword<T>() -> impl TypedValueParser<Value = T>
+pub fn keyword<T>() -> impl TypedValueParser<Value = T>
 where
     T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {

@@ -1,12 +1,16 @@
 //! The `pqiot` command. It parses, prints and picks an exit status; the crates do the work.
 
+mod advise;
 mod algorithms;
+mod battery;
 mod bench;
 mod collector;
+mod compare;
 mod config;
 mod credentials;
 mod device;
 mod display;
+mod energy;
 mod gateway;
 mod home;
 mod node;
@@ -49,6 +53,14 @@ enum Command {
         /// The folder that `pqiot bench --out` wrote
         dir: PathBuf,
     },
+    /// Compare two runs: ratios with intervals, paired t-tests and plots
+    Compare(compare::Arguments),
+    /// Choose a key exchange from a run, within your limits
+    Advise(advise::Arguments),
+    /// Estimate a handshake's energy on a small device
+    Energy(energy::Arguments),
+    /// Estimate how many years a battery lasts
+    Battery(battery::Arguments),
     /// Show the gateway's bridge, broker, queue and nodes
     Status {
         /// Print JSON
@@ -115,6 +127,10 @@ fn run() -> Result<ExitCode> {
     match Cli::parse().command {
         Command::Bench(arguments) => return bench::run(arguments),
         Command::Algorithms(arguments) => algorithms::run(arguments)?,
+        Command::Compare(arguments) => compare::run(arguments)?,
+        Command::Advise(arguments) => advise::run(arguments)?,
+        Command::Energy(arguments) => energy::run(arguments)?,
+        Command::Battery(arguments) => battery::run(arguments)?,
         Command::Status { json, folder } => gateway::status(folder, json)?,
         Command::Subscribe(arguments) => subscribe::run(arguments)?,
         Command::Node(arguments) => node::run(arguments)?,
@@ -145,6 +161,11 @@ fn stop_flag() -> Result<Arc<AtomicBool>> {
 
 fn readable(path: &str) -> io::Result<PathBuf> {
     File::open(path).and(std::path::absolute(path))
+}
+
+fn not_negative(text: &str) -> Result<f64> {
+    let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0);
+    number.context("expected a number that is not negative, such as 7.5, with no unit")
 }
 
 fn name(text: &str) -> Result<String> {

@@ -1,11 +1,15 @@
-//! Turns a run into one HTML page that needs no network and no script.
+//! Turns a run into one HTML page that needs no network and no script, or into `advice`, and two
+//! runs into a `comparison`.
 //!
 //! `sections` decides what the page says, in the terms of `page`; the template only lays it out.
 
+pub mod advice;
+pub mod comparison;
 mod data;
 pub mod format;
 mod page;
 pub mod plot;
+mod ranking;
 mod sections;
 
 use std::path::{Path, PathBuf};
@@ -63,6 +67,7 @@ pub fn templates() -> Result<Environment<'static>> {
     templates.set_lstrip_blocks(true);
     templates.add_template("base.html", include_str!("../templates/base.html"))?;
     templates.add_template("style.css", include_str!("../templates/style.css"))?;
+    templates.add_template("sections.html", include_str!("../templates/sections.html"))?;
     Ok(templates)
 }
 

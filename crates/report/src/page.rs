@@ -76,6 +76,11 @@ pub enum Scale {
 }
 
 impl Label {
+    /// For what is no algorithm.
+    pub fn plain(name: &str) -> Self {
+        Self { name: name.to_owned(), status: String::new(), detail: String::new() }
+    }
+
     pub fn new(algorithm: &AlgorithmFacts, detail: &str) -> Self {
         Self {
             name: algorithm.name.clone(),

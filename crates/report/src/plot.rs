@@ -1,4 +1,4 @@
-//! Line plots as inline SVG, small enough for a phone.
+//! Plots as inline SVG, small enough for a phone.
 
 use std::ops::Range;
 
@@ -13,7 +13,8 @@ const COLOURS: [RGBColor; 3] = [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGB
 const INK: RGBColor = RGBColor(128, 128, 128); // readable on light and dark
 
 pub type Line = Vec<(f64, f64)>;
-pub type Axis = (Range<f64>, &'static str);
+/// A range and a title.
+type Axis<'a> = (Range<f64>, &'a str);
 
 /// Both axes start at zero.
 pub fn lines(lines: &[Line], x_title: &'static str, y_title: &'static str) -> Result<String> {
@@ -36,15 +37,50 @@ pub fn history(
         .map(Some)
 }
 
-/// Each axis is a range and a title.
-fn lines_within(lines: &[Line], (x, x_title): Axis, (y, y_title): Axis) -> Result<String> {
-    let tick = |value: &f64| with_separators(&((value * 100.0).round() / 100.0).to_string());
+/// A dot for each point above zero. Both axes span whole powers of ten.
+pub fn log_log(dots: &[Line], x_title: &str, y_title: &str) -> Result<String> {
+    let exponents = |line: &Line| {
+        let positive = line.iter().filter(|&&(x, y)| x > 0.0 && y > 0.0);
+        Line::from_iter(positive.map(|(x, y)| (x.log10(), y.log10())))
+    };
+    let dots = Vec::from_iter(dots.iter().map(exponents));
+    let axis = |of: fn(&(f64, f64)) -> f64| {
+        let all = || dots.iter().flatten().map(of);
+        let least = all().reduce(f64::min).unwrap_or_default().floor();
+        least..all().fold(least + 1.0, f64::max).ceil()
+    };
+    let tick = |exponent: f64| match exponent.fract() == 0.0 {
+        true => with_separators(&10_f64.powf(exponent).to_string()),
+        false => String::new(),
+    };
+    draw(&dots, Mark::Dots, (axis(|it| it.0), x_title), (axis(|it| it.1), y_title), tick)
+}
+
+fn lines_within(lines: &[Line], x: Axis, y: Axis) -> Result<String> {
+    draw(lines, Mark::Line, x, y, |value| {
+        with_separators(&((value * 100.0).round() / 100.0).to_string())
+    })
+}
+
+enum Mark {
+    Line,
+    Dots,
+}
+
+fn draw(
+    lines: &[Line],
+    mark: Mark,
+    (x, x_title): Axis,
+    (y, y_title): Axis,
+    tick: fn(f64) -> String,
+) -> Result<String> {
+    let tick = |value: &f64| tick(*value);
     let mut svg = String::new();
     {
         let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
         let mut chart = ChartBuilder::on(&area)
             .margin_top(8)
-            .margin_right(16)
+            .margin_right(26)
             .x_label_area_size(34)
             .y_label_area_size(66)
             .build_cartesian_2d(x, y)?;
@@ -64,7 +100,12 @@ fn lines_within(lines: &[Line], (x, x_title): Axis, (y, y_title): Axis) -> Resul
             .y_desc(y_title)
             .draw()?;
         for (line, colour) in lines.iter().zip(COLOURS) {
-            chart.draw_series(LineSeries::new(line.iter().copied(), colour))?;
+            let points = line.iter().copied();
+            match mark {
+                Mark::Line => chart.draw_series(LineSeries::new(points, colour))?,
+                Mark::Dots => chart
+                    .draw_series(points.map(|it| Circle::new(it, 3, colour.mix(0.7).filled())))?,
+            };
         }
         area.present()?;
     }

@@ -1,6 +1,7 @@
 //! The files of a benchmark run (see docs/results.md), and their statistics.
 
 mod folder;
+mod inference;
 mod parcel;
 mod run;
 mod sample;
@@ -10,6 +11,7 @@ mod summary;
 pub use folder::{
     replace_file, Recorder, Results, Taken, CAPTURE, CURVES, FILES, REPORT, RUN, SAMPLES, SUMMARY,
 };
+pub use inference::{PairedTest, Ratio};
 pub use parcel::{Figure, Parcel};
 pub use run::*;
 pub use sample::{CurvePoint, Metric, Sample, Series};

@@ -13,8 +13,9 @@ pub struct Series {
     pub scenario: Scenario,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Metric {
     Time,
     Cycles,
@@ -69,6 +70,11 @@ impl Sample {
 
     pub fn series(&self) -> (Suite, &str, &str, Scenario) {
         (self.suite, &self.algorithm, &self.implementation, self.scenario)
+    }
+
+    /// Its implementation without the code path, which differs between processors.
+    pub fn library(&self) -> &str {
+        self.implementation.split('-').next().unwrap_or_default()
     }
 
     /// Whether this failure makes the sample unfit to be summarised.

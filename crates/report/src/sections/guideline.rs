@@ -1,25 +1,14 @@
 //! The paper's Tables 12 and 14, derived from this run alone.
 
-use pqiot_results::{AlgorithmFacts, Metric, Scenario, Suite};
-
 use crate::{
-    data::{Data, CONNECT, KEM_OPERATIONS},
+    data::Data,
     format::{BYTES, MICROSECONDS},
     page::{owned, Block, Cell, Content, Label, Row, Section},
+    ranking::{candidate, rank, Candidate, COSTS},
 };
 
-/// Costs closer than this count as equal, so that noise decides no rank.
-const EQUAL_WITHIN: f64 = 1.05;
 const STRENGTH_WITHIN: f64 = 1.25;
 const WEAKNESS_FROM: f64 = 2.0;
-
-const COSTS: [&str; 3] = ["CPU time", "traffic", "memory"];
-
-struct Candidate<'a> {
-    algorithm: &'a AlgorithmFacts,
-    /// In the order of [`COSTS`].
-    costs: [Option<f64>; 3],
-}
 
 pub fn section(data: &Data) -> Section {
     let kems = data.run.algorithms.iter().filter(|it| it.kind == "kem");
@@ -99,35 +88,6 @@ pub fn section(data: &Data) -> Section {
                 .note("The sum of the three operations' median times, the median bytes of a connection, and the largest peak of memory."),
         ],
     }
-}
-
-fn candidate<'a>(data: &Data, algorithm: &'a AlgorithmFacts) -> Candidate<'a> {
-    let entry = |suite| data.entry(suite, Scenario::Default, &algorithm.name);
-    let median =
-        |suite, operation, metric| Some(entry(suite)?.get(operation, metric)?.statistics.median);
-    let cpu = KEM_OPERATIONS.into_iter().map(|it| median(Suite::Cpu, it, Metric::Time)).sum();
-    let traffic = median(Suite::Handshake, CONNECT, Metric::Bytes);
-    Candidate {
-        algorithm,
-        costs: [cpu, traffic, entry(Suite::Memory).and_then(|it| it.peak_memory())],
-    }
-}
-
-/// How many of the field are clearly cheaper, in each cost.
-fn places(candidate: &Candidate, field: &[&Candidate]) -> [usize; 3] {
-    [0, 1, 2].map(|cost| {
-        let pairs = field.iter().filter_map(|other| other.costs[cost].zip(candidate.costs[cost]));
-        pairs.filter(|(other, own)| other * EQUAL_WITHIN < *own).count()
-    })
-}
-
-fn rank<'a>(field: Vec<&'a Candidate<'a>>) -> Vec<&'a Candidate<'a>> {
-    let mut ranked = field.clone();
-    ranked.sort_by_key(|it| {
-        let [cpu, traffic, memory] = places(it, &field);
-        (cpu + traffic, memory, std::cmp::Reverse(it.algorithm.nist_level))
-    });
-    ranked
 }
 
 fn judge(candidate: &Candidate, field: &[&Candidate]) -> (String, String) {

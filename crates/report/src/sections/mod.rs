@@ -3,6 +3,7 @@
 mod algorithms;
 mod conditions;
 mod cpu;
+mod energy;
 mod guideline;
 mod handshake;
 mod memory;
@@ -20,6 +21,7 @@ pub fn all(data: &Data) -> Result<Vec<Section>> {
         memory::section(data)?,
         handshake::section(data),
         handshake::as_published(data),
+        energy::section(data)?,
         published::section(data)?,
         algorithms::section(data),
         conditions::section(data),

@@ -56,6 +56,11 @@ pub struct Source {
     pub settings: Settings,
 }
 
+/// Of any TOML file that people edit.
+pub fn read_text(path: &Path) -> Result<String, BadSettings> {
+    read(path, Ok)
+}
+
 /// Gives `parse` the file's text.
 pub fn read<T>(
     path: &Path,

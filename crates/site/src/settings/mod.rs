@@ -10,7 +10,7 @@ pub(crate) mod values;
 
 use std::{fmt, net::SocketAddr, path::PathBuf};
 
-pub use file::{BadSettings, Source};
+pub use file::{read_text, BadSettings, Source};
 use pqiot_radio::{Band, Tuning};
 use pqiot_results::Profile;
 use serde::{Serialize, Serializer};

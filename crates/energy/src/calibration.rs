@@ -1,0 +1,153 @@
+//! The Cortex-M4's profile, fitted to the published measurements.
+
+use std::collections::BTreeMap;
+
+use serde::{de::DeserializeOwned, Serialize};
+
+use crate::{
+    device::{authentication_bytes, Kem, Signature, Terms, VERSION},
+    Battery, Device,
+};
+
+/// The one that the certificates were measured with.
+const KEM_OF_THE_PKIS: &str = "Kyber512";
+
+pub struct Calibration {
+    pub device: Device,
+    pub kems: Errors,
+    pub pkis: Errors,
+}
+
+/// Of each measurement's estimate, when it is left out of the fit.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Errors {
+    pub rows: usize,
+    pub median_percent: f64,
+    pub worst_percent: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Row {
+    bytes: f64,
+    ms: f64,
+    mj: f64,
+    /// The part of it that other terms explain.
+    known_mj: f64,
+}
+
+impl Calibration {
+    pub fn published() -> Self {
+        let kems: Vec<(String, u32, f64, f64)> = table(include_str!("../published/kems.csv"));
+        let pkis: Vec<(String, String, f64, f64, f64)> =
+            table(include_str!("../published/pkis.csv"));
+        let sizes: Vec<(String, u32, u32)> = table(include_str!("../published/signatures.csv"));
+
+        let kem_rows = Vec::from_iter(kems.iter().map(|&(_, bytes, ms, mj)| Row {
+            bytes: bytes.into(),
+            ms,
+            mj,
+            known_mj: 0.0,
+        }));
+        let handshake = fit(&kem_rows);
+        let kems = BTreeMap::from_iter(
+            kems.into_iter().map(|(name, bytes, ms, _)| (name, Kem { bytes, ms })),
+        );
+
+        let signatures = BTreeMap::from_iter(sizes.into_iter().map(
+            |(name, public_key_bytes, signature_bytes)| {
+                let verify_ms = mean(pkis.iter().filter(|it| it.0 == name).map(|it| it.2 / 2.0));
+                let sign_ms = mean(pkis.iter().filter(|it| it.1 == name).map(|it| it.3));
+                (name, Signature { public_key_bytes, signature_bytes, sign_ms, verify_ms })
+            },
+        ));
+        let Kem { bytes, ms } = kems[KEM_OF_THE_PKIS];
+        let pki_rows =
+            Vec::from_iter(pkis.iter().map(|(server, client, verify_ms, sign_ms, mj)| Row {
+                bytes: authentication_bytes([server, server, client].map(|name| &signatures[name])),
+                ms: verify_ms + sign_ms,
+                mj: *mj,
+                known_mj: handshake.mj(bytes.into(), ms),
+            }));
+
+        let device = Device {
+            version: VERSION,
+            name: "Cortex-M4 (nRF52840) over Bluetooth LE".to_owned(),
+            battery: Battery::PUBLISHED,
+            handshake,
+            certificates: Some(fit(&pki_rows)),
+            kems,
+            signatures,
+        };
+        Self { device, kems: errors(&kem_rows), pkis: errors(&pki_rows) }
+    }
+}
+
+fn table<T: DeserializeOwned>(text: &str) -> Vec<T> {
+    let mut csv = csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(text.as_bytes());
+    csv.deserialize()
+        .collect::<Result<_, _>>()
+        .expect("the published tables are part of the program")
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let values = Vec::from_iter(values);
+    (!values.is_empty()).then(|| rounded(values.iter().sum::<f64>() / values.len() as f64))
+}
+
+/// So that the profile can be read, and printing it changes nothing.
+fn rounded(value: f64) -> f64 {
+    (value * 1e4).round() / 1e4
+}
+
+/// Least squares of the relative error, so that the dearest rows do not decide it.
+fn fit(rows: &[Row]) -> Terms {
+    let sum = |term: &dyn Fn(&Row, [f64; 3]) -> f64| -> f64 {
+        rows.iter()
+            .map(|it| term(it, [1.0, it.bytes / 1000.0, it.ms / 1000.0]) / it.mj.powi(2))
+            .sum()
+    };
+    let normal = [0, 1, 2].map(|i| [0, 1, 2].map(|j| sum(&|_, x| x[i] * x[j])));
+    let wanted = [0, 1, 2].map(|i| sum(&|row, x| x[i] * (row.mj - row.known_mj)));
+    // Cramer's rule. The matrix is symmetric, so its rows serve as its columns.
+    let [fixed_mj, uj_per_byte, computing_mw] = [0, 1, 2].map(|i| {
+        let mut replaced = normal;
+        replaced[i] = wanted;
+        rounded(determinant(replaced) / determinant(normal))
+    });
+    Terms { fixed_mj, uj_per_byte, computing_mw }
+}
+
+fn determinant([a, b, c]: [[f64; 3]; 3]) -> f64 {
+    (0..3).map(|i| a[i] * (b[(i + 1) % 3] * c[(i + 2) % 3] - b[(i + 2) % 3] * c[(i + 1) % 3])).sum()
+}
+
+fn errors(rows: &[Row]) -> Errors {
+    let mut percents = Vec::from_iter(rows.iter().enumerate().map(|(place, row)| {
+        let terms = fit(&[&rows[..place], &rows[place + 1..]].concat());
+        100.0 * ((row.known_mj + terms.mj(row.bytes, row.ms)) / row.mj - 1.0).abs()
+    }));
+    percents.sort_by(f64::total_cmp);
+    let n = percents.len();
+    Errors {
+        rows: n,
+        median_percent: (percents[(n - 1) / 2] + percents[n / 2]) / 2.0,
+        worst_percent: percents[n - 1],
+    }
+}
+
+impl std::fmt::Display for Calibration {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let show = |it: Errors| {
+            format!("{:.1}% in the median and {:.1}% at worst", it.median_percent, it.worst_percent)
+        };
+        write!(
+            f,
+            "It is fitted to the measurements of Schöffel et al. (Sensors 2022, 22(7), 2484, CC BY 4.0). Left out \
+             of the fit one at a time, their {} key exchanges are missed by {}, and their {} PKIs by {}.",
+            self.kems.rows,
+            show(self.kems),
+            self.pkis.rows,
+            show(self.pkis)
+        )
+    }
+}

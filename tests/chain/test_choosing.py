@@ -1,0 +1,149 @@
+"""`pqiot compare` and `pqiot advise`."""
+
+import csv
+import json
+import shutil
+
+import numpy
+import pytest
+import tomllib
+from scipy import stats
+from selenium.webdriver.common.by import By
+
+from support import Results, ask, bench, run
+
+QUANTITY = ("suite", "scenario", "operation", "metric")
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    options = "--profile quick --suite cpu --portable --algorithms".split()
+    return bench(
+        tmp_path_factory.mktemp("plain"), *options, "Kyber512,LightSaber,ML-KEM-768,X25519"
+    )
+
+
+def test_ratios_and_tests_agree_with_scipy(quick, plain):
+    comparison = ask("compare", quick.folder, plain.folder)
+    medians = {}
+    for pair in comparison["ratios"]:
+        which = {name: pair[name] for name in (*QUANTITY, "algorithm")}
+        a, b = (
+            results.values(implementation=pair[side]["implementation"], **which)
+            for results, side in ((quick, "a"), (plain, "b"))
+        )
+        welch = stats.ttest_ind(numpy.log(b), numpy.log(a), equal_var=False).confidence_interval()
+        assert pair["ratio"] == pytest.approx(stats.gmean(b) / stats.gmean(a), rel=1e-9)
+        assert [pair["ci95_low"], pair["ci95_high"]] == pytest.approx(numpy.exp(welch), rel=1e-6)
+        if (pair["algorithm"], pair["a"]["implementation"][:6]) != ("ML-KEM-768", "liboqs"):
+            medians.setdefault(tuple(pair[it] for it in QUANTITY), []).append(
+                [numpy.median(b), numpy.median(a)]
+            )
+
+    assert len(comparison["tests"]) == len(medians) >= 3
+    for test in comparison["tests"]:
+        pairs = numpy.array(medians[tuple(test[it] for it in QUANTITY)])
+        assert test["algorithms"] == len(pairs) == 4
+        for kind, values in (("raw", pairs), ("log", numpy.log(pairs))):
+            expected = stats.ttest_rel(*values.T)
+            assert [test[kind]["t"], test[kind]["p"]] == pytest.approx(list(expected), rel=1e-6)
+
+
+def test_it_warns_of_what_differs_and_not_of_a_run_against_itself(quick, plain):
+    said = run("pqiot", "compare", quick.folder, plain.folder).stderr
+    assert "--portable: false in A, and true in B" in said and "the suites" in said
+    assert "A has these with no counterpart: NTRU-HPS-2048-509" in said
+    same = ask("compare", quick.folder, quick.folder)
+    assert not any("differ" in it or "counterpart" in it for it in same["warnings"])
+    assert {it["ratio"] for it in same["ratios"]} == {1}
+    assert {(it["raw"], it["log"]) for it in same["tests"]} == {(None, None)}
+
+
+def test_the_page_plots_both_runs_and_overwrites_nothing(quick, plain, browser, tmp_path):
+    command = ["pqiot", "compare", quick.folder, plain.folder, "--out", tmp_path / "both.html"]
+    run(*command)
+    assert "exists" in run(*command, status=2).stderr
+    browser.get((tmp_path / "both.html").as_uri())
+    figure = browser.find_element(By.TAG_NAME, "figure")
+    assert figure.text.startswith("keygen: time, µs") and "1,000" in figure.text
+    assert len(figure.find_elements(By.TAG_NAME, "circle")) == 8
+    assert "Paired t-test over 4 algorithms" in browser.find_element(By.ID, "ratios").text
+
+
+def test_runs_with_nothing_in_common_are_refused(plain, tmp_path):
+    other = bench(tmp_path / "other", *"--suite cpu --algorithms P-256 --iterations 2".split())
+    assert "no algorithm" in run("pqiot", "compare", plain.folder, other.folder, status=2).stderr
+    assert "run.json" in run("pqiot", "compare", plain.folder, tmp_path, status=2).stderr
+
+
+# CPU time, traffic, memory and latency. The classical one would win at everything.
+COSTS = {
+    "X25519": (1, 1, 1, 1),
+    "Kyber512": (100, 4000, 9000, 2e6),
+    "LightSaber": (150, 3000, 5000, 3e6),
+    "ML-KEM-512": (104, 4000, 12000, 4e6),
+    "ML-KEM-768": (200, 5000, 15000, 5e6),
+    "ML-KEM-1024": (300, 6000, 20000, 6e6),
+}
+
+
+@pytest.fixture
+def known(quick, tmp_path):
+    """A run with those costs in place of the measured ones."""
+    folder = shutil.copytree(quick.folder, tmp_path / "known")
+    with (folder / "samples.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(quick.samples[0]))
+        writer.writeheader()
+        for row in (it for it in quick.samples if it["algorithm"] in COSTS):
+            place = {"cpu": 0, "memory": 2}.get(row["suite"], 1 if row["metric"] == "bytes" else 3)
+            writer.writerow(row | {"value": COSTS[row["algorithm"]][place]})
+    return Results(folder)
+
+
+@pytest.mark.parametrize(
+    "options, choice, reason",
+    [
+        ("", "Kyber512", "ranks first"),
+        ("--standardised", "ML-KEM-512", "Of the 3"),
+        ("--priority cpu", "ML-KEM-512", "within 5% of the least CPU time"),
+        ("--priority bytes", "LightSaber", "has the least traffic"),
+        ("--priority latency", "Kyber512", "latency 2.000 ms"),
+        ("--priority level", "ML-KEM-1024", "highest level"),
+        ("--priority level --max-latency-ms 5", "ML-KEM-768", "highest level"),
+        ("--max-memory 5000", "LightSaber", "the only one"),
+        ("--min-level 2 --priority memory", "ML-KEM-768", "least memory"),
+    ],
+)
+def test_the_advice_follows_the_limits_and_its_lines_are_settings(known, options, choice, reason):
+    advice = ask("advise", known.folder, *options.split())
+    assert advice["algorithm"] == choice and reason in advice["reason"]
+    assert any("not standardised" in it for it in advice["warnings"]) == ("ML-" not in choice)
+    file = known.folder / "pqiot.toml"
+    file.write_text(advice["settings"].replace("[broker]", '[broker]\nhost = "b"'))
+    settings = tomllib.loads(run("pqiot", "config", "check", file).stdout)
+    assert settings["broker"]["group"] == choice
+    assert settings["server"]["extra_groups"] == [choice] * ("ML-" not in choice)
+
+
+@pytest.mark.parametrize(
+    "options, limit",
+    [
+        (
+            "--max-bytes 2999",
+            "in this run has traffic within 2,999 bytes; the least is LightSaber's",
+        ),
+        ("--min-level 3 --max-memory 9000", "meets the other limits has memory within 9,000 bytes"),
+    ],
+)
+def test_it_names_the_limit_that_nothing_meets(known, options, limit):
+    assert limit in run("pqiot", "advise", known.folder, *options.split(), status=1).stderr
+
+
+def test_it_advises_nothing_broken_or_unmeasured(known, plain):
+    next(it for it in known.run["algorithms"] if it["name"] == "Kyber512")["status"] = "broken"
+    (known.folder / "run.json").write_text(json.dumps(known.run))
+    advice = ask("advise", known.folder, "--priority", "latency")
+    assert advice["algorithm"] == "LightSaber"
+    assert advice["alternatives"] == ["ML-KEM-512", "ML-KEM-768", "ML-KEM-1024"]
+    said = run("pqiot", "advise", plain.folder, "--max-memory", 9000, status=2).stderr
+    assert "did not measure memory" in said

@@ -1,0 +1,122 @@
+"""`pqiot energy`, `pqiot battery`, and the report's estimates."""
+
+import csv
+import shutil
+
+import numpy
+import pytest
+import tomllib
+
+from support import TOP, ask, run
+
+
+def published(name):
+    lines = (TOP / f"crates/energy/published/{name}.csv").read_text().splitlines()
+    return list(csv.DictReader(line for line in lines if not line.startswith("#")))
+
+
+def fit(rows):
+    """Each row is bytes, milliseconds, the energy, and the part of it that is known."""
+    size, time, energy, known = numpy.array(rows, float).T
+    terms = numpy.c_[numpy.ones(len(rows)), size / 1000, time / 1000]
+    return numpy.linalg.lstsq(terms / energy[:, None], 1 - known / energy)[0]
+
+
+def errors(rows):
+    misses = [
+        100
+        * abs(
+            (fit(rows[:at] + rows[at + 1 :]) @ [1, size / 1000, time / 1000] + known) / energy - 1
+        )
+        for at, (size, time, energy, known) in enumerate(rows)
+    ]
+    return dict(rows=len(rows), median_percent=numpy.median(misses), worst_percent=max(misses))
+
+
+def test_the_fit_and_its_errors_agree_with_numpy_and_stay_within_a_tenth():
+    kems = {
+        it["name"]: [*(float(it[key]) for key in ("bytes", "ms", "mj")), 0]
+        for it in published("kems")
+    }
+    handshake = fit(list(kems.values()))
+    kyber = handshake @ [1, kems["Kyber512"][0] / 1000, kems["Kyber512"][1] / 1000]
+    sizes = {
+        it["name"]: (int(it["public_key_bytes"]), int(it["signature_bytes"]))
+        for it in published("signatures")
+    }
+    pkis = [
+        [
+            sum(sizes[it["client"]]) + 2 * sizes[it["server"]][0] + 4 * sizes[it["server"]][1],
+            float(it["verify_ms"]) + float(it["sign_ms"]),
+            float(it["mj"]),
+            kyber,
+        ]
+        for it in published("pkis")
+    ]
+    profile = tomllib.loads(run("pqiot", "energy", "--print-device").stdout)
+    assert list(profile["handshake"].values()) == pytest.approx(handshake, abs=1e-3)
+    assert list(profile["certificates"].values()) == pytest.approx(fit(pkis), abs=1e-3)
+    reported = ask("energy")["errors"]
+    for kind, rows in (("kems", list(kems.values())), ("pkis", pkis)):
+        assert reported[kind] == pytest.approx(errors(rows), abs=0.05)
+        assert reported[kind]["worst_percent"] < 10
+
+
+def test_each_published_pki_is_estimated_from_the_profile_alone():
+    for it in published("pkis"):
+        pki = "{server}/{server}/{client}".format(**it)
+        [handshake] = ask("energy", "--algorithms", "kyber-512", "--pki", pki)["handshakes"]
+        assert handshake["energy_mj"] == pytest.approx(float(it["mj"]), rel=0.1)
+
+
+def test_a_profile_can_be_edited_and_its_mistakes_are_named(tmp_path):
+    file, text = tmp_path / "device.toml", run("pqiot", "energy", "--print-device").stdout
+    file.write_text(text + "\n[kems.Mine]\nbytes = 2000\nms = 100\n", "utf-8-sig", newline="\r\n")
+    own, terms = ask("energy", "--device", file), tomllib.loads(text)["handshake"]
+    [mine] = (it for it in own["handshakes"] if it["kem"] == "Mine")
+    assert mine["energy_mj"] == pytest.approx(numpy.dot(list(terms.values()), [1, 2, 0.1]))
+    assert own["errors"] is None, "they are the published profile's"
+    assert [it for it in own["handshakes"] if it != mine] == ask("energy")["handshakes"]
+
+    for old, new, cause in [
+        ("uj_per_byte", "uj_per_bite", "uj_per_bite"),
+        ("volts = 3.6", "volts = -3.6", "negative"),
+        ("ms = 10.978", "ms = nan", "must be a number"),
+        ("version = 1", "version = 2", "version must be 1"),
+    ]:
+        file.write_text(text.replace(old, new, 1))
+        assert cause in run("pqiot", "energy", "--device", file, status=2).stderr
+
+
+def test_no_other_processors_time_stands_in_for_the_devices(quick, tmp_path):
+    assert "no times for" in run("pqiot", "energy", "--algorithms", "ML-KEM-768", status=2).stderr
+
+    def estimates(folder):
+        return (folder / "report.html").read_text().split('id="energy"')[1].split("</section>")[0]
+
+    slower = shutil.copytree(quick.folder, tmp_path / "slower")
+    header, *rows = (slower / "samples.csv").read_text().splitlines()
+    (slower / "samples.csv").write_text("\n".join([header, *(f"{row}0" for row in rows), ""]))
+    run("pqiot", "report", slower)
+    assert (slower / "report.html").read_text() != quick.report()
+    assert estimates(slower) == estimates(quick.folder)
+    assert "not known for ML-KEM-512" in estimates(slower) and estimates(slower).count("<svg") == 6
+
+
+def test_a_batterys_life():
+    def years(options):
+        return ask("battery", *options.split())["years"]
+
+    # 840 mAh at 2.5 µA; and with 7.776 mJ a hundred times a day, as much again.
+    asleep = 840e3 / 2.5 / 24 / 365.25
+    assert years("--energy-mj 5 --per-day 0") == pytest.approx(asleep)
+    assert years("--energy-mj 7.776 --per-day 100") == pytest.approx(asleep / 2)
+    own = "--energy-mj 3600 --per-day 1 --volts 1 --amp-hours 365.25"
+    own += " --usable-percent 100 --sleep-ua 0"
+    assert years(own) == pytest.approx(1000)
+    for bad in (
+        "--energy-mj=-1 --per-day 1",
+        "--energy-mj nan --per-day 1",
+        "--energy-mj 0 --per-day 1 --sleep-ua 0",
+    ):
+        assert run("pqiot", "battery", *bad.split(), status=2).stderr
