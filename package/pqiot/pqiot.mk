@@ -19,8 +19,10 @@ PQIOT_DEPENDENCIES = \
 	paho-mqtt-c \
 	sqlite
 
-# Only the workspace: the rest of the checkout may hold this very build.
+# Only the workspace: the rest of the checkout may hold this very build. A
+# source file that has gone must go from the copy too, or rustc finds it.
 PQIOT_OVERRIDE_SRCDIR_RSYNC_EXCLUSIONS = \
+	--delete \
 	--include='/Cargo.*' \
 	--include='/LICENSE' \
 	--include='/crates/***' \
