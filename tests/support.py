@@ -43,6 +43,13 @@ def run(*command, status=0, env=None, **options):
     return done
 
 
+def faked_clock(**how):
+    """The environment of a program whose wall clock libfaketime sets."""
+    library = "/usr/lib/x86_64-linux-gnu/faketime/libfaketimeMT.so.1"
+    assert os.path.exists(library)
+    return dict(LD_PRELOAD=library, FAKETIME_DONT_FAKE_MONOTONIC="1", **how)
+
+
 def ask(*words):
     return json.loads(run("pqiot", *words, "--json").stdout)
 

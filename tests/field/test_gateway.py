@@ -1,6 +1,5 @@
 """The gateway's service, behind a simulated bridge and before a real Mosquitto."""
 
-import glob
 import json
 import signal
 import sqlite3
@@ -11,7 +10,7 @@ from datetime import datetime
 import pytest
 
 from field.rig import events, header, numbers, provision, readings
-from support import run, wait_for
+from support import faked_clock, run, wait_for
 
 
 def inject(field, *frames):
@@ -148,11 +147,9 @@ def test_it_never_falls_back_to_a_classical_group(new_site):
 
 
 def test_readings_from_before_the_clock_was_set_get_their_time(field, running, tmp_path):
-    [library] = glob.glob("/usr/lib/x86_64-linux-gnu/faketime/libfaketimeMT.so.1")
     clock = tmp_path / "clock"
     clock.write_text("-50y")
-    faked = dict(FAKETIME_TIMESTAMP_FILE=str(clock), FAKETIME_NO_CACHE="1")
-    site = running(LD_PRELOAD=library, FAKETIME_DONT_FAKE_MONOTONIC="1", **faked)
+    site = running(**faked_clock(FAKETIME_TIMESTAMP_FILE=str(clock), FAKETIME_NO_CACHE="1"))
     began = time.time()
     field.do("speed 1")
     status = site.status(lambda it: it["queue"]["waiting"] == 1)

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 import signal
 import sqlite3
 import threading
@@ -12,16 +11,14 @@ import urllib.request
 from contextlib import closing, contextmanager
 
 from emulator import free_port
-from support import Program, run, wait_for
+from support import Program, faked_clock, run, wait_for
 
 NODES = f"version = 1\n[nodes.shed]\naddress = 1\nkey = '{7:032}'\n"
 
 
 def days_from_now(days):
     """The environment of a program whose clock is that far off."""
-    library = "/usr/lib/x86_64-linux-gnu/faketime/libfaketimeMT.so.1"
-    assert os.path.exists(library)
-    return dict(LD_PRELOAD=library, FAKETIME=f"{days:+}d", FAKETIME_DONT_FAKE_MONOTONIC="1")
+    return faked_clock(FAKETIME=f"{days:+}d")
 
 
 def table(text):

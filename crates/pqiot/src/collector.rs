@@ -1,7 +1,6 @@
 //! `pqiot collector` and `pqiot export`
 
 use std::{
-    fs::{self, File},
     io::{self, BufWriter, Write},
     net::SocketAddr,
     path::PathBuf,
@@ -16,7 +15,7 @@ use pqiot_device::Layout;
 use pqiot_mqtt::Address;
 use pqiot_site::{folder::Site, settings};
 
-use crate::{credentials::Access, name, stop_flag, BadInput};
+use crate::{credentials::Access, name, stop_flag, write_new, BadInput};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -92,9 +91,8 @@ pub fn export(arguments: ExportArguments) -> Result<()> {
         false => export.readings(&filter, form, BufWriter::new(out)),
     };
 
-    let Some(path) = out else { return write(&mut io::stdout().lock()) };
-    let cannot = || format!("cannot make {}", path.display());
-    let mut file = File::create_new(&path).with_context(|| BadInput(cannot()))?;
-    // Half an export must not pass for a whole one.
-    write(&mut file).with_context(cannot).inspect_err(|_| _ = fs::remove_file(&path))
+    match out {
+        Some(path) => write_new(&path, write),
+        None => write(&mut io::stdout().lock()),
+    }
 }

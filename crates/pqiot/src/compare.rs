@@ -1,16 +1,12 @@
 //! `pqiot compare`
 
-use std::{
-    fs::File,
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{ensure, Context, Result};
 use pqiot_report::comparison::{Comparison, Pair};
 use pqiot_results::Results;
 
-use crate::{print, print_json, table, BadInput};
+use crate::{print, print_json, table, write_new, BadInput};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,9 +31,8 @@ pub fn run(Arguments { a, b, out, json }: Arguments) -> Result<()> {
         BadInput("these runs measured no algorithm in the same suite".to_owned())
     );
     if let Some(path) = out {
-        let (html, cannot) = (comparison.render()?, || format!("cannot make {}", path.display()));
-        let mut file = File::create_new(&path).with_context(|| BadInput(cannot()))?;
-        file.write_all(html.as_bytes()).with_context(cannot)?;
+        let html = comparison.render()?;
+        write_new(&path, |file| Ok(file.write_all(html.as_bytes())?))?;
     }
     if json {
         return print_json(&comparison);

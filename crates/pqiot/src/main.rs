@@ -19,9 +19,9 @@ mod subscribe;
 
 use std::{
     env, fmt,
-    fs::File,
+    fs::{self, File},
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::ExitCode,
     sync::{atomic::AtomicBool, Arc},
 };
@@ -161,6 +161,13 @@ fn stop_flag() -> Result<Arc<AtomicBool>> {
 
 fn readable(path: &str) -> io::Result<PathBuf> {
     File::open(path).and(std::path::absolute(path))
+}
+
+/// Overwrites nothing, and leaves no half of a file that could pass for a whole one.
+fn write_new(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let cannot = || format!("cannot make {}", path.display());
+    let mut file = File::create_new(path).with_context(|| BadInput(cannot()))?;
+    write(&mut file).with_context(cannot).inspect_err(|_| _ = fs::remove_file(path))
 }
 
 fn not_negative(text: &str) -> Result<f64> {

@@ -84,13 +84,15 @@ pub fn understand<T>(
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self, BadSettings> {
-        read(path, |text| Ok(Self { path: path.to_owned(), settings: parse(&text)?, text }))
+        read(path, |text| Self::parse(path, text))
     }
 
     pub fn from_bytes(path: &Path, bytes: &[u8]) -> Result<Self, BadSettings> {
-        understand(path, bytes, |text| {
-            Ok(Self { path: path.to_owned(), settings: parse(&text)?, text })
-        })
+        understand(path, bytes, |text| Self::parse(path, text))
+    }
+
+    fn parse(path: &Path, text: String) -> Result<Self, Vec<Mistake>> {
+        Ok(Self { path: path.to_owned(), settings: parse(&text)?, text })
     }
 
     /// Reads `path`, or its twin with the `.txt` that editors add unseen. Where both exist,
