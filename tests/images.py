@@ -36,7 +36,9 @@ def assert_no_secrets(image, folder):
 
 
 def assert_described(image):
-    sbom = json.loads(image.with_suffix(".cdx.json").read_text())
+    path = image.with_suffix(".cdx.json")
+    assert path.exists(), "the image has no SBOM: after a Buildroot build, run make sbom"
+    sbom = json.loads(path.read_text())
     with image.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     assert sbom["bomFormat"] == "CycloneDX"
