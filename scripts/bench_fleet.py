@@ -2,7 +2,7 @@
 """Holds many gateways on `pqiot site serve`, on two cores, and measures it (see docs/broker.md).
 
 The gateways are modelled: each is a Paho client with a certificate of its own, which sends a batch
-of readings and waits for the collector's word before the next, as the real one does."""
+of readings and waits for the collector's ack before the next, as the real one does."""
 
 import argparse
 import json
@@ -12,7 +12,6 @@ import selectors
 import socket
 import sqlite3
 import ssl
-import subprocess
 import sys
 import tempfile
 import time
@@ -23,7 +22,7 @@ from pathlib import Path
 from paho.mqtt.client import Client, MQTTMessage, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
 
-from emulator import free_port
+from testbed import ProcessError, Site
 
 READING = (
     '[{{"bn":"{0}/shed/","bt":1798200000.25,"n":"id","vs":"00000000000000ab-1-{1}"}},'
@@ -34,17 +33,17 @@ READING = (
 
 class Gateway:
     def __init__(self, site: Path, name: str) -> None:
-        self.name, self.sent, self.confirmed, self.is_answered = name, 0, 0, False
+        self.name, self.sent, self.confirmed, self.has_ack = name, 0, 0, False
         tls = ssl.create_default_context(cafile=site / "ca.crt")
         own = site / "gateways" / name
         tls.load_cert_chain(own / "client.crt", own / "client.key")
         self.client = Client(CallbackAPIVersion.VERSION2, f"pqiot-gateway-{name}", protocol=MQTTv5)
         self.client.tls_set_context(tls)
         self.client.max_inflight_messages_set(0)
-        self.client.on_message = self._hear
+        self.client.on_message = self._handle_ack
 
-    def _hear(self, _client: Client, _data: object, message: MQTTMessage) -> None:
-        self.is_answered = True
+    def _handle_ack(self, _client: Client, _data: object, message: MQTTMessage) -> None:
+        self.has_ack = True
         self.confirmed += len(json.loads(message.payload)["readings"])
 
     def connect(self, port: int) -> None:
@@ -75,23 +74,26 @@ class Fleet:
         self.gateways, self._sockets = gateways, selectors.DefaultSelector()
 
     def connect(self, port: int) -> None:
-        """One after another, until the collector has answered each."""
+        """Connects the gateways in turn, and waits until the collector has answered each."""
         for gateway in self.gateways:
             gateway.connect(port)
             assert isinstance(gateway.socket, ssl.SSLSocket)
             self._sockets.register(gateway.socket, selectors.EVENT_READ, gateway)
-        self._run(lambda: all(it.is_answered for it in self.gateways), lambda _: None)
+        self._run(lambda: all(gateway.has_ack for gateway in self.gateways), lambda _: None)
 
     def stream(self, batch: int, seconds: float) -> None:
         end = time.monotonic() + seconds
 
-        def go_on(gateway: Gateway) -> None:
+        def send_next_batch(gateway: Gateway) -> None:
             if gateway.confirmed == gateway.sent and time.monotonic() < end:
                 gateway.send(batch)
 
         for gateway in self.gateways:
-            go_on(gateway)
-        self._run(lambda: all(it.confirmed == it.sent for it in self.gateways), go_on)
+            send_next_batch(gateway)
+        self._run(
+            lambda: all(gateway.confirmed == gateway.sent for gateway in self.gateways),
+            send_next_batch,
+        )
 
     def _run(self, is_done: Callable[[], bool], then: Callable[[Gateway], None]) -> None:
         while not is_done():
@@ -114,30 +116,29 @@ def peak_mib(pid: int) -> float:
     )
 
 
-def measure(
-    fleet: Fleet, port: int, collector: int, arguments: argparse.Namespace
-) -> dict[str, object]:
-    mosquitto = int(Path(f"/proc/{collector}/task/{collector}/children").read_text())
-    processes = {"mosquitto": mosquitto, "collector": collector, "gateways": os.getpid()}
+def measure(fleet: Fleet, site: Site, arguments: argparse.Namespace) -> dict[str, object]:
+    servers = {"mosquitto": site.mosquitto_pid(), "collector": site.server.process.pid}
+    processes = {**servers, "gateways": os.getpid()}
 
     def phase(work: Callable[[], None], count: Callable[[], int]) -> dict[str, object]:
-        started, before = time.monotonic(), {it: cpu_seconds(pid) for it, pid in processes.items()}
+        before = {name: cpu_seconds(pid) for name, pid in processes.items()}
+        started = time.monotonic()
         work()
         seconds = time.monotonic() - started
-        spent = {it: cpu_seconds(pid) - before[it] for it, pid in processes.items()}
+        spent = {name: cpu_seconds(pid) - before[name] for name, pid in processes.items()}
         return {
             "count": count(),
             "per_second": round(count() / seconds),
-            "cpu_us_each": {it: round(1e6 * cpu / count()) for it, cpu in spent.items()},
-            "peak_mib": {it: peak_mib(processes[it]) for it in ("mosquitto", "collector")},
+            "cpu_us_each": {name: round(1e6 * cpu / count()) for name, cpu in spent.items()},
+            "peak_mib": {name: peak_mib(pid) for name, pid in servers.items()},
         }
 
     return {
         "cores": len(os.sched_getaffinity(0)),
-        "connections": phase(lambda: fleet.connect(port), lambda: len(fleet.gateways)),
+        "connections": phase(lambda: fleet.connect(site.port), lambda: len(fleet.gateways)),
         "readings": phase(
             lambda: fleet.stream(arguments.batch, arguments.seconds),
-            lambda: sum(it.confirmed for it in fleet.gateways),
+            lambda: sum(gateway.confirmed for gateway in fleet.gateways),
         ),
     }
 
@@ -154,39 +155,25 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
     # Not in /tmp, which may be memory: the collector's syncs must reach a disk.
-    with tempfile.TemporaryDirectory(dir="output") as scratch:
-        site, port = Path(scratch, "site"), free_port()
+    with tempfile.TemporaryDirectory(dir="output") as scratch, Site(Path(scratch)) as site:
         names = [f"gateway-{number}" for number in range(arguments.gateways)]
-        for command, *words in (["init", "--host", "127.0.0.1"], ["add-gateway", *names]):
-            subprocess.run(
-                ["pqiot", "site", command, site, *words], check=True, capture_output=True
-            )
-        fleet = Fleet([Gateway(site, name) for name in names])
+        site.do("add-gateway", *names)
+        fleet = Fleet([Gateway(site.dir, name) for name in names])
+        site.serve()
+        figures = measure(fleet, site, arguments)
+        site.server.stop()
 
-        serve = [
-            "pqiot",
-            "site",
-            "serve",
-            str(site),
-            f"--listen=127.0.0.1:{port}",
-            "--page=127.0.0.1:0",
-        ]
-        with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                if not any("collecting from" in line for line in server.stdout or []):
-                    sys.exit("error: `pqiot site serve` did not start")
-                figures = measure(fleet, port, server.pid, arguments)
-            finally:
-                server.terminate()
-        with closing(sqlite3.connect(site / "data/collector.sqlite")) as db:
+        database = site.dir / "data/collector.sqlite"
+        with closing(sqlite3.connect(database)) as db:
             [stored] = db.execute("SELECT count(*) FROM readings").fetchone()
-        if stored != sum(it.sent for it in fleet.gateways):
+        if stored != sum(gateway.sent for gateway in fleet.gateways):
             sys.exit(f"error: {stored} readings are stored, which is not the number sent")
-        figures["bytes_per_reading"] = round(
-            (site / "data/collector.sqlite").stat().st_size / stored
-        )
+        figures["bytes_per_reading"] = round(database.stat().st_size / stored)
     print(json.dumps(figures, indent=2))
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except ProcessError as error:
+        sys.exit(f"error: {error}")

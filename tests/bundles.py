@@ -4,7 +4,8 @@ import random
 
 from emulator import Card
 from emulator.card import KERNEL_A, ROOT_A
-from support import TOP, run
+from support import TOP
+from testbed import run
 
 
 def _squash(root):

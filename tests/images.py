@@ -7,7 +7,7 @@ import tarfile
 
 from emulator import Card
 from emulator.card import BOOT, DATA, IDENTITY, KERNEL_A, ROOT_A, ROOT_B
-from support import run
+from testbed import run
 
 SECRET = re.compile(
     rb"PRIVATE KEY-----\r?\n[A-Za-z0-9+/]{40}"

@@ -3,14 +3,13 @@
 import csv
 import html
 import json
-import os
 import re
-import signal
 import statistics
 import subprocess
-import time
 from contextlib import contextmanager
 from pathlib import Path
+
+from testbed import run, wait_for
 
 TOP = Path(__file__).parent.parent
 
@@ -33,63 +32,8 @@ FROM_PROVIDER = KEMS[:5]
 OPERATIONS = ["keygen", "encaps", "decaps"]
 
 
-def run(*command, status=0, env=None, timeout=1800, **options):
-    """Runs it and checks its exit status; None accepts any."""
-    done = subprocess.run(
-        [str(word) for word in command],
-        env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
-        capture_output=True,
-        text=True,
-        timeout=timeout,
-        **options,
-    )
-    assert status in (None, done.returncode), f"{command}\n{done.stdout}\n{done.stderr}"
-    return done
-
-
-def faked_clock(**how):
-    """The environment of a program whose wall clock libfaketime sets."""
-    library = "/usr/lib/x86_64-linux-gnu/faketime/libfaketimeMT.so.1"
-    assert os.path.exists(library)
-    return dict(LD_PRELOAD=library, FAKETIME_DONT_FAKE_MONOTONIC="1", **how)
-
-
 def ask(*words):
     return json.loads(run("pqiot", *words, "--json").stdout)
-
-
-def wait_for(condition, seconds=120, pause=0.05):
-    deadline = time.monotonic() + seconds
-    while not (outcome := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(pause)
-    return outcome
-
-
-class Program:
-    """Runs in the background, with what it prints in a file."""
-
-    def __init__(self, log, *command, **how):
-        self.log, self.command, self.how = log, [str(word) for word in command], how
-        self.process = None
-
-    def start(self, **env):
-        with self.log.open("a") as out, self.log.with_suffix(".err").open("a") as err:
-            self.process = subprocess.Popen(
-                self.command, stdout=out, stderr=err, env={**os.environ, **env}, **self.how
-            )
-        return self
-
-    def stop(self, how=signal.SIGTERM):
-        if self.process:
-            self.process.send_signal(how)
-            return self.process.wait(60)
-
-    def lines(self):
-        return self.log.read_text().split("\n")[:-1]
-
-    def complaints(self):
-        return self.log.with_suffix(".err").read_text()
 
 
 def tshark(capture, display_filter, *fields, **how):

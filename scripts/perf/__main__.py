@@ -5,6 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from testbed import ProcessError
+
 from . import arm, connections, drain, operations
 from .figures import markdown
 
@@ -17,7 +19,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", choices=[*PARTS, "arm"], help="all by default")
     chosen = parser.parse_args().parts or [*PARTS, "arm"]
     rows = []
-    for name in (it for it in chosen if it in PARTS):
+    for name in (part for part in chosen if part in PARTS):
         with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:  # /tmp may not be a disk
             for row in PARTS[name](Path(folder)):
                 print(f"measured: {row[0]}", file=sys.stderr)
@@ -28,4 +30,7 @@ def main() -> None:
         print(markdown(arm.HEADINGS, arm.rows()))
 
 
-main()
+try:
+    main()
+except ProcessError as error:
+    sys.exit(f"error: {error}")

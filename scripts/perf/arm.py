@@ -20,13 +20,13 @@ KEMS = {
 
 
 def one_round(name: str, library: str, portable: bool) -> Count:
-    """Net of the program's start, and of its first round."""
-    few, many = (count([PROGRAM, it, "direct", name, library], portable) for it in (1, 1 + ROUNDS))
+    """Counts one round's instructions, without the program's start and its first round."""
+    few, many = (count([PROGRAM, n, "direct", name, library], portable) for n in (1, 1 + ROUNDS))
     return Count(*((more - less) // ROUNDS for less, more in zip(few, many)))
 
 
 def rows() -> Iterator[Row]:
     for name, library in KEMS.items():
         neon, plain = (one_round(name, library, portable) for portable in (False, True))
-        shares = ", ".join(f"{it.vector / it.all:.0%}" for it in (neon, plain))
+        shares = ", ".join(f"{side.vector / side.all:.0%}" for side in (neon, plain))
         yield [name, f"{neon.all:,}", f"{plain.all:,}", f"{neon.all / plain.all:.2f}", shares]

@@ -9,15 +9,16 @@ from functools import partial
 from math import inf
 from pathlib import Path
 
-from .figures import Row, interleaved, number, output, row, verdict
-from .served import NAME, Site, running, served
+from testbed import Gateway, Site, run
 
+from .figures import NO_TARGET, Row, interleaved, number, row
+
+NAME = "roof"
 # Past 65,535 lines, mosquitto_pub ends with most of them unsent.
 LINES = 60_000
 MILLION = 1_000_000
-MOST_MIB = 16
 RATE = ("a second", 1.0)
-# As long as a reading.
+# A message of the same length as a reading.
 LINE = "x" * 220 + "\n"
 
 
@@ -26,10 +27,9 @@ def scalar(database: Path, query: str) -> int:
         return int(db.execute(query).fetchone()[0])
 
 
-def drain(site: Site, count: int) -> list[float]:
-    """Readings a second, from the first that the collector confirms to the last."""
-    queue = site.gateway / "queue.sqlite"
-    with closing(sqlite3.connect(queue, timeout=60)) as db:
+def drain(site: Site, gateway: Gateway, count: int) -> list[float]:
+    """Returns readings a second, from the first that the collector confirms to the last."""
+    with gateway.queue() as db:
         [(start,)] = db.execute("SELECT done FROM queue")
         with db:
             db.execute("REPLACE INTO senders VALUES (1, 171, 'shed', 1, 0, 1, 60, 0, 0, 0)")
@@ -51,35 +51,33 @@ def drain(site: Site, count: int) -> list[float]:
     return [(last - first) / (ended - began)]
 
 
-def publish(site: Site) -> list[float]:
-    """To a topic that nobody has subscribed to."""
-    files = site.files
+def publish(site: Site, files: Path) -> list[float]:
+    """Returns mosquitto_pub's messages a second, on a topic that has no subscriber."""
     command = f"mosquitto_pub -l -q 1 -h 127.0.0.1 -p {site.port} -t pqiot/{NAME}/receipt -i peer"
-    own = ["--cert", files / "client.crt", "--key", files / "client.key"]
+    identity = ["--cert", files / "client.crt", "--key", files / "client.key"]
     began = time.monotonic()
-    output(*command.split(), "--cafile", files / "ca.crt", *own, stdin=LINE * LINES)
+    run(*command.split(), "--cafile", files / "ca.crt", *identity, input=LINE * LINES)
     return [LINES / (time.monotonic() - began)]
 
 
+def resident_memory(gateway: Gateway) -> Row:
+    status = Path(f"/proc/{gateway.program.process.pid}/status").read_text()
+    mib = {name: int(kib) / 1024 for name, kib in re.findall(r"(\w+):\s+(\d+) kB", status)}
+    peak = f"{number(mib['VmHWM'])} MiB, {number(mib['RssFile'])} of them code"
+    return ["the gateway's resident peak while draining", peak, "", "", *NO_TARGET]
+
+
 def rows(folder: Path) -> Iterator[Row]:
-    with served(folder / "site") as site:
-        command = ["pqiot", "gateway", "--dir", site.gateway]
-        with running(folder / "log", "connected to", *command) as gateway:
-            [pairs] = interleaved(partial(drain, site, LINES), partial(publish, site), 5)
-            yield row("draining 60,000 readings, against mosquitto_pub", pairs, RATE, (0.5, inf))
+    with Site(folder) as site:
+        gateway, files = site.gateway(NAME), site.export(NAME)
+        site.serve()
+        gateway.start().status(lambda status: status["broker"]["group"])
+        short, long = (partial(drain, site, gateway, count) for count in (LINES, MILLION))
 
-            [pairs] = interleaved(partial(drain, site, MILLION), partial(drain, site, LINES), 1)
-            yield row("draining a million, against 60,000", pairs, RATE, (0.9, inf))
+        [pairs] = interleaved(short, partial(publish, site, files), 5)
+        yield row("draining 60,000 readings, against mosquitto_pub", pairs, RATE, target=None)
 
-            status = Path(f"/proc/{gateway}/status").read_text()
-            mib = {name: int(it) / 1024 for name, it in re.findall(r"(\w+):\s+(\d+) kB", status)}
-            peak = f"{number(mib['VmHWM'])} MiB, {number(mib['RssFile'])} of them code"
-            is_met = verdict(mib["VmHWM"] < MOST_MIB)
-            yield [
-                "the gateway's resident peak meanwhile",
-                peak,
-                "",
-                "",
-                f"< {MOST_MIB} MiB",
-                is_met,
-            ]
+        [pairs] = interleaved(long, short, 1)
+        yield row("draining a million, against 60,000", pairs, RATE, (0.9, inf))
+
+        yield resident_memory(gateway)

@@ -14,7 +14,9 @@ MICROSECONDS = ("µs", 1e3)
 
 def rows(folder: Path) -> Iterator[Row]:
     for name, operations in (("ML-KEM-768", KEM), ("ML-DSA-65", ["keygen", "sign", "verify"])):
-        ours, peer = (partial(probe, 300, "evp", name, it) for it in ("liboqs", "openssl"))
+        ours, peer = (
+            partial(probe, 300, "evp", name, library) for library in ("liboqs", "openssl")
+        )
         for operation, pairs in zip(operations, interleaved(ours, peer)):
             what = f"{name} {operation} through the provider, against OpenSSL's own"
             yield row(what, pairs, MICROSECONDS, (2, inf), inverted=True)

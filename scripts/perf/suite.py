@@ -5,17 +5,19 @@ import shutil
 from pathlib import Path
 from statistics import median
 
-from .figures import output
+from testbed import run
 
 
 def medians(folder: Path, options: str, library: str, operations: list[str]) -> list[float]:
-    """Of the time of each operation, in ns."""
+    """Returns the median time of each operation, in ns."""
     out = folder / "run"
-    output("pqiot", "bench", "--out", out, "--scenario", "default", *options.split())
+    run("pqiot", "bench", "--out", out, "--scenario", "default", *options.split())
     with (out / "samples.csv").open(newline="") as file:
-        rows = [it for it in csv.DictReader(file) if it["implementation"].startswith(library)]
+        rows = [row for row in csv.DictReader(file) if row["implementation"].startswith(library)]
     shutil.rmtree(out)
     return [
-        median(int(it["value"]) for it in rows if (it["operation"], it["metric"]) == (name, "time"))
+        median(
+            int(row["value"]) for row in rows if (row["operation"], row["metric"]) == (name, "time")
+        )
         for name in operations
     ]

@@ -5,9 +5,9 @@ import pytest
 from boot.gateway import Gateway
 from boot.slots import set_boot_order
 from emulator import PEER, Card, Field, Guest, Login, free_port
-from field.rig import provision
-from fleet.rig import Site
+from field.simulation import provision
 from support import TOP, Results
+from testbed import Site
 
 SETTINGS = """\
 [gateway]

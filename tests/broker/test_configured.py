@@ -9,8 +9,8 @@ from devices import DHCP, listening
 from emulator import free_port
 from emulator.card import BOOT, CARD_BYTES, DATA
 from fleet.admission import WithBenchmarkListener
-from fleet.rig import fetch, pqiot_options, table
 from support import run, tshark, wait_for
+from testbed import fetch, parse_csv, pqiot_options
 
 SERVERS = ("broker", "benchmark-listener", "collector")
 
@@ -62,7 +62,7 @@ def test_it_collects_a_gateways_readings_under_the_hybrid_group(broker):
     gateway = broker.site.gateway("roof").start()
     gateway.take(50)
     gateway.drain()
-    gateway.assert_stored_once(table(broker.ssh("pqiot export")))
+    gateway.assert_stored_once(parse_csv(broker.ssh("pqiot export")))
 
     capture = broker.machine.traffic
     chosen = "tls.handshake.type == 2 && tcp.srcport == 8883"
@@ -84,7 +84,7 @@ def test_the_fleet_page_is_reached_through_ssh(broker):
 def test_a_revocation_reaches_it_over_ssh_as_the_manual_says(broker):
     options = pqiot_options(broker.port, broker.files.west)
     west = broker.site.program("west", "pqiot", "subscribe", *options).start()
-    wait_for(lambda: "Subscribed" in west.complaints())
+    wait_for(lambda: "Subscribed" in west.stderr())
     broker.site.do("revoke", "west")
     broker.site.do("write", "broker", broker.site.folder / "update")
     remote = "/usr/libexec/pqiot/with-card tar -xoC /card && systemctl restart pqiot-settings"
@@ -97,5 +97,5 @@ def test_a_revocation_reaches_it_over_ssh_as_the_manual_says(broker):
         *broker.login.command(broker.machine, remote),
         cwd=broker.site.folder,
     )
-    wait_for(lambda: "is revoked" in west.complaints())
+    wait_for(lambda: "is revoked" in west.stderr())
     assert broker.ssh("/usr/libexec/pqiot/with-card ls /card").split() == ["EFI", "pqiot.toml"]

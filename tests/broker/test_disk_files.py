@@ -6,9 +6,9 @@ import pytest
 
 from emulator import Card
 from emulator.server import FORMATS
-from fleet.rig import Site
 from images import assert_described, assert_no_secrets
 from support import run
+from testbed import Site
 
 MIB = 1 << 20
 

@@ -3,8 +3,8 @@
 import pytest
 
 import bundles
-from fleet.rig import Site, pqiot_options, table
 from support import wait_for
+from testbed import Site, parse_csv, pqiot_options
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +16,7 @@ def carries_on(broker, image):
     def check():
         gateway.take(5)
         gateway.drain()
-        gateway.assert_stored_once(table(broker.ssh("pqiot export")))
+        gateway.assert_stored_once(parse_csv(broker.ssh("pqiot export")))
 
     check()
     return check
@@ -26,10 +26,10 @@ def test_a_pushed_revocation_ends_an_open_connection(broker):
     broker.site.do("add-subscriber", "leaver")
     options = pqiot_options(broker.port, broker.site.export("leaver"))
     leaver = broker.site.program("leaver", "pqiot", "subscribe", *options).start()
-    wait_for(lambda: "Subscribed" in leaver.complaints())
+    wait_for(lambda: "Subscribed" in leaver.stderr())
     broker.site.do("revoke", "leaver")
     assert broker.push() == ("applied", "the new settings and keys are in effect")
-    wait_for(lambda: "is revoked" in leaver.complaints())
+    wait_for(lambda: "is revoked" in leaver.stderr())
     leaver.stop()
 
 
@@ -61,13 +61,13 @@ def test_a_power_cut_in_an_update_and_a_stream_loses_nothing_and_doubles_nothing
 ):
     gateway = broker.site.gateway("stream").start()
     with gateway.stream(20):
-        gateway.go_on(100)
+        gateway.wait_for_confirmations(100)
         broker.cut_an_update_short(f"pqiot update install {broker.url('good.raucb')}")
         confirmed = gateway.confirmed()
         wait_for(lambda: len(gateway.ids) > confirmed + 50)
     broker.boot("A")
     gateway.drain()
-    gateway.assert_stored_once(table(broker.ssh("pqiot export")))
+    gateway.assert_stored_once(parse_csv(broker.ssh("pqiot export")))
     gateway.program.stop()
     assert broker.slots() == ("A", "good", "bad", None)
     assert "no way back" in broker.ssh("pqiot update revert 2>&1", status=2)

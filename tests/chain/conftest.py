@@ -6,7 +6,8 @@ from os import environ
 import pytest
 
 from emulator import free_port
-from support import bench, run, wait_for
+from support import bench
+from testbed import run, wait_for
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,8 @@ import numpy
 import pytest
 from scipy import stats
 
-from support import CODE_POINTS, KEMS, OPERATIONS, bench, run, tshark
+from support import CODE_POINTS, KEMS, OPERATIONS, bench, tshark
+from testbed import run
 
 KEY = ("suite", "algorithm", "implementation", "scenario", "operation", "metric")
 

@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from support import FROM_PROVIDER, KEMS, Results, bench, run, started, wait_for
+from support import FROM_PROVIDER, KEMS, Results, bench, started
+from testbed import run, wait_for
 
 
 def child(process, pattern):

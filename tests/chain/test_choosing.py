@@ -10,7 +10,8 @@ import tomllib
 from scipy import stats
 from selenium.webdriver.common.by import By
 
-from support import Results, ask, bench, run
+from support import Results, ask, bench
+from testbed import run
 
 QUANTITY = ("suite", "scenario", "operation", "metric")
 

@@ -2,7 +2,8 @@
 
 import json
 
-from support import CODE_POINTS, TOP, run
+from support import CODE_POINTS, TOP
+from testbed import run
 
 WIFI = '\ufeff[wifi]\r\nssid = "Café del Niño"\r\npassword = "hunter2hunter2"\r\ncountry = "MX"\r\n'
 

@@ -7,7 +7,8 @@ import numpy
 import pytest
 import tomllib
 
-from support import TOP, ask, run
+from support import TOP, ask
+from testbed import run
 
 
 def published(name):

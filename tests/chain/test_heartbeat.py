@@ -3,7 +3,8 @@
 import socket
 
 from emulator import free_port
-from support import TOP, Program
+from support import TOP
+from testbed import Program
 
 
 def test_a_running_mosquitto_feeds_the_watchdog(tmp_path):
@@ -18,4 +19,4 @@ def test_a_running_mosquitto_feeds_the_watchdog(tmp_path):
         try:
             assert [systemd.recv(99).strip() for _ in range(2)] == [b"READY=1", b"WATCHDOG=1"]
         finally:
-            assert mosquitto.stop() == 0, mosquitto.complaints()
+            assert mosquitto.stop() == 0, mosquitto.stderr()

@@ -8,7 +8,8 @@ import pytest
 
 from chain.hello import client_hello
 from emulator import free_port
-from support import bench, run
+from support import bench
+from testbed import run
 
 LIBOQS = "-provider default -provider pqiot-liboqs -propquery ?provider=pqiot-liboqs".split()
 PAIRS = [

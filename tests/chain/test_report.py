@@ -8,7 +8,8 @@ import shutil
 import pytest
 from selenium.webdriver.common.by import By
 
-from support import KEMS, Results, conclusions, run
+from support import KEMS, Results, conclusions
+from testbed import run
 
 
 @pytest.fixture

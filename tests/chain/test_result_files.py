@@ -7,7 +7,8 @@ import shutil
 
 import pytest
 
-from support import Results, run
+from support import Results
+from testbed import run
 
 
 def saved(text, order=None, value=str, **dialect):

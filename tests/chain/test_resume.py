@@ -6,7 +6,8 @@ import signal
 
 import pytest
 
-from support import Results, bench, run, started, tshark
+from support import Results, bench, started, tshark
+from testbed import run
 
 OPTIONS = "--algorithms LightSaber,X25519 --iterations 8 --scenario default,transfer"
 

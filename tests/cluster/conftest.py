@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from fleet.admission import site_with_a_past
-from fleet.rig import pqiot_options
-from support import TOP, run, wait_for
+from support import TOP
+from testbed import pqiot_options, run, wait_for
 
 NODES = (1, 2, 3)
 PASSWORD = "not the only lock"
@@ -54,9 +54,7 @@ class Cluster(SimpleNamespace):
         return self.site.program(f"node-{n}", *inside, "rabbitmq-server")
 
     def wait_for_node(self, n):
-        node = self.nodes[n]
-        wait_for(lambda: listens(f"127.0.0.1{n}", 1883) or node.process.poll() is not None, 300)
-        assert node.process.poll() is None, node.log.read_text() + node.complaints()
+        self.nodes[n].wait_until(lambda: listens(f"127.0.0.1{n}", 1883), 300)
 
     def control(self, *command):
         run(*self.inside(RABBITMQ_NODENAME="rabbit1@localhost"), *command)
@@ -101,8 +99,7 @@ def broker(pytestconfig, tmp_path_factory):
             **{f"PQIOT_NODE_{n}": f"127.0.0.1{n}:1883" for n in NODES},
         )
         haproxy = site.program("haproxy", *inside, "haproxy", "-f", "/opt/haproxy.cfg").start()
-        wait_for(lambda: listens("127.0.0.1", site.port) or haproxy.process.poll() is not None)
-        assert haproxy.process.poll() is None, haproxy.complaints()
+        haproxy.wait_until(lambda: listens("127.0.0.1", site.port))
 
         keys, cluster.database = folder / "keys/server", folder / "collector.sqlite"
         own = ["--cert", keys / "collector.crt", "--key", keys / "collector.key"]
@@ -113,6 +110,5 @@ def broker(pytestconfig, tmp_path_factory):
             folder / "password",
         ]
         command = ["pqiot", "collector", cluster.database, *options, "--page", site.page]
-        collector = site.program("collector", *command).start()
-        wait_for(lambda: "collecting from" in collector.log.read_text())
+        site.program("collector", *command).start().wait_for_output("collecting from")
         yield cluster

@@ -1,8 +1,7 @@
 """The cluster keeps what a site's own broker promises."""
 
 from fleet.admission import Admission, resumes
-from fleet.rig import NODES, stock, table
-from support import run
+from testbed import NODES, mosquitto_client, parse_csv, run
 
 
 class TestCluster(Admission):
@@ -22,7 +21,7 @@ def test_no_session_can_be_resumed(broker, tmp_path):
 
 def test_a_certificate_is_not_enough_without_its_user_and_password(broker):
     publish = [
-        *stock("mosquitto_pub", broker.port, broker.files.east),
+        *mosquitto_client("mosquitto_pub", broker.port, broker.files.east),
         "-d",
         "-t",
         "pqiot/east/status",
@@ -45,14 +44,14 @@ def test_killing_a_node_in_a_stream_loses_nothing_and_doubles_nothing(broker):
     assert "no collector answers" not in gateway.program.log.read_text()
     with gateway.stream():
         for client in ("pqiot-gateway-roof", "pqiot-collector"):
-            gateway.go_on()
+            gateway.wait_for_confirmations()
             victim = broker.node_of(client)
             broker.kill(victim)
-            gateway.go_on(1000)
+            gateway.wait_for_confirmations(1000)
             assert broker.node_of(client) != victim
             broker.nodes[victim].start()
             broker.wait_for_node(victim)
     gateway.drain()
-    gateway.assert_stored_once(table(run("pqiot", "export", broker.database).stdout))
+    gateway.assert_stored_once(parse_csv(run("pqiot", "export", broker.database).stdout))
     assert gateway.status()["broker"]["group"] == "X25519MLKEM768"
     gateway.status(lambda it: it["problems"] == [])

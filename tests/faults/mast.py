@@ -4,9 +4,9 @@ from contextlib import contextmanager
 
 from devices import Device
 from emulator import PEER, Field, Guest, Login
-from field.rig import acknowledged, numbers
-from fleet.rig import Site, days_from_now
+from field.simulation import acknowledged, epoch_and_sequence
 from support import wait_for
+from testbed import Site, days_from_now
 
 
 class Mast(Device):
@@ -28,7 +28,10 @@ class Mast(Device):
         wait_for(lambda: owed <= self.collected(), 300, pause=1)
 
     def collected(self):
-        return {(int(it["node"].removeprefix("node-")), *numbers(it)) for it in self.site.stored()}
+        return {
+            (int(it["node"].removeprefix("node-")), *epoch_and_sequence(it))
+            for it in self.site.stored()
+        }
 
     def set(self, lines):
         """Its own settings in the site's folder, in place of any that were set this way."""

@@ -6,8 +6,8 @@ import threading
 import pytest
 
 from emulator import free_port
-from fleet.rig import Site
 from support import wait_for
+from testbed import Site
 
 
 def test_the_brokers_name_gets_another_address(tmp_path):

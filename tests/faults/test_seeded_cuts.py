@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from field.rig import events
+from field.simulation import events
 from support import wait_for
 
 CUTS = 50

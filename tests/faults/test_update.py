@@ -3,8 +3,8 @@
 import pytest
 
 import bundles
-from fleet.rig import stock
 from support import run
+from testbed import mosquitto_client
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -38,7 +38,7 @@ def test_settings_and_a_renewed_certificate_arrive(mast):
 def test_an_old_or_altered_order_changes_nothing(mast):
     """As a broker in a stranger's hands would deliver them."""
     mast.site.do("add-subscriber", "nosy")
-    listen = [*stock("mosquitto_sub", mast.site.port, mast.site.export("nosy")), "-C", 1]
+    listen = [*mosquitto_client("mosquitto_sub", mast.site.port, mast.site.export("nosy")), "-C", 1]
     old = run(*listen, "-F", "%x", "-t", "pqiot/mast/settings").stdout.strip()
     assert mast.push()[0] == "applied"
     altered = old[:400] + ("0" if old[400] != "0" else "1") + old[401:]

@@ -1,7 +1,8 @@
 import pytest
 
 from emulator import Field
-from field.rig import Site, provision
+from field.simulation import provision
+from testbed import StandaloneGateway
 
 
 @pytest.fixture
@@ -11,35 +12,34 @@ def field(tmp_path):
 
 
 @pytest.fixture
-def new_site(field, tmp_path):
+def new_gateway(field, tmp_path):
     """Makes a gateway with a bridge of its own, and a broker. Neither has been started."""
-    sites = []
+    gateways = []
 
     def make(name="roof", settings="", **how):
         base = f'gateway.name = "{name}"\nradio.port = "{field.add_bridge(f"{name}-bridge")}"\n'
-        sites.append(Site(tmp_path / name, base + settings, **how))
-        sites[-1].base = base
-        return sites[-1]
+        gateways.append(StandaloneGateway(tmp_path / name, base + settings, **how))
+        return gateways[-1]
 
     yield make
-    for site in sites:
-        site.close()
+    for gateway in gateways:
+        gateway.programs.close()
 
 
 @pytest.fixture
-def running(field, new_site):
+def running(field, new_gateway):
     """Starts a whole chain with the node "shed", and stops time before its first reading."""
 
     def start(settings="", interval=10, **env):
-        site = new_site(settings=settings)
-        site.start_broker()
-        site.subscriber = site.subscribe()
+        gateway = new_gateway(settings=settings)
+        gateway.broker.start()
+        gateway.subscriber = gateway.subscribe()
         field.add_node("shed")
-        provision(field, "shed", site.folder, "--interval", interval)
+        provision(field, "shed", gateway.folder, "--interval", interval)
         field.do("power shed off")
-        site.gateway.start(**env)
-        site.wait_for_bridge()
+        gateway.start(**env)
+        gateway.wait_for_bridge()
         field.do("speed 0", "power shed on")
-        return site
+        return gateway
 
     return start

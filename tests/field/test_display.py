@@ -8,30 +8,30 @@ import subprocess
 
 from selenium.webdriver.common.by import By
 
-from field.rig import readings
-from support import run, wait_for
+from field.simulation import readings
+from testbed import run, wait_for
 
 
 def test_subscribe_prints_each_format_and_passes_over_what_is_no_reading(field, running):
-    site = running()
-    table = site.subscribe("--format", "table", name="table")
-    sheet = site.subscribe("--format", "csv", "--count", 2, name="csv")
-    other = site.subscribe("--json", "--node", "other", name="other")
+    gateway = running()
+    table = gateway.subscribe("--format", "table", name="table")
+    sheet = gateway.subscribe("--format", "csv", "--count", 2, name="csv")
+    other = gateway.subscribe("--json", "--node", "other", name="other")
     ours, terminal = pty.openpty()
-    command = ["pqiot", "subscribe", "--dir", site.folder, "--count", "2"]
+    command = ["pqiot", "subscribe", "--dir", gateway.folder, "--count", "2"]
     live = subprocess.Popen(command, stdout=terminal, stderr=subprocess.PIPE)
     assert b"X25519MLKEM768" in live.stderr.readline()
 
-    run(*site.stock("mosquitto_pub"), "-t", "pqiot/roof/=A1/reading", "-m", "[]")
-    run(*site.stock("mosquitto_pub"), "-t", "pqiot/roof/shed/reading", "-m", "\x1b[2J")
+    run(*gateway.broker.client("mosquitto_pub"), "-t", "pqiot/roof/=A1/reading", "-m", "[]")
+    run(*gateway.broker.client("mosquitto_pub"), "-t", "pqiot/roof/shed/reading", "-m", "\x1b[2J")
     field.do("climate shed -3.5 61", "run 10", "fault shed absent", "run 10")
     assert live.wait(60) == sheet.process.wait(60) == 0
 
     first, second = csv.DictReader(sheet.lines())
-    as_json = readings(site.subscriber, 2)[0]
+    as_json = readings(gateway.subscriber, 2)[0]
     assert first == {key: "" if it is None else str(it) for key, it in as_json.items()}
     assert (first["temperature_c"], second["temperature_c"]) == ("-3.5", "")
-    assert sheet.complaints().count("passed over") == 2 and "\x1b" not in sheet.complaints()
+    assert sheet.stderr().count("passed over") == 2 and "\x1b" not in sheet.stderr()
     wait_for(lambda: len(table.lines()) == 3)
     assert "-3.5 °C   61.0 %" in table.lines()[1] and "fault: no-answer" in table.lines()[2]
     assert other.lines() == []
@@ -44,11 +44,11 @@ def test_subscribe_prints_each_format_and_passes_over_what_is_no_reading(field, 
 
 
 def test_status_and_the_page_show_nodes_losses_queue_and_group(field, running, browser):
-    site = running("web.readings = true")
+    gateway = running("web.readings = true")
     field.do("climate shed -12 61 0.5", "run 60", "loss 1", "run 340", "loss 0", "run 10")
-    site.status(lambda it: it["frames"]["stored"] == 38 and not it["queue"]["waiting"])
-    text = site.pqiot("status").stdout
-    page = site.folder / "run/sensors.html"
+    gateway.status(lambda it: it["frames"]["stored"] == 38 and not it["queue"]["waiting"])
+    text = gateway.pqiot("status").stdout
+    page = gateway.folder / "run/sensors.html"
     wait_for(lambda: "38 stored" in page.read_text() and "0 waiting" in page.read_text())
 
     browser.get(page.as_uri())

@@ -9,8 +9,16 @@ import pytest
 import tomllib
 
 from emulator.field import FIRMWARE
-from field.rig import events, given, header, numbers, provision, readings, report
-from support import run
+from field.simulation import (
+    epoch_and_sequence,
+    events,
+    header,
+    provision,
+    readings,
+    report,
+    sensor_values,
+)
+from testbed import run
 
 MARKS_AT, MARK_BYTES, MARKS = 64, 8, 120
 
@@ -44,11 +52,11 @@ def test_the_budget_holds_at_one_reading_a_minute(field, running, loss):
     print(f"\nloss {loss}: flash {flash}, RAM {static} + {used['stack_bytes']}, awake {awake:.3%}")
     assert flash <= 20 * 1024 and static + used["stack_bytes"] <= 1024
     assert 0 < used["radio_awake"] < used["awake"] and awake < 0.01
-    assert len(given(field, "shed")) == 12
+    assert len(sensor_values(field, "shed")) == 12
 
 
 def test_values_and_faults_arrive_as_the_sensor_gave_them(field, running):
-    site = running()
+    gateway = running()
     cases = [
         (f"encoding shed {encoding}", f"climate shed {degrees} {percent}", (degrees, percent, None))
         for encoding in ("sign-and-magnitude", "twos-complement")
@@ -64,7 +72,7 @@ def test_values_and_faults_arrive_as_the_sensor_gave_them(field, running):
     ]
     for *commands, _ in cases:
         field.do(*commands, "run 10")
-    arrived = readings(site.subscriber, len(cases))
+    arrived = readings(gateway.subscriber, len(cases))
     values = [(it["temperature_c"], it["humidity_percent"], it["fault"]) for it in arrived]
     assert values == [case[-1] for case in cases]
     [strength] = {it["rssi_dbm"] for it in arrived}
@@ -73,33 +81,36 @@ def test_values_and_faults_arrive_as_the_sensor_gave_them(field, running):
 
 
 def test_a_sensor_that_missed_the_first_request_gives_no_stale_value(field, running):
-    site = running()
+    gateway = running()
     field.do("fault shed absent", "run 3", "fault shed none", "run 17")
-    assert [it["fault"] for it in readings(site.subscriber, 2)] == ["no-answer", None]
+    assert [it["fault"] for it in readings(gateway.subscriber, 2)] == ["no-answer", None]
 
 
 def test_a_backlog_keeps_the_newest_with_their_ages_though_the_watchdog_is_slow(field, running):
-    site = running()
+    gateway = running()
     field.do("watchdog shed 1.15", "run 10", "loss 1", "run 399", "loss 0", "run 10")
-    arrived = readings(site.subscriber, 33)
-    assert [numbers(it)[1] for it in arrived] == [0, *range(10, 42)]
-    assert site.status(lambda it: it["nodes"][0]["received"] == 33)["nodes"][0]["missed"] == 9
+    arrived = readings(gateway.subscriber, 33)
+    assert [epoch_and_sequence(it)[1] for it in arrived] == [0, *range(10, 42)]
+    assert gateway.status(lambda it: it["nodes"][0]["received"] == 33)["nodes"][0]["missed"] == 9
 
     # The gateway dates a reading by its own clock, less the age. The last frames came at once.
     def stamp(reading):
         return float(run("date", "-d", reading["time"], "+%s.%N").stdout)
 
-    first, last = (given(field, "shed")[numbers(it)]["time"] for it in (arrived[1], arrived[-1]))
+    first, last = (
+        sensor_values(field, "shed")[epoch_and_sequence(it)]["time"]
+        for it in (arrived[1], arrived[-1])
+    )
     assert last - first == pytest.approx(310, abs=0.5)
     assert stamp(arrived[-1]) - stamp(arrived[1]) == pytest.approx(310, rel=0.03)
 
 
 def test_nodes_in_step_collide_and_then_back_off_apart(field, running):
-    site = running()
+    gateway = running()
     field.add_node("twin")
-    provision(field, "twin", site.folder, "--interval", 10)
+    provision(field, "twin", gateway.folder, "--interval", 10)
     field.do("power twin off", "power shed off", "run 1")
-    site.wait_for_bridge()
+    gateway.wait_for_bridge()
     # With the same marks, their starts take equally long.
     shed, twin = (report(field, name)["eeprom"] for name in ("shed", "twin"))
     field.do(f"eeprom twin {twin[: 2 * MARKS_AT]}{shed[2 * MARKS_AT :]}")
@@ -107,15 +118,15 @@ def test_nodes_in_step_collide_and_then_back_off_apart(field, running):
     since = len(field.events)
     field.do("run 40")
     assert any(it.get("collided") for it in field.events[since:])
-    names = [it["node"] for it in readings(site.subscriber, 8)]
+    names = [it["node"] for it in readings(gateway.subscriber, 8)]
     assert names.count("twin") == 4 and names.count("shed") >= 4
 
 
 def test_only_this_readings_own_acknowledgement_ends_its_retries(field, running):
-    site = running()
+    gateway = running()
     field.do("run 10")
     [answer] = events(field, "frame", "roof-bridge")
-    site.gateway.stop()
+    gateway.stop()
     old = answer["hex"]
     renumbered = old[:24] + "01" + old[26:]
     field.do("run 4")
@@ -125,19 +136,19 @@ def test_only_this_readings_own_acknowledgement_ends_its_retries(field, running)
 
 
 def test_version_1_of_the_eeprom_and_of_nodes_toml_is_as_documented(field, running):
-    site = running()
+    gateway = running()
     key = bytes(range(16))
     settings = struct.pack("<IbHBB", 915_000, 3, 7, 1, 9) + key
     record = b"\1" + settings + struct.pack("<H", binascii.crc_hqx(settings, 0xFFFF))
     before_mark = record.ljust(MARKS_AT + MARK_BYTES * (1000 % MARKS), b"\xff")
     cells = (before_mark + struct.pack("<Ii", 1000, ~1000)).ljust(1024, b"\xff")
-    (site.folder / "nodes.toml").write_text(
+    (gateway.folder / "nodes.toml").write_text(
         f'version = 1\n[nodes.old]\naddress = 9\nkey = "{key.hex()}"\n'
     )
-    site.status(lambda it: it["nodes"][0]["name"] == "old")
+    gateway.status(lambda it: it["nodes"][0]["name"] == "old")
     field.do(f"eeprom shed {cells.hex()}", "run 14")
     key_id = hashlib.sha256(b"pqiot key id" + key).hexdigest()[:16]
-    assert [it["id"] for it in readings(site.subscriber, 2)] == [
+    assert [it["id"] for it in readings(gateway.subscriber, 2)] == [
         f"{key_id}-1001-{sequence}" for sequence in (0, 1)
     ]
 
@@ -207,13 +218,19 @@ def test_a_hung_node_starts_again_even_with_the_old_bootloader(field, tmp_path):
 
 
 def test_radios_that_lose_power_are_set_up_again(field, running):
-    site = running()
+    gateway = running()
     field.do("run 10", "radio shed off", "radio roof-bridge off", "speed 1")
-    site.status(lambda it: "radio does not answer" in (it["bridge"]["problem"] or ""))
+    gateway.status(lambda it: "radio does not answer" in (it["bridge"]["problem"] or ""))
     field.do("run 20", "radio shed on", "radio roof-bridge on")
-    site.wait_for_bridge()
+    gateway.wait_for_bridge()
     field.do("run 20")
-    assert [numbers(it)[1] for it in readings(site.subscriber, 5)][:5] == [0, 1, 2, 3, 4]
+    assert [epoch_and_sequence(it)[1] for it in readings(gateway.subscriber, 5)][:5] == [
+        0,
+        1,
+        2,
+        3,
+        4,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -221,21 +238,21 @@ def test_radios_that_lose_power_are_set_up_again(field, running):
     [(433, 1, -2, 434_350), (868, 0, 14, 867_500), (915, 13, 20, 903_000)],
 )
 def test_band_channel_and_power_reach_the_air(field, running, band, channel, power, khz):
-    site = running(f"radio.band = {band}\nradio.channel = {channel}\nradio.power = {power}")
+    gateway = running(f"radio.band = {band}\nradio.channel = {channel}\nradio.power = {power}")
     field.do("run 20")
-    assert len(readings(site.subscriber, 2)) == 2
+    assert len(readings(gateway.subscriber, 2)) == 2
     assert {(it["khz"], it["dbm"]) for it in events(field, "frame")} == {(khz, power)}
     assert header(events(field, "frame", "shed")[-1]).sequence == 1
 
 
 def test_the_key_is_in_the_nodes_eeprom_and_nowhere_else_on_a_board(field, running):
-    site = running()
+    gateway = running()
     field.do("run 10")
-    key = tomllib.loads((site.folder / "nodes.toml").read_text())["nodes"]["shed"]["key"]
+    key = tomllib.loads((gateway.folder / "nodes.toml").read_text())["nodes"]["shed"]["key"]
     node, bridge = report(field, "shed"), report(field, "roof-bridge")
     assert key in node["eeprom"] and key not in node["flash"] + bridge["flash"]
     assert set(bridge["eeprom"]) == {"f"}
-    assert key not in json.dumps(events(field, "frame")) + site.gateway.log.read_text()
+    assert key not in json.dumps(events(field, "frame")) + gateway.program.log.read_text()
 
 
 def test_a_node_that_becomes_a_bridge_forgets_its_key(field, lone_node):

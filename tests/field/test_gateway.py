@@ -9,8 +9,8 @@ from datetime import datetime
 
 import pytest
 
-from field.rig import events, header, numbers, provision, readings
-from support import faked_clock, run, wait_for
+from field.simulation import epoch_and_sequence, events, header, provision, readings
+from testbed import faked_clock, run, wait_for
 
 
 def inject(field, *frames):
@@ -25,7 +25,7 @@ def flip(frame, at):
 
 
 def test_what_is_not_a_new_reading_is_counted_and_only_a_repeat_is_answered(field, running):
-    site = running()
+    gateway = running()
     field.do("run 20", "power shed off")
     old, newest = (it["hex"] for it in events(field, "frame", "shed")[-2:])
     answer = events(field, "frame", "roof-bridge")[-1]["hex"]
@@ -35,73 +35,73 @@ def test_what_is_not_a_new_reading_is_counted_and_only_a_repeat_is_answered(fiel
     field.do("noise roof-bridge 4000", "run 1")
     inject(field, newest)
 
-    frames = site.status(lambda it: it["frames"]["repeated"] == 2)["frames"]
+    frames = gateway.status(lambda it: it["frames"]["repeated"] == 2)["frames"]
     assert frames.pop("line_noise") > 0
     assert frames == dict(
         stored=2, repeated=2, replayed=1, forged=5, unknown=1, foreign=1, malformed=2
     )
     assert [it["hex"] for it in events(field, "frame", "roof-bridge")[since:]] == [answer] * 2
-    assert len(readings(site.subscriber, 2)) == 2
+    assert len(readings(gateway.subscriber, 2)) == 2
 
 
 def test_what_cannot_be_stored_is_not_acknowledged(field, running):
-    site = running()
+    gateway = running()
     refuse = "CREATE TRIGGER full BEFORE INSERT ON readings BEGIN SELECT raise(FAIL, 'full'); END"
-    with closing(sqlite3.connect(site.folder / "queue.sqlite", autocommit=True)) as db:
+    with closing(sqlite3.connect(gateway.folder / "queue.sqlite", autocommit=True)) as db:
         db.execute(refuse)
         field.do("run 20")
         assert events(field, "frame", "shed") and not events(field, "frame", "roof-bridge")
-        assert "cannot store a reading" in site.status(lambda it: it["problems"])["problems"][0]
+        assert "cannot store a reading" in gateway.status(lambda it: it["problems"])["problems"][0]
         db.execute("DROP TRIGGER full")
     field.do("run 10")
-    assert [numbers(it)[1] for it in readings(site.subscriber, 3)] == [0, 1, 2]
-    site.status(lambda it: not it["problems"])
+    assert [epoch_and_sequence(it)[1] for it in readings(gateway.subscriber, 3)] == [0, 1, 2]
+    gateway.status(lambda it: not it["problems"])
 
 
 def test_an_identity_outlives_the_database_but_not_a_new_key(field, running):
-    site = running()
+    gateway = running()
     field.do("run 10", "power shed off")
-    [first] = readings(site.subscriber, 1)
+    [first] = readings(gateway.subscriber, 1)
     frame = events(field, "frame", "shed")[-1]["hex"]
-    site.gateway.stop()
-    for file in site.folder.glob("queue.sqlite*"):
+    gateway.stop()
+    for file in gateway.folder.glob("queue.sqlite*"):
         file.unlink()
-    second = site.subscribe(name="second")
+    second = gateway.subscribe(name="second")
     field.do("speed 1")
-    site.gateway.start()
-    site.wait_for_bridge()
+    gateway.start()
+    gateway.wait_for_bridge()
     inject(field, frame)
     assert readings(second, 1)[0]["id"] == first["id"]
 
     field.do("power shed on")
-    provision(field, "shed", site.folder)
-    site.wait_for_bridge()
+    provision(field, "shed", gateway.folder)
+    gateway.wait_for_bridge()
     field.do("run 10")
     inject(field, frame)
-    site.status(lambda it: it["frames"]["forged"] == 1)
+    gateway.status(lambda it: it["frames"]["forged"] == 1)
     field.do("run 60")
-    _, after, *_ = readings(site.subscriber, 2)  # which printed the repeat only once
+    _, after, *_ = readings(gateway.subscriber, 2)  # which printed the repeat only once
     assert after["id"][:16] != first["id"][:16]
 
 
 def test_a_full_queue_drops_the_oldest_and_says_how_many(field, running):
-    site = running("gateway.queue = 10")
-    site.subscriber.stop()
-    subscriber = site.subscribe("--json", "--session", "desk", name="desk")
-    site.broker.stop()
+    gateway = running("gateway.queue = 10")
+    gateway.subscriber.stop()
+    subscriber = gateway.subscribe("--json", "--session", "desk", name="desk")
+    gateway.broker.stop()
     field.do("run 140")
-    queue = site.status(lambda it: it["frames"]["stored"] == 14)["queue"]
+    queue = gateway.status(lambda it: it["frames"]["stored"] == 14)["queue"]
     assert queue == dict(waiting=10, capacity=10, dropped=4)
-    site.start_broker()
-    assert [numbers(it)[1] for it in readings(subscriber, 10)] == list(range(4, 14))
+    gateway.broker.start()
+    assert [epoch_and_sequence(it)[1] for it in readings(subscriber, 10)] == list(range(4, 14))
 
 
 @pytest.mark.long
 def test_the_default_queue_holds_a_month_of_100_nodes_in_the_stated_size(field, running):
-    site = running()
-    site.broker.stop()
+    gateway = running()
+    gateway.broker.stop()
     field.do("run 10")
-    queue = site.folder / "queue.sqlite"
+    queue = gateway.folder / "queue.sqlite"
     with closing(sqlite3.connect(queue, autocommit=True)) as db:
         # With numbers as long as a node's are after years.
         db.executescript(
@@ -115,89 +115,86 @@ def test_the_default_queue_holds_a_month_of_100_nodes_in_the_stated_size(field, 
     print(f"\nthe full queue takes {queue.stat().st_size / 1e6:.0f} MB")
     assert queue.stat().st_size < 200e6
     field.do("speed 1")
-    site.wait_for_bridge()
+    gateway.wait_for_bridge()
     field.do("run 20")
-    full = site.status(lambda it: it["queue"]["dropped"] >= 2)["queue"]
+    full = gateway.status(lambda it: it["queue"]["dropped"] >= 2)["queue"]
     assert full["waiting"] == full["capacity"] >= 31 * 24 * 60 * 100
-    site.start_broker()
-    site.status(lambda it: it["queue"]["waiting"] < full["waiting"] - 5000)
-    site.close()
+    gateway.broker.start()
+    gateway.status(lambda it: it["queue"]["waiting"] < full["waiting"] - 5000)
+    gateway.programs.close()
     queue.unlink()
 
 
 def test_what_the_broker_refuses_stays_in_the_queue(field, running):
-    site = running()
-    (site.folder / "acl").write_text("pattern read #\n")
-    site.broker.process.send_signal(signal.SIGHUP)
-    wait_for(lambda: "Reloading config" in site.broker.complaints())
+    gateway = running()
+    gateway.broker.set_acl("pattern read #\n")
     field.do("run 20")
-    status = site.status(lambda it: "access rules" in (it["broker"]["problem"] or ""))
+    status = gateway.status(lambda it: "access rules" in (it["broker"]["problem"] or ""))
     assert status["queue"]["waiting"] > 0
-    (site.folder / "acl").write_text("pattern readwrite #\n")
-    site.broker.process.send_signal(signal.SIGHUP)
-    assert [numbers(it)[1] for it in readings(site.subscriber, 2)] == [0, 1]
+    gateway.broker.set_acl("pattern readwrite #\n")
+    assert [epoch_and_sequence(it)[1] for it in readings(gateway.subscriber, 2)] == [0, 1]
 
 
-def test_it_never_falls_back_to_a_classical_group(new_site):
-    site = new_site(groups="X25519")
-    site.start_broker()
-    site.gateway.start()
-    broker = site.status(lambda it: it["broker"]["problem"])["broker"]
+def test_it_never_falls_back_to_a_classical_group(new_gateway):
+    gateway = new_gateway(groups="X25519")
+    gateway.broker.start()
+    gateway.start()
+    broker = gateway.status(lambda it: it["broker"]["problem"])["broker"]
     assert broker["group"] is None and "does not offer this group" in broker["problem"]
-    assert "does not offer this group" in site.pqiot("subscribe", status=1).stderr
+    assert "does not offer this group" in gateway.pqiot("subscribe", status=1).stderr
 
 
 def test_readings_from_before_the_clock_was_set_get_their_time(field, running, tmp_path):
     clock = tmp_path / "clock"
     clock.write_text("-50y")
-    site = running(**faked_clock(FAKETIME_TIMESTAMP_FILE=str(clock), FAKETIME_NO_CACHE="1"))
+    gateway = running(**faked_clock(FAKETIME_TIMESTAMP_FILE=str(clock), FAKETIME_NO_CACHE="1"))
     began = time.time()
     field.do("speed 1")
-    status = site.status(lambda it: it["queue"]["waiting"] == 1)
+    status = gateway.status(lambda it: it["queue"]["waiting"] == 1)
     stored = time.time()
     field.do("speed 0")
     newest = status["nodes"][0]["newest"]
     assert (status["clock_is_set"], newest["time"]) == (False, None) and newest["age_s"] >= 2
 
     clock.write_text("+0")
-    [reading] = readings(site.subscriber, 1)
+    [reading] = readings(gateway.subscriber, 1)
     assert began < datetime.fromisoformat(reading["time"]).timestamp() < stored - 1
 
 
 def test_the_status_topic_is_retained_and_has_a_will(field, running):
-    site = running()
+    gateway = running()
 
     def status():
-        return site.retained("pqiot/+/status").get("pqiot/roof/status", {})
+        return gateway.broker.retained("pqiot/+/status").get("pqiot/roof/status", {})
 
     assert wait_for(status)["broker"]["group"] == "X25519MLKEM768" and status()["online"]
-    assert "running already" in site.pqiot("gateway", status=1).stderr
+    assert "running already" in gateway.pqiot("gateway", status=1).stderr
     for how, code in ((signal.SIGKILL, -signal.SIGKILL), (signal.SIGTERM, 0)):
-        assert site.gateway.stop(how) == code
+        assert gateway.stop(how) == code
         wait_for(lambda: status() == {"version": 1, "online": False})
-        assert "not running" in site.pqiot("status", status=1).stderr
-        site.gateway.start()
+        assert "not running" in gateway.pqiot("status", status=1).stderr
+        gateway.start()
         wait_for(lambda: status()["online"])
 
 
 def test_home_assistant_is_told_of_nodes_and_of_their_removal(field, running):
-    site = running("home_assistant.discovery = true")
-    configs = wait_for(lambda: site.retained("homeassistant/#"))
+    gateway = running("home_assistant.discovery = true")
+    configs = wait_for(lambda: gateway.broker.retained("homeassistant/#"))
     assert configs["homeassistant/sensor/pqiot_roof_shed/humidity/config"]["state_topic"] == (
         "pqiot/roof/shed/reading"
     )
     assert len({it["unique_id"] for it in configs.values()}) == 4
-    site.pqiot("node", "remove", "shed")
-    wait_for(lambda: site.retained("homeassistant/#") == {})
+    gateway.pqiot("node", "remove", "shed")
+    wait_for(lambda: gateway.broker.retained("homeassistant/#") == {})
 
 
 def test_a_damaged_key_file_is_named_and_the_keys_in_use_stay(field, running):
-    site = running()
-    (site.folder / "nodes.toml").write_text("version = 1\n[nodes.shed]\naddress = 1\n")
-    assert "nodes.toml, line 2" in site.status(lambda it: it["problems"])["problems"][0]
+    gateway = running()
+    (gateway.folder / "nodes.toml").write_text("version = 1\n[nodes.shed]\naddress = 1\n")
+    assert "nodes.toml, line 2" in gateway.status(lambda it: it["problems"])["problems"][0]
     field.do("run 10")
     assert header(events(field, "frame", "roof-bridge")[0]).to == 1
-    assert "line 2" in site.pqiot("node", "remove", "shed", status=2).stderr
+    assert "line 2" in gateway.pqiot("node", "remove", "shed", status=2).stderr
 
 
 @pytest.mark.parametrize("command", ["gateway", "subscribe"])
@@ -206,8 +203,10 @@ def test_on_a_desk_it_needs_a_broker(tmp_path, command):
 
 
 def test_a_stock_client_gets_senml(field, running):
-    site = running()
-    stock = site.program("stock", *site.stock("mosquitto_sub"), "-t", "pqiot/roof/shed/reading")
+    gateway = running()
+    stock = gateway.programs.program(
+        "stock", *gateway.broker.client("mosquitto_sub"), "-t", "pqiot/roof/shed/reading"
+    )
     stock.start()
     field.do("climate shed -3.5 61")
     wait_for(lambda: field.do("run 10") or stock.lines())

@@ -3,7 +3,7 @@
 import pytest
 
 from emulator import Field, FieldError
-from field.rig import events, provision, report
+from field.simulation import events, provision, report
 
 
 def test_the_seed_decides_what_happens(field, tmp_path):
@@ -26,12 +26,12 @@ def test_the_seed_decides_what_happens(field, tmp_path):
 
 
 def test_the_air_loses_what_it_is_told_to(field, running):
-    site = running()
+    gateway = running()
     field.do("power shed off", "loss 0.2")
     for _ in range(300):
         field.do("inject 915000 00", "run 0.01")
     field.do("loss 0", "power shed on", "run 10")
-    frames = site.status(lambda it: it["frames"]["stored"] == 1)["frames"]
+    frames = gateway.status(lambda it: it["frames"]["stored"] == 1)["frames"]
     assert frames["malformed"] == pytest.approx(240, abs=25)
 
 

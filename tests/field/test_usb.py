@@ -7,8 +7,8 @@ import stat
 import pytest
 
 from emulator.field import FIRMWARE
-from field.rig import events, provision, readings, report
-from support import run
+from field.simulation import events, provision, readings, report
+from testbed import run
 
 
 @pytest.mark.parametrize("model", ["nano", "nano-old"])
@@ -87,21 +87,23 @@ class Usb:
 
 
 def test_boards_are_found_by_what_they_say_and_set_up_beside_the_running_gateway(
-    field, new_site, tmp_path
+    field, new_gateway, tmp_path
 ):
-    site, usb = new_site(), Usb(tmp_path / "usb")
-    site.configure('gateway.name = "roof"')
+    gateway, usb = new_gateway(), Usb(tmp_path / "usb")
+    gateway.configure('gateway.name = "roof"')
     field.do("unplug roof-bridge", "board modem uno", "board clone uno")
     usb.plug(0, field.ports / "modem", "2c7c", "0125")
-    site.start_broker()
-    subscriber = site.subscribe()
-    site.program("found", *usb.inside, "pqiot", "gateway", "--dir", site.folder).start()
+    gateway.broker.start()
+    subscriber = gateway.subscribe()
+    gateway.programs.program(
+        "found", *usb.inside, "pqiot", "gateway", "--dir", gateway.folder
+    ).start()
 
     def problem(words):
-        site.status(lambda it: words in (it["bridge"]["problem"] or ""))
+        gateway.status(lambda it: words in (it["bridge"]["problem"] or ""))
 
     def node(*arguments, **how):
-        return run(*usb.inside, "pqiot", "node", *arguments, "--dir", site.folder, **how)
+        return run(*usb.inside, "pqiot", "node", *arguments, "--dir", gateway.folder, **how)
 
     problem("no Arduino is plugged in")
     usb.plug(1, field.add_node("shed"), "1a86", "7523")
@@ -110,7 +112,7 @@ def test_boards_are_found_by_what_they_say_and_set_up_beside_the_running_gateway
     problem("/dev/ttyUSB2 does not answer")
     assert "/dev/ttyUSB1, /dev/ttyUSB2; choose with --port" in node("flash", status=1).stderr
     assert "/dev/ttyUSB2 is now a bridge" in node("flash", "--bridge").stdout
-    site.wait_for_bridge()
+    gateway.wait_for_bridge()
     node("provision", "shed", "--interval", 5)
     assert readings(subscriber, 1)[0]["node"] == "shed"
 
@@ -120,6 +122,6 @@ def test_boards_are_found_by_what_they_say_and_set_up_beside_the_running_gateway
     starts = len(events(field, "start", "shed"))
     field.do("plug clone")
     usb.plug(3, field.ports / "clone", "1a86", "7523")
-    assert site.wait_for_bridge()["bridge"]["port"] == "/dev/ttyUSB3"
+    assert gateway.wait_for_bridge()["bridge"]["port"] == "/dev/ttyUSB3"
     assert len(events(field, "start", "shed")) == starts, "a node is not reset again and again"
     assert events(field, "opened", "modem") == []

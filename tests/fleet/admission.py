@@ -6,8 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from fleet.rig import Site, days_from_now, pqiot_options, stock
-from support import run, wait_for
+from testbed import Site, days_from_now, mosquitto_client, pqiot_options, run, wait_for
 
 
 def site_with_a_past(folder, *options, **how):
@@ -60,7 +59,7 @@ class Admission:
         return []
 
     def is_accepted(self, broker, name, topic, user=None):
-        client = stock("mosquitto_pub", broker.port, getattr(broker.files, name))
+        client = mosquitto_client("mosquitto_pub", broker.port, getattr(broker.files, name))
         user = user or ("pqiot.subscriber" if name == "desk" else name)
         done = run(*client, *self.login(user), "-d", "-t", topic, "-m", "x", status=None)
         return any(f"received PUBACK (Mid: 1, RC:{it})" in done.stdout for it in (0, 16))
@@ -119,14 +118,14 @@ class Admission:
             assert not self.is_accepted(broker, name, topic), (name, topic)
 
     def test_a_user_name_does_not_outrank_the_certificate(self, broker):
-        client = stock("mosquitto_pub", broker.port, broker.files.east)
+        client = mosquitto_client("mosquitto_pub", broker.port, broker.files.east)
         posing = [*self.login("west"), "-u", "west", "-d", "-t", "pqiot/west/status", "-m", "x"]
         said = run(*client, *posing, status=None).stdout
         assert "sending CONNECT" in said and "RC:0" not in said and "RC:16" not in said
 
     def test_stock_mosquitto_sub_reads_with_exported_files_and_a_gateway_only_its_own(self, broker):
         def listen(name, user):
-            client = stock("mosquitto_sub", broker.port, getattr(broker.files, name))
+            client = mosquitto_client("mosquitto_sub", broker.port, getattr(broker.files, name))
             command = [*client, *self.login(user), "-v", "-t", "pqiot/east/door/reading"]
             return broker.site.program(f"{name}-sub", *command).start()
 
@@ -160,7 +159,7 @@ class WithBenchmarkListener(Admission):
         assert "group: kyber512" in said and "Verification: OK" in said
         assert "Verification error" in s_client(broker.benchmark_port, broker.files.east).stderr
 
-        client = stock("mosquitto_pub", broker.benchmark_port, ca, identity=False)
+        client = mosquitto_client("mosquitto_pub", broker.benchmark_port, ca, identity=False)
         for topic in ("pqiot/east/shed/reading", "x"):
             assert (
                 "Not authorized"

@@ -1,6 +1,6 @@
 import pytest
 
-from fleet.rig import Site
+from testbed import Site
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from contextlib import closing
 import pytest
 from selenium.webdriver.common.by import By
 
-from fleet.rig import Site, fetch, stock
-from support import bench, run, wait_for
+from support import bench
+from testbed import Site, fetch, mosquitto_client, run, wait_for
 
 MARKUP = '=HYPERLINK("x")<script>document.title = "run"</script>'
 
@@ -26,10 +26,10 @@ def test_killing_either_end_in_a_stream_loses_nothing_and_doubles_nothing(site):
     gateway = site.gateway("roof").start()
     with gateway.stream(per_second=500):
         for _ in range(2):
-            gateway.go_on()
+            gateway.wait_for_confirmations()
             site.server.stop(signal.SIGKILL)
             site.serve()
-            gateway.go_on()
+            gateway.wait_for_confirmations()
             gateway.program.stop(signal.SIGKILL)
             gateway.start()
     gateway.drain()
@@ -39,7 +39,13 @@ def test_killing_either_end_in_a_stream_loses_nothing_and_doubles_nothing(site):
 def test_the_brokers_word_releases_nothing_and_subscribers_are_served_meanwhile(site):
     site.do("add-subscriber", "desk")
     site.serve()
-    listen = [*stock("mosquitto_sub", site.port, site.export("desk")), "-F", "%t", "-t", "pqiot/#"]
+    listen = [
+        *mosquitto_client("mosquitto_sub", site.port, site.export("desk")),
+        "-F",
+        "%t",
+        "-t",
+        "pqiot/#",
+    ]
     desk = site.program("desk", *listen).start()
     site.server.process.send_signal(signal.SIGSTOP)  # the collector, and not its Mosquitto
     gateway = site.gateway("roof").start()
@@ -211,7 +217,7 @@ def test_a_reading_from_a_gateway_with_no_clock_is_dated_by_the_collector(site):
     rest = '{"n":"fault","vs":"checksum"},{"n":"supply","v":5},'
     rest += '{"n":"rssi_dbm","v":-70},{"n":"clock","vs":"unset"}'
     publish = [
-        *stock("mosquitto_pub", site.port, site.export("roof")),
+        *mosquitto_client("mosquitto_pub", site.port, site.export("roof")),
         "-t",
         "pqiot/roof/shed/reading",
     ]

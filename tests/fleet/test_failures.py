@@ -8,8 +8,7 @@ import threading
 import pytest
 
 from emulator import free_port
-from fleet.rig import Site, days_from_now, pqiot_options
-from support import run, wait_for
+from testbed import Site, days_from_now, pqiot_options, run, wait_for
 
 
 def test_the_wrong_ca(site, tmp_path):
@@ -89,7 +88,7 @@ def test_someone_elses_broker_with_a_password_and_no_collector(site, tmp_path):
         "certfile their.crt\nkeyfile their.key\n"
     )
     theirs = site.program("theirs", "mosquitto", "-c", "their.conf", cwd=tmp_path).start()
-    wait_for(lambda: " running" in theirs.complaints())
+    wait_for(lambda: " running" in theirs.stderr())
 
     gateway = site.gateway("roof")
     shutil.rmtree(gateway.folder / "broker")
@@ -111,7 +110,7 @@ def test_someone_elses_broker_with_a_password_and_no_collector(site, tmp_path):
     login = ["--username", "ann", "--password-file", tmp_path / "secret"]
     where = ["--broker", f"127.0.0.1:{port}", "--ca-file", tmp_path / "their.crt"]
     desk = site.program("desk", "pqiot", "subscribe", "--json", *where, *login).start()
-    wait_for(lambda: "Subscribed" in desk.complaints())
+    wait_for(lambda: "Subscribed" in desk.stderr())
     start(password).take(3)
     gateway.drain()
     wait_for(lambda: len(desk.lines()) == 3)

@@ -2,8 +2,7 @@
 
 import pytest
 
-from fleet.rig import Site
-from support import run
+from testbed import Site, run
 
 
 @pytest.mark.parametrize("library", ["openssl", "liboqs"])
@@ -23,7 +22,7 @@ def test_the_one_setting_decides_whose_code_both_ends_run(tmp_path, library):
         called = calls.read_text()
         ours = ["OQS_KEM_ml_kem_768_decaps", "OQS_SIG_ml_dsa_65_sign", "OQS_SIG_ml_dsa_65_verify"]
         assert [it in called for it in ours] == [library == "liboqs"] * 3
-        mosquitto = run("pgrep", "--parent", site.server.process.pid, "mosquitto").stdout.strip()
+        mosquitto = site.mosquitto_pid()
         assert ("/pqiot.so" in run("cat", f"/proc/{mosquitto}/maps").stdout) == (
             library == "liboqs"
         )

@@ -7,8 +7,7 @@ from datetime import datetime
 import pytest
 
 from fleet.admission import resumes
-from fleet.rig import Site, days_from_now
-from support import faked_clock, wait_for
+from testbed import Site, days_from_now, faked_clock, wait_for
 
 
 @pytest.fixture

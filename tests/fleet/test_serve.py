@@ -8,8 +8,8 @@ import pytest
 
 from emulator import free_port
 from fleet.admission import WithBenchmarkListener, s_client, site_with_a_past
-from fleet.rig import NODES, Site, stock
-from support import ask, bench, run, wait_for
+from support import ask, bench
+from testbed import NODES, Site, mosquitto_client, run, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,13 @@ def test_home_assistant_hears_of_nodes_under_their_gateways_name(site, tmp_path)
     site.do("add-subscriber", "house")
     site.serve()
     site.gateway("roof").start()
-    listen = [*stock("mosquitto_sub", site.port, site.export("house")), "-C", 1, "-W", 60]
+    listen = [
+        *mosquitto_client("mosquitto_sub", site.port, site.export("house")),
+        "-C",
+        1,
+        "-W",
+        60,
+    ]
     config = json.loads(run(*listen, "-t", "homeassistant/sensor/roof/shed_humidity/config").stdout)
     assert config["unique_id"] == "pqiot_roof_shed_humidity"
 
@@ -109,7 +115,7 @@ def test_no_member_can_put_a_gateway_off_by_its_name(site):
     gateway = site.gateway("roof").start()
     gateway.status(lambda it: it["broker"]["group"])
     run(
-        *stock("mosquitto_sub", site.port, site.export("desk")),
+        *mosquitto_client("mosquitto_sub", site.port, site.export("desk")),
         "-i",
         "pqiot-gateway-roof",
         "-E",

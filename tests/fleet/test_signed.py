@@ -5,8 +5,8 @@ import json
 import pytest
 
 import bundles
-from fleet.rig import Site, stock
-from support import TOP, run, wait_for
+from support import TOP
+from testbed import Site, mosquitto_client, run, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,13 @@ def test_an_order_waits_on_the_broker_which_cannot_read_it(site, unsigned):
     [row] = json.loads(site.do("push", "--wait", 0, "--json").stdout)
     assert (row["name"], row["outcome"]) == ("roof", "waiting")
     site.do("push", "--check", status=1)
-    listen = [*stock("mosquitto_sub", site.port, site.export("nosy")), "-C", 1, "-F", "%x"]
+    listen = [
+        *mosquitto_client("mosquitto_sub", site.port, site.export("nosy")),
+        "-C",
+        1,
+        "-F",
+        "%x",
+    ]
     order = bytes.fromhex(wait_for(lambda: run(*listen, "-t", "pqiot/roof/settings").stdout))
     assert len(order) > 10_000
     assert not any(it in order for it in (b"correct horse", b"barn", b"PRIVATE KEY"))

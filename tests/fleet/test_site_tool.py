@@ -7,9 +7,8 @@ from datetime import datetime, timezone
 import pytest
 
 from emulator import Field
-from field.rig import numbers
-from fleet.rig import Site, days_from_now
-from support import run, wait_for
+from field.simulation import epoch_and_sequence
+from testbed import Site, days_from_now, run, wait_for
 
 
 def contents(folder):
@@ -179,7 +178,7 @@ def test_a_dead_gateway_is_replaced_without_touching_its_node(site):
     rows = site.stored()
     assert (
         len({row["id"] for row in rows}) == len(rows)
-        and len({numbers(row)[0] for row in rows}) == 1
+        and len({epoch_and_sequence(row)[0] for row in rows}) == 1
     )
     assert (rows[-1]["gateway"], rows[-1]["node"], rows[-1]["temperature_c"]) == (
         "roof",

@@ -3,8 +3,7 @@
 import json
 import signal
 
-from fleet.rig import days_from_now, stock
-from support import run
+from testbed import days_from_now, mosquitto_client, run
 
 
 def zero(file):
@@ -66,7 +65,7 @@ def test_the_doctor_names_each_trouble_and_its_bundle_has_no_secret(site, tmp_pa
 def test_a_message_over_the_limit_is_refused_and_the_service_goes_on(site, tmp_path):
     site.serve()
     gateway = site.gateway("roof").start()
-    client = stock("mosquitto_pub", site.port, site.export("roof"))
+    client = mosquitto_client("mosquitto_pub", site.port, site.export("roof"))
     for size, is_taken in ((1 << 20, True), (2 << 20, False)):
         (tmp_path / "large").write_bytes(b"[" * size)
         done = run(

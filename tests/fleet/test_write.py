@@ -4,8 +4,8 @@ import pytest
 import tomllib
 
 from emulator import Card
-from fleet.rig import NODES
-from support import TOP, run
+from support import TOP
+from testbed import NODES, run
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from emulator import pi_processor
-from fleet.rig import Site
 from support import TOP, ask, run, wait_for
+from testbed import Site
 
 ROOT = TOP / "output/debian/arm64/usr"
 MODULES = f"OPENSSL_MODULES={ROOT}/lib/aarch64-linux-gnu/ossl-modules"
