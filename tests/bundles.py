@@ -1,4 +1,4 @@
-"""Update bundles, made by the script that makes the images' own."""
+"""Update bundles, made by the same script as the images' bundles."""
 
 import random
 
@@ -20,7 +20,7 @@ def _bundle(folder):
 
 
 def small_root(folder, board):
-    """A rootfs.squashfs that has only what a manifest is made from."""
+    """Makes a rootfs.squashfs with only the files that a manifest is made from."""
     for name, text in {
         "etc/rauc/system.conf": f"compatible=pqiot-{board}\n",
         "usr/lib/os-release": "VERSION_ID=9.9\nPQIOT_BUILD=small\n",
@@ -38,7 +38,7 @@ def small(folder, board):
 
 
 def broken(image, folder, unit):
-    """The image's own software, but for a service that fails."""
+    """Makes a bundle of the image's own software, in which the service `unit` fails."""
     folder.mkdir()
     card, root = Card(image), folder / "root"
     run("unsquashfs", "-no-xattrs", "-offset", card.partition(ROOT_A)[0], "-dest", root, image)
@@ -49,19 +49,19 @@ def broken(image, folder, unit):
     return _bundle(folder)
 
 
-def spoilt(bundle):
-    """Its bytes with each kind of damage, and words of the refusal that it must get."""
-    whole = bundle.read_bytes()
-    signature = int.from_bytes(whole[-8:], "big") + 8
+def damaged(bundle):
+    """Returns, for each kind of damage, the bundle's bytes and part of the expected error."""
+    intact = bundle.read_bytes()
+    signature = int.from_bytes(intact[-8:], "big") + 8
 
-    def flipped(place):
-        return whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]
+    def flipped(offset):
+        return intact[:offset] + bytes([intact[offset] ^ 1]) + intact[offset + 1 :]
 
     return {
         "content": (flipped(5000), "altered"),
-        "tree": (flipped(len(whole) - signature - 1), "altered"),
-        "manifest": (whole.replace(b"version=9.9", b"version=9.8"), "signature is damaged"),
-        "truncated": (whole[: len(whole) // 2], "cut short"),
-        "stripped": (whole[:-signature], "never signed"),
+        "tree": (flipped(len(intact) - signature - 1), "altered"),
+        "manifest": (intact.replace(b"version=9.9", b"version=9.8"), "signature is damaged"),
+        "truncated": (intact[: len(intact) // 2], "cut short"),
+        "stripped": (intact[:-signature], "never signed"),
         "empty": (b"", "not an update bundle"),
     }

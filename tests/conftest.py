@@ -21,7 +21,7 @@ def pytest_addoption(parser):
 
 @pytest.fixture(scope="session")
 def image(pytestconfig):
-    """The card's. tests/broker has its own."""
+    """The gateway's image. tests/broker overrides this fixture."""
     return Path(pytestconfig.getoption("--image")).resolve(strict=True)
 
 

@@ -1,4 +1,4 @@
-"""What holds for every image as it is built."""
+"""Checks that apply to every freshly built image."""
 
 import hashlib
 import json
@@ -21,13 +21,17 @@ def assert_no_secrets(image, folder):
     card, root = Card(image), folder / "root"
     assert card.read_partition(ROOT_A) == card.read_partition(ROOT_B)
     run("unsquashfs", "-no-xattrs", "-offset", card.partition(ROOT_A)[0], "-dest", root, image)
-    files = [it for it in root.rglob("*") if it.is_file() and not it.is_symlink()]
+    files = [path for path in root.rglob("*") if path.is_file() and not path.is_symlink()]
     assert len(files) > 500
     # GnuTLS carries published keys for its self-test.
-    found = [it for it in files if SECRET.search(it.read_bytes()) and "libgnutls" not in it.name]
-    found += [it for it in files if it.name == "authorized_keys" or it.suffix == ".key"]
+    found = [
+        path for path in files if SECRET.search(path.read_bytes()) and "libgnutls" not in path.name
+    ]
+    found += [path for path in files if path.name == "authorized_keys" or path.suffix == ".key"]
     found += [
-        it for it in (BOOT, KERNEL_A, IDENTITY, DATA) if SECRET.search(card.read_partition(it))
+        partition
+        for partition in (BOOT, KERNEL_A, IDENTITY, DATA)
+        if SECRET.search(card.read_partition(partition))
     ]
     assert found == []
     hashes = {line.split(":")[1][:1] for line in (root / "etc/shadow").read_text().splitlines()}
@@ -43,9 +47,9 @@ def assert_described(image):
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     assert sbom["bomFormat"] == "CycloneDX"
     assert sbom["metadata"]["component"]["hashes"][0]["content"] == digest
-    names = {it["name"] for it in sbom["components"]}
+    names = {component["name"] for component in sbom["components"]}
     assert {"mosquitto", "rauc", "systemd", "oqs-sys", "rusqlite", "pqcrypto-newhope"} <= names
     assert "proptest" not in names
     with tarfile.open(image.with_suffix(".licences.tar.xz")) as archive:
         licences = "\n".join(archive.getnames())
-    assert all(f"/{it}" in licences for it in ("pqiot", "mosquitto", "rusqlite-", "liboqs/"))
+    assert all(f"/{name}" in licences for name in ("pqiot", "mosquitto", "rusqlite-", "liboqs/"))

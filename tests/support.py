@@ -1,4 +1,4 @@
-"""What several kinds of test share."""
+"""Helpers for running `pqiot bench` and reading its results."""
 
 import csv
 import html
@@ -32,14 +32,24 @@ FROM_PROVIDER = KEMS[:5]
 OPERATIONS = ["keygen", "encaps", "decaps"]
 
 
-def ask(*words):
-    return json.loads(run("pqiot", *words, "--json").stdout)
+def pqiot_json(*arguments):
+    """Runs a pqiot command with --json, and returns the parsed output."""
+    return json.loads(run("pqiot", *arguments, "--json").stdout)
 
 
-def tshark(capture, display_filter, *fields, **how):
+def tshark(capture, display_filter, *fields, **run_options):
     arguments = [word for field in fields for word in ("-e", field)]
     listing = run(
-        "tshark", "-n", "-r", capture, "-Y", display_filter, "-T", "fields", *arguments, **how
+        "tshark",
+        "-n",
+        "-r",
+        capture,
+        "-Y",
+        display_filter,
+        "-T",
+        "fields",
+        *arguments,
+        **run_options,
     )
     return [line.split("\t") for line in listing.stdout.splitlines()]
 
@@ -70,7 +80,7 @@ class Results:
         return (self.folder / "report.html").read_text()
 
     def assert_complete(self):
-        """Every KEM is in every suite, with nothing failed."""
+        """Checks that every KEM is in every suite, and that nothing failed."""
         assert (self.run["outcome"], self.run["failures"]) == ("complete", [])
         for algorithm in KEMS:
             implementations = self.column("implementation", suite="cpu", algorithm=algorithm)
@@ -97,11 +107,11 @@ class Results:
 
 
 def conclusions(report):
-    """Gives a verdict and its evidence for some words of a claim."""
+    """Returns the report's (verdict, evidence) pairs, indexed by any part of a claim's text."""
 
     class ByWords(dict):
         def __missing__(self, words):
-            [claim] = [it for it in self if words in it]
+            [claim] = [claim_text for claim_text in self if words in claim_text]
             return self[claim]
 
     cells = r'"Its conclusion">(.*?)</td><td[^>]*>(.*?)</td><td[^>]*>(.*?)</td>'
@@ -110,9 +120,9 @@ def conclusions(report):
     )
 
 
-def bench(out, *options, **how):
-    """Runs `pqiot bench`, and returns its results with what it said in `.stderr`."""
-    done = run("pqiot", "bench", "--out", out, *options, **how)
+def bench(out, *options, **run_options):
+    """Runs `pqiot bench`, and returns its results with its stderr in `.stderr`."""
+    done = run("pqiot", "bench", "--out", out, *options, **run_options)
     results = Results(out)
     results.stderr = done.stderr
     return results
@@ -120,7 +130,7 @@ def bench(out, *options, **how):
 
 @contextmanager
 def started(out, options, *, until, under=()):
-    """A `pqiot bench` that has written a row containing `until`."""
+    """Starts `pqiot bench`, and waits until it has written a row containing `until`."""
     command = [*under, "pqiot", "bench", "--out", out, *options.split()]
     with subprocess.Popen(command) as process:
         try:

@@ -38,7 +38,7 @@ class Root:
         return any(self.has(os.path.join(folder, name)) for folder in PROGRAM_FOLDERS)
 
     def is_applet(self, name: str) -> bool:
-        """Whether some order of the PATH would give BusyBox for this program."""
+        """Returns true if some order of the PATH would give BusyBox for this program."""
         found = (self.follow(os.path.join(folder, name)) for folder in PROGRAM_FOLDERS)
         return any(file.name == "busybox" for file in found if file)
 

@@ -53,7 +53,7 @@ class Gateway:
             status: Status = json.loads(done.stdout)
             return status if until(status) else None
 
-        return wait_for(poll, seconds)
+        return wait_for(poll, seconds, backoff=True)
 
     def problem(self) -> str:
         """Waits until the connection to the broker has a problem, and returns its message."""

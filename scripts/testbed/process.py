@@ -44,13 +44,22 @@ def run(
     return done
 
 
-def wait_for(condition: Callable[[], Optional[T]], seconds: float = 120, pause: float = 0.05) -> T:
-    """Polls `condition` until it returns a true value, and returns that value."""
-    deadline = time.monotonic() + seconds
+def wait_for(
+    condition: Callable[[], Optional[T]],
+    seconds: float = 120,
+    pause: float = 0.05,
+    backoff: bool = False,
+) -> T:
+    """Polls `condition` until it returns a true value, and returns that value.
+
+    `backoff` is for a costly condition: the pause grows to a fifth of the wait so far, up to 1 s.
+    """
+    began = time.monotonic()
     while not (outcome := condition()):
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - began
+        if waited > seconds:
             raise TimeoutError(f"the condition was still false after {seconds} s")
-        time.sleep(pause)
+        time.sleep(max(pause, min(waited / 5, 1)) if backoff else pause)
     return outcome
 
 

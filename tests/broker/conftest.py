@@ -4,7 +4,7 @@ import pytest
 
 from devices import Device
 from emulator import Login, Server, free_port
-from fleet.admission import site_with_a_past
+from fleet.admission import site_with_bad_certificates
 
 
 class Broker(Device):
@@ -26,7 +26,9 @@ def broker(image, tmp_path_factory):
     """The image after `pqiot site write`."""
     folder = tmp_path_factory.mktemp("broker")
     login, ports = Login(folder / "key"), {port: free_port() for port in (22, 8883, 8884)}
-    site, files = site_with_a_past(folder, "--ssh-key", folder / "key.pub", port=ports[8883])
+    site, files = site_with_bad_certificates(
+        folder, "--ssh-key", folder / "key.pub", port=ports[8883]
+    )
     site.set("broker", "benchmark_port = 8884")
     with site, Broker(image, site, login, "broker") as broker:
         broker.files, broker.ports = files, ports

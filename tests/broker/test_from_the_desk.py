@@ -38,7 +38,7 @@ def test_a_bad_bundle_is_refused_with_nothing_changed(broker, tmp_path):
     signed = broker.offer(unsigned, "small.raucb")
     Site(tmp_path / "other").do("sign", unsigned, "--out", tmp_path / "foreign")
     for_a_pi = broker.offer(bundles.small(tmp_path / "pi", "rpi3"), "pi.raucb")
-    cases = bundles.spoilt(signed) | {
+    cases = bundles.damaged(signed) | {
         "unsigned": (unsigned.read_bytes(), "not signed by this site"),
         "foreign": ((tmp_path / "foreign").read_bytes(), "not signed by this site"),
         "board": (for_a_pi.read_bytes(), "it is for pqiot-rpi3"),

@@ -27,7 +27,9 @@ def full(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def catalogue():
-    return {it["name"]: it for it in json.loads(run("pqiot", "algorithms", "--json").stdout)}
+    return {
+        entry["name"]: entry for entry in json.loads(run("pqiot", "algorithms", "--json").stdout)
+    }
 
 
 @pytest.fixture

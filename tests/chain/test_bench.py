@@ -21,7 +21,7 @@ def test_every_kem_is_in_every_suite(quick):
     quick.assert_complete()
 
 
-def test_samples_have_the_promised_columns(quick):
+def test_samples_have_the_documented_columns(quick):
     assert list(quick.samples[0]) == [*KEY, "unit", "iteration", "value"]
     assert quick.column("unit", metric="time") == {"ns"}
 
@@ -48,7 +48,7 @@ def test_the_summary_agrees_with_scipy(quick):
         )
 
 
-def test_algorithms_take_turns(quick):
+def test_algorithms_are_interleaved(quick):
     order = [row["algorithm"] for row in quick.rows(suite="cpu")]
     turns = [algorithm for algorithm, _ in itertools.groupby(order)]
     assert all(turns.count(algorithm) >= 3 for algorithm in KEMS)
@@ -73,13 +73,13 @@ def test_the_run_records_how_it_was_made(quick):
 def test_each_memory_curve_reaches_its_peaks(quick):
     curves = quick.table("memory-curves.csv")
     for row in quick.rows(suite="memory", operation="keygen"):
-        curve = [it for it in curves if all(it[name] == row[name] for name in KEY[1:3])]
+        curve = [point for point in curves if all(point[name] == row[name] for name in KEY[1:3])]
         assert [
-            name for name, _ in itertools.groupby(it["operation"] for it in curve)
+            name for name, _ in itertools.groupby(point["operation"] for point in curve)
         ] == OPERATIONS
-        clock = [int(it["elapsed_bytes"]) for it in curve]
+        clock = [int(point["elapsed_bytes"]) for point in curve]
         assert clock == sorted(clock) and clock[0] == int(curve[0]["memory_bytes"]) == 0
-        keygen = [int(it["memory_bytes"]) for it in curve if it["operation"] == "keygen"]
+        keygen = [int(point["memory_bytes"]) for point in curve if point["operation"] == "keygen"]
         assert max(keygen) == int(row["value"])
 
 
@@ -104,15 +104,18 @@ def test_the_capture_confirms_groups_packets_and_bytes(quick):
     assert max(map(max, frames.values())) == 1514
 
     for algorithm, code_point in CODE_POINTS.items():
-        seen = [frames[stream] for stream, group in hellos if int(group) == code_point]
+        captured = [frames[stream] for stream, group in hellos if int(group) == code_point]
         packets = quick.values(algorithm=algorithm, metric="packets")
         sizes = quick.values(algorithm=algorithm, metric="bytes")
         # Each scenario begins with a connection that is not recorded.
         del (
-            seen[0],
-            seen[len(quick.rows(algorithm=algorithm, metric="packets", scenario="default"))],
+            captured[0],
+            captured[len(quick.rows(algorithm=algorithm, metric="packets", scenario="default"))],
         )
-        assert (packets, sizes) == ([len(it) for it in seen], [sum(it) for it in seen])
+        assert (packets, sizes) == (
+            [len(lengths) for lengths in captured],
+            [sum(lengths) for lengths in captured],
+        )
 
 
 def test_each_connection_result_names_link_round_trip_and_pki(quick):
@@ -137,7 +140,7 @@ def test_a_post_quantum_pki_with_a_client_certificate(tmp_path, quick, catalogue
     results = bench(
         tmp_path, *f"--suite handshake --algorithms X25519 --iterations 2 --pki {pki}".split()
     )
-    assert {it["pki"] for it in results.run["connections"]} == {pki}
+    assert {connection["pki"] for connection in results.run["connections"]} == {pki}
     which = dict(algorithm="X25519", metric="bytes")
     more = min(results.values(**which)) - max(quick.values(**which))
     assert more > 3 * catalogue["ML-DSA-65"]["signature_bytes"]

@@ -66,7 +66,7 @@ def test_without_the_provider_only_its_groups_fail(tmp_path):
     options = "--suite handshake --iterations 1".split()
     results = bench(tmp_path, *options, env={"OPENSSL_MODULES": tmp_path}, status=1)
     assert results.run["outcome"] == "failed"
-    assert {it["algorithm"] for it in results.run["failures"]} == set(FROM_PROVIDER)
+    assert {failure["algorithm"] for failure in results.run["failures"]} == set(FROM_PROVIDER)
     assert results.column("algorithm") == set(KEMS) - set(FROM_PROVIDER)
     assert "cannot load the OpenSSL provider" in results.stderr
     assert "cannot load the OpenSSL provider" in results.report()
@@ -81,12 +81,14 @@ def test_a_crash_costs_only_its_own_rows(tmp_path):
     [failure] = results.run["failures"]
     assert failure["algorithm"] == "Kyber512" and "SIGILL" in failure["reason"]
     assert {
-        (it["algorithm"], it["n"]) for it in results.table("summary.csv") if it["metric"] == "time"
+        (row["algorithm"], row["n"])
+        for row in results.table("summary.csv")
+        if row["metric"] == "time"
     } == {("LightSaber", "20000")}
     assert "SIGILL" in results.report()
 
 
-def test_the_memory_suite_goes_on_after_valgrind_dies(tmp_path):
+def test_the_memory_suite_continues_after_valgrind_dies(tmp_path):
     with started(tmp_path, "--suite memory", until="Kyber512") as process:
         os.kill(child(process, "massif"), signal.SIGKILL)
         assert process.wait() == 1
@@ -95,7 +97,7 @@ def test_the_memory_suite_goes_on_after_valgrind_dies(tmp_path):
     assert len(results.rows(operation="keygen")) == 14
 
 
-def test_the_others_go_on_after_the_broker_dies(tmp_path):
+def test_the_others_continue_after_the_broker_dies(tmp_path):
     options = "--suite handshake --algorithms X25519,P-256,Kyber512 --iterations 12"
     with started(tmp_path, options, until="P-256") as process:
         os.kill(child(process, "mosquitto"), signal.SIGKILL)
@@ -105,10 +107,10 @@ def test_the_others_go_on_after_the_broker_dies(tmp_path):
     assert len(results.values(scenario="default", metric="time")) >= 24
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_keeps_its_connections(tmp_path, how):
+@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_keeps_its_connections(tmp_path, signal_number):
     with started(tmp_path, "--suite handshake --algorithms X25519", until="mqtt_time") as process:
-        process.send_signal(how)
+        process.send_signal(signal_number)
         assert process.wait() == 130
     results = Results(tmp_path)
     assert (results.run["outcome"], results.run["failures"]) == ("interrupted", [])
@@ -123,17 +125,17 @@ def test_nohup_is_honoured(tmp_path):
         assert process.wait() == 0
 
 
-def test_a_rival_for_the_core_is_reported(tmp_path):
+def test_a_competing_process_on_the_core_is_reported(tmp_path):
     core = str(max(os.sched_getaffinity(0)))
     with subprocess.Popen(
         ["taskset", "-c", core, "timeout", "60", "sha256sum", "/dev/zero"]
-    ) as rival:
+    ) as competitor:
         try:
             results = bench(
                 tmp_path, *"--suite cpu --algorithms FrodoKEM-640 --iterations 100".split()
             )
         finally:
-            rival.terminate()
+            competitor.terminate()
     assert results.run["conditions"]["preempted_percent"] > 5
     assert "The machine was busy" in results.stderr
 
@@ -151,14 +153,14 @@ def test_a_killed_run_can_still_be_reported(tmp_path):
 
 
 def test_a_kernel_without_netem_is_named_before_anything_runs(tmp_path):
-    """With tc's words on such a kernel, so that it holds on any. tests/boot has real netem."""
+    """A mock tc prints what the real one does on such a kernel. tests/boot has real netem."""
     (tmp_path / "tc").write_text(
         "#!/bin/sh\necho 'Error: Specified qdisc kind is unknown.' >&2\nexit 2\n"
     )
     (tmp_path / "tc").chmod(0o755)
     path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
-    said = run(
+    stderr = run(
         "pqiot", "bench", "--out", tmp_path / "out", "--link", "ble", env=path, status=1
     ).stderr
-    assert "needs netem" in said and "modprobe sch_netem" in said
+    assert "needs netem" in stderr and "modprobe sch_netem" in stderr
     assert not (tmp_path / "out").exists()

@@ -10,7 +10,7 @@ import tomllib
 from scipy import stats
 from selenium.webdriver.common.by import By
 
-from support import Results, ask, bench
+from support import Results, bench, pqiot_json
 from testbed import run
 
 QUANTITY = ("suite", "scenario", "operation", "metric")
@@ -25,7 +25,7 @@ def plain(tmp_path_factory):
 
 
 def test_ratios_and_tests_agree_with_scipy(quick, plain):
-    comparison = ask("compare", quick.folder, plain.folder)
+    comparison = pqiot_json("compare", quick.folder, plain.folder)
     medians = {}
     for pair in comparison["ratios"]:
         which = {name: pair[name] for name in (*QUANTITY, "algorithm")}
@@ -37,13 +37,13 @@ def test_ratios_and_tests_agree_with_scipy(quick, plain):
         assert pair["ratio"] == pytest.approx(stats.gmean(b) / stats.gmean(a), rel=1e-9)
         assert [pair["ci95_low"], pair["ci95_high"]] == pytest.approx(numpy.exp(welch), rel=1e-6)
         if (pair["algorithm"], pair["a"]["implementation"][:6]) != ("ML-KEM-768", "liboqs"):
-            medians.setdefault(tuple(pair[it] for it in QUANTITY), []).append(
+            medians.setdefault(tuple(pair[column] for column in QUANTITY), []).append(
                 [numpy.median(b), numpy.median(a)]
             )
 
     assert len(comparison["tests"]) == len(medians) >= 3
     for test in comparison["tests"]:
-        pairs = numpy.array(medians[tuple(test[it] for it in QUANTITY)])
+        pairs = numpy.array(medians[tuple(test[column] for column in QUANTITY)])
         assert test["algorithms"] == len(pairs) == 4
         for kind, values in (("raw", pairs), ("log", numpy.log(pairs))):
             expected = stats.ttest_rel(*values.T)
@@ -51,13 +51,13 @@ def test_ratios_and_tests_agree_with_scipy(quick, plain):
 
 
 def test_it_warns_of_what_differs_and_not_of_a_run_against_itself(quick, plain):
-    said = run("pqiot", "compare", quick.folder, plain.folder).stderr
-    assert "--portable: false in A, and true in B" in said and "the suites" in said
-    assert "A has these with no counterpart: NTRU-HPS-2048-509" in said
-    same = ask("compare", quick.folder, quick.folder)
-    assert not any("differ" in it or "counterpart" in it for it in same["warnings"])
-    assert {it["ratio"] for it in same["ratios"]} == {1}
-    assert {(it["raw"], it["log"]) for it in same["tests"]} == {(None, None)}
+    stderr = run("pqiot", "compare", quick.folder, plain.folder).stderr
+    assert "--portable: false in A, and true in B" in stderr and "the suites" in stderr
+    assert "A has these with no counterpart: NTRU-HPS-2048-509" in stderr
+    same = pqiot_json("compare", quick.folder, quick.folder)
+    assert not any("differ" in warning or "counterpart" in warning for warning in same["warnings"])
+    assert {pair["ratio"] for pair in same["ratios"]} == {1}
+    assert {(test["raw"], test["log"]) for test in same["tests"]} == {(None, None)}
 
 
 def test_the_page_plots_both_runs_and_overwrites_nothing(quick, plain, browser, tmp_path):
@@ -95,9 +95,9 @@ def known(quick, tmp_path):
     with (folder / "samples.csv").open("w", newline="") as file:
         writer = csv.DictWriter(file, list(quick.samples[0]))
         writer.writeheader()
-        for row in (it for it in quick.samples if it["algorithm"] in COSTS):
-            place = {"cpu": 0, "memory": 2}.get(row["suite"], 1 if row["metric"] == "bytes" else 3)
-            writer.writerow(row | {"value": COSTS[row["algorithm"]][place]})
+        for row in (row for row in quick.samples if row["algorithm"] in COSTS):
+            index = {"cpu": 0, "memory": 2}.get(row["suite"], 1 if row["metric"] == "bytes" else 3)
+            writer.writerow(row | {"value": COSTS[row["algorithm"]][index]})
     return Results(folder)
 
 
@@ -116,9 +116,11 @@ def known(quick, tmp_path):
     ],
 )
 def test_the_advice_follows_the_limits_and_its_lines_are_settings(known, options, choice, reason):
-    advice = ask("advise", known.folder, *options.split())
+    advice = pqiot_json("advise", known.folder, *options.split())
     assert advice["algorithm"] == choice and reason in advice["reason"]
-    assert any("not standardised" in it for it in advice["warnings"]) == ("ML-" not in choice)
+    assert any("not standardised" in warning for warning in advice["warnings"]) == (
+        "ML-" not in choice
+    )
     file = known.folder / "pqiot.toml"
     file.write_text(advice["settings"].replace("[broker]", '[broker]\nhost = "b"'))
     settings = tomllib.loads(run("pqiot", "config", "check", file).stdout)
@@ -141,19 +143,21 @@ def test_it_names_the_limit_that_nothing_meets(known, options, limit):
 
 
 def test_it_advises_nothing_broken_or_unmeasured(known, plain):
-    next(it for it in known.run["algorithms"] if it["name"] == "Kyber512")["status"] = "broken"
+    next(entry for entry in known.run["algorithms"] if entry["name"] == "Kyber512")["status"] = (
+        "broken"
+    )
     (known.folder / "run.json").write_text(json.dumps(known.run))
-    advice = ask("advise", known.folder, "--priority", "latency")
+    advice = pqiot_json("advise", known.folder, "--priority", "latency")
     assert advice["algorithm"] == "LightSaber"
     assert advice["alternatives"] == ["ML-KEM-512", "ML-KEM-768", "ML-KEM-1024"]
-    said = run("pqiot", "advise", plain.folder, "--max-memory", 9000, status=2).stderr
-    assert "did not measure memory" in said
+    stderr = run("pqiot", "advise", plain.folder, "--max-memory", 9000, status=2).stderr
+    assert "did not measure memory" in stderr
 
 
 def test_a_broken_or_flawed_one_is_not_advised_even_with_the_fewest_bytes(full):
     sizes = dict(scenario="default", metric="bytes")
     assert full.median(algorithm="SIKE-p434", **sizes) < full.median(algorithm="Kyber512", **sizes)
-    advice = ask("advise", full.folder, "--priority", "bytes")
+    advice = pqiot_json("advise", full.folder, "--priority", "bytes")
     assert {advice["algorithm"], *advice["alternatives"]} == {"Kyber512", "sntrup653", "ML-KEM-512"}
 
 
@@ -166,8 +170,8 @@ def test_a_broken_or_flawed_one_is_not_advised_even_with_the_fewest_bytes(full):
     ],
 )
 def test_certificates_are_advised_where_a_run_compared_them(full, quick, options, pki):
-    assert ask("advise", full.folder, *options.split())["certificates"]["pki"] == pki
+    assert pqiot_json("advise", full.folder, *options.split())["certificates"]["pki"] == pki
     assert (f"--pki {pki}" in run("pqiot", "advise", full.folder, *options.split()).stdout) == bool(
         pki
     )
-    assert ask("advise", quick.folder)["certificates"] is None
+    assert pqiot_json("advise", quick.folder)["certificates"] is None

@@ -8,7 +8,7 @@ from testbed import run
 WIFI = '\ufeff[wifi]\r\nssid = "Café del Niño"\r\npassword = "hunter2hunter2"\r\ncountry = "MX"\r\n'
 
 
-def test_the_catalogue_has_the_promised_fields(catalogue):
+def test_the_catalogue_has_the_documented_fields(catalogue):
     common = {
         "name",
         "kind",
@@ -19,9 +19,11 @@ def test_the_catalogue_has_the_promised_fields(catalogue):
         "secret_key_bytes",
     }
     for entry in catalogue.values():
-        own = {"kem": "ciphertext_bytes", "signature": "signature_bytes"}[entry["kind"]]
-        assert common | {own} <= set(entry)
-    groups = {name: it["tls_group"] for name, it in catalogue.items() if it["kind"] == "kem"}
+        specific = {"kem": "ciphertext_bytes", "signature": "signature_bytes"}[entry["kind"]]
+        assert common | {specific} <= set(entry)
+    groups = {
+        name: entry["tls_group"] for name, entry in catalogue.items() if entry["kind"] == "kem"
+    }
     assert {name: groups[name]["code_point"] for name in CODE_POINTS} == CODE_POINTS
     for name, group in groups.items():
         assert (group is None) == (catalogue[name]["public_key_bytes"] > 0xFFFF)

@@ -7,7 +7,7 @@ import numpy
 import pytest
 import tomllib
 
-from support import TOP, ask
+from support import TOP, pqiot_json
 from testbed import run
 
 
@@ -24,60 +24,64 @@ def fit(rows):
 
 
 def errors(rows):
-    misses = [
+    percentages = [
         100
         * abs(
             (fit(rows[:at] + rows[at + 1 :]) @ [1, size / 1000, time / 1000] + known) / energy - 1
         )
         for at, (size, time, energy, known) in enumerate(rows)
     ]
-    return dict(rows=len(rows), median_percent=numpy.median(misses), worst_percent=max(misses))
+    return dict(
+        rows=len(rows), median_percent=numpy.median(percentages), worst_percent=max(percentages)
+    )
 
 
 def test_the_fit_and_its_errors_agree_with_numpy_and_stay_within_a_tenth():
     kems = {
-        it["name"]: [*(float(it[key]) for key in ("bytes", "ms", "mj")), 0]
-        for it in published("kems")
+        row["name"]: [*(float(row[key]) for key in ("bytes", "ms", "mj")), 0]
+        for row in published("kems")
     }
     handshake = fit(list(kems.values()))
     kyber = handshake @ [1, kems["Kyber512"][0] / 1000, kems["Kyber512"][1] / 1000]
     sizes = {
-        it["name"]: (int(it["public_key_bytes"]), int(it["signature_bytes"]))
-        for it in published("signatures")
+        row["name"]: (int(row["public_key_bytes"]), int(row["signature_bytes"]))
+        for row in published("signatures")
     }
     pkis = [
         [
-            sum(sizes[it["client"]]) + 2 * sizes[it["server"]][0] + 4 * sizes[it["server"]][1],
-            float(it["verify_ms"]) + float(it["sign_ms"]),
-            float(it["mj"]),
+            sum(sizes[row["client"]]) + 2 * sizes[row["server"]][0] + 4 * sizes[row["server"]][1],
+            float(row["verify_ms"]) + float(row["sign_ms"]),
+            float(row["mj"]),
             kyber,
         ]
-        for it in published("pkis")
+        for row in published("pkis")
     ]
     profile = tomllib.loads(run("pqiot", "energy", "--print-device").stdout)
     assert list(profile["handshake"].values()) == pytest.approx(handshake, abs=1e-3)
     assert list(profile["certificates"].values()) == pytest.approx(fit(pkis), abs=1e-3)
-    reported = ask("energy")["errors"]
+    reported = pqiot_json("energy")["errors"]
     for kind, rows in (("kems", list(kems.values())), ("pkis", pkis)):
         assert reported[kind] == pytest.approx(errors(rows), abs=0.05)
         assert reported[kind]["worst_percent"] < 10
 
 
 def test_each_published_pki_is_estimated_from_the_profile_alone():
-    for it in published("pkis"):
-        pki = "{server}/{server}/{client}".format(**it)
-        [handshake] = ask("energy", "--algorithms", "kyber-512", "--pki", pki)["handshakes"]
-        assert handshake["energy_mj"] == pytest.approx(float(it["mj"]), rel=0.1)
+    for row in published("pkis"):
+        pki = "{server}/{server}/{client}".format(**row)
+        [handshake] = pqiot_json("energy", "--algorithms", "kyber-512", "--pki", pki)["handshakes"]
+        assert handshake["energy_mj"] == pytest.approx(float(row["mj"]), rel=0.1)
 
 
 def test_a_profile_can_be_edited_and_its_mistakes_are_named(tmp_path):
     file, text = tmp_path / "device.toml", run("pqiot", "energy", "--print-device").stdout
     file.write_text(text + "\n[kems.Mine]\nbytes = 2000\nms = 100\n", "utf-8-sig", newline="\r\n")
-    own, terms = ask("energy", "--device", file), tomllib.loads(text)["handshake"]
-    [mine] = (it for it in own["handshakes"] if it["kem"] == "Mine")
+    own, terms = pqiot_json("energy", "--device", file), tomllib.loads(text)["handshake"]
+    [mine] = (handshake for handshake in own["handshakes"] if handshake["kem"] == "Mine")
     assert mine["energy_mj"] == pytest.approx(numpy.dot(list(terms.values()), [1, 2, 0.1]))
     assert own["errors"] is None, "they are the published profile's"
-    assert [it for it in own["handshakes"] if it != mine] == ask("energy")["handshakes"]
+    assert [handshake for handshake in own["handshakes"] if handshake != mine] == pqiot_json(
+        "energy"
+    )["handshakes"]
 
     for old, new, cause in [
         ("uj_per_byte", "uj_per_bite", "uj_per_bite"),
@@ -104,9 +108,9 @@ def test_no_other_processors_time_stands_in_for_the_devices(quick, tmp_path):
     assert "not known for ML-KEM-512" in estimates(slower) and estimates(slower).count("<svg") == 6
 
 
-def test_a_batterys_life():
+def test_battery_life_follows_capacity_sleep_current_and_energy():
     def years(options):
-        return ask("battery", *options.split())["years"]
+        return pqiot_json("battery", *options.split())["years"]
 
     # 840 mAh at 2.5 µA; and with 7.776 mJ a hundred times a day, as much again.
     asleep = 840e3 / 2.5 / 24 / 365.25

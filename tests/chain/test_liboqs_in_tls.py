@@ -44,7 +44,7 @@ def test_it_offers_only_the_standards():
 
 @pytest.mark.parametrize("role", ["server", "client"])
 @pytest.mark.parametrize("group, signature", PAIRS)
-def test_it_meets_openssls_own_in_either_role(tmp_path, role, group, signature):
+def test_it_interoperates_with_openssl_in_either_role(tmp_path, role, group, signature):
     """Each end's key and certificate are made by the other's library."""
     options = {"server": [], "client": []} | {role: LIBOQS}
     certify(tmp_path, "server", signature, *options["client"])
@@ -68,7 +68,7 @@ def test_it_meets_openssls_own_in_either_role(tmp_path, role, group, signature):
 @pytest.mark.parametrize(
     "group, point, length", [("MLKEM768", 0x201, 1184), ("X25519MLKEM768", 0x11EC, 1216)]
 )
-def test_a_key_share_that_is_no_key_gets_an_alert(tmp_path, group, point, length):
+def test_an_invalid_key_share_gets_an_alert(tmp_path, group, point, length):
     certify(tmp_path, "server", "ed25519")
     process, port = server(tmp_path, group, *LIBOQS)
     answers = []
@@ -94,7 +94,7 @@ def test_the_benchmark_shows_both(tmp_path):
     options = "--suite handshake --scenario default,liboqs --iterations 3"
     results = bench(tmp_path, *options.split(), "--algorithms", "X25519MLKEM768,X25519")
     measured = {
-        (it["algorithm"], it["scenario"], it["implementation"][:6]) for it in results.samples
+        (row["algorithm"], row["scenario"], row["implementation"][:6]) for row in results.samples
     }
     assert measured == {
         ("X25519", "default", "openss"),

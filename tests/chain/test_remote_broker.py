@@ -22,13 +22,16 @@ def test_a_group_that_the_broker_lacks_fails_and_never_falls_back(tmp_path, brok
             tmp_path, port, "LightSaber,ML-KEM-768", "--ca-file", "test.crt", status=1
         )
     assert results.column("algorithm") == {"LightSaber"}
-    assert all("does not offer this group" in it["reason"] for it in results.run["failures"])
-    assert {(it["link"], it["pki"], it["group"]) for it in results.run["connections"]} == {
-        (f"lo to 127.0.0.1:{port}", "Ed25519/Ed25519", "lightsaber")
-    }
+    assert all(
+        "does not offer this group" in failure["reason"] for failure in results.run["failures"]
+    )
+    assert {
+        (connection["link"], connection["pki"], connection["group"])
+        for connection in results.run["connections"]
+    } == {(f"lo to 127.0.0.1:{port}", "Ed25519/Ed25519", "lightsaber")}
 
 
-def test_a_client_certificate_gets_in(tmp_path, broker):
+def test_a_client_certificate_is_accepted(tmp_path, broker):
     options = "--ca-file test.crt --cert test.crt --key test.key".split()
     with broker("X25519MLKEM768", settings="require_certificate true") as port:
         results = connect(tmp_path, port, "X25519MLKEM768", *options, status=0)
@@ -47,8 +50,10 @@ def test_a_broker_that_cannot_be_used_gives_no_figures(tmp_path, broker, setup, 
     with broker("x25519", **setup) as port:
         results = connect(tmp_path, port, "X25519", *options.split(), status=1)
     assert results.samples == []
-    assert [named in it["reason"] for it in results.run["failures"]] == [True, True], results.stderr
+    assert [named in failure["reason"] for failure in results.run["failures"]] == [True, True], (
+        results.stderr
+    )
 
 
-def test_nobody_listening(tmp_path):
+def test_a_closed_port_is_reported(tmp_path):
     assert "cannot reach" in connect(tmp_path, free_port(), "X25519", status=1).stderr

@@ -29,7 +29,7 @@ def show(browser, results, width=1200):
 
 
 def texts(browser, selector):
-    return [it.text for it in browser.find_elements(By.CSS_SELECTOR, selector)]
+    return [element.text for element in browser.find_elements(By.CSS_SELECTOR, selector)]
 
 
 def rows(browser, section):
@@ -39,7 +39,7 @@ def rows(browser, section):
     return {texts(row, "b")[0]: texts(row, "td") for row in found}
 
 
-def test_it_has_every_table_and_plot_of_the_first_paper(browser, quick):
+def test_it_has_every_table_and_plot_of_septien_hernandez_2022(browser, quick):
     show(browser, quick)
     expected = [
         "Tables 1 and 2",
@@ -47,15 +47,15 @@ def test_it_has_every_table_and_plot_of_the_first_paper(browser, quick):
         *(f"Figure {n}" for n in range(4, 10)),
     ]
     tags = texts(browser, "summary .paper")
-    assert sorted(it for it in tags if it.startswith(("Table", "Figure"))) == sorted(expected)
+    assert sorted(tag for tag in tags if tag.startswith(("Table", "Figure"))) == sorted(expected)
     assert len(texts(browser, "#cpu svg")) == len(texts(browser, "#memory svg")) == 15
     assert rows(browser, "paper")["Kyber512"][1] == "51.3695"
 
 
-def test_the_full_profile_adds_those_of_the_other_studies(browser, full):
+def test_the_full_profile_adds_those_of_schoeffel_2022_and_zakrajsek_2020(browser, full):
     show(browser, full)
-    second = ["Tables 1 to 3", "Table A1", "Table A2", *(f"Figure {n}" for n in range(7, 13))]
-    assert {f"Schöffel, {it}" for it in second} <= set(texts(browser, "summary .paper"))
+    schoeffel = ["Tables 1 to 3", "Table A1", "Table A2", *(f"Figure {n}" for n in range(7, 13))]
+    assert {f"Schöffel, {tag}" for tag in schoeffel} <= set(texts(browser, "summary .paper"))
     assert "Encrypting 59 bytes as KEM plus AEAD" in texts(browser, "#sizes h3")[-1]
     assert len(texts(browser, "#sizes svg")) == 6
     assert len(texts(browser, "#certificates .bars")[0].split("with Kyber512")) == 16
@@ -76,16 +76,18 @@ def test_tables_and_bars_are_sorted_and_filtered(browser, full):
         browser.execute_script("arguments[0].click()", total)
         shown = texts(browser.find_element(By.CSS_SELECTOR, "#cpu tbody"), "td:last-child")
         assert len(shown) == 8
-        assert shown == sorted(shown, key=lambda it: float(it.replace(",", "")), reverse=falling)
+        assert shown == sorted(
+            shown, key=lambda text: float(text.replace(",", "")), reverse=falling
+        )
 
     browser.find_element(By.NAME, "order").click()
     bars = browser.find_element(By.CSS_SELECTOR, "#certificates .bars")
-    lengths = [float(it) for it in texts(bars, ".stack span")]
+    lengths = [float(text) for text in texts(bars, ".stack span")]
     assert lengths == sorted(lengths)
 
     browser.find_element(By.NAME, "words").send_keys("KYBER512 research, classical kem")
-    assert {it for it in texts(browser, "#cpu tbody b") if it} == {"Kyber512"}
-    assert {it for it in texts(browser, "#algorithms tbody b") if it} == {"Kyber512", "P-256"}
+    assert {text for text in texts(browser, "#cpu tbody b") if text} == {"Kyber512"}
+    assert {text for text in texts(browser, "#algorithms tbody b") if text} == {"Kyber512", "P-256"}
     assert all(texts(browser, "#conclusions tbody b")), "they are about no one algorithm"
 
 
@@ -161,7 +163,7 @@ def test_throttling_and_emulation_are_flagged_and_text_stays_text(browser, copy)
     assert texts(browser, "h1") == [f"pqiot benchmark on an emulated {name}"]
 
 
-def test_a_calm_run_has_no_flag(browser, copy):
+def test_an_undisturbed_run_has_no_flag(browser, copy):
     copy.run["conditions"] |= {"throttled": False, "preempted_percent": 0.4}
     remake(copy)
     show(browser, copy)

@@ -20,28 +20,30 @@ def saved(text, order=None, value=str, **dialect):
     return out.getvalue()
 
 
-def report_after(quick, tmp_path, change, **how):
+def report_after(quick, tmp_path, change, **run_options):
     folder = shutil.copytree(quick.folder, tmp_path / "copy")
     changed = change((folder / "samples.csv").read_text())
     (folder / "samples.csv").write_bytes(changed.encode() if isinstance(changed, str) else changed)
-    return folder, run("pqiot", "report", folder, **how).stderr
+    return folder, run("pqiot", "report", folder, **run_options).stderr
 
 
 @pytest.mark.parametrize(
     "change",
     [
-        lambda it: "\ufeff" + saved(it),
-        lambda it: saved(it, delimiter=";", quoting=csv.QUOTE_ALL),
-        lambda it: saved(it, delimiter="\t", lineterminator="\r"),
-        lambda it: saved(it, order=lambda row: int(row[-1])),
-        lambda it: saved(it, value="{:.2f}".format),
-        lambda it: it + ",,,,,,,,\n",
-        lambda it: it.rstrip(),
+        lambda text: "\ufeff" + saved(text),
+        lambda text: saved(text, delimiter=";", quoting=csv.QUOTE_ALL),
+        lambda text: saved(text, delimiter="\t", lineterminator="\r"),
+        lambda text: saved(text, order=lambda row: int(row[-1])),
+        lambda text: saved(text, value="{:.2f}".format),
+        lambda text: text + ",,,,,,,,\n",
+        lambda text: text.rstrip(),
     ],
 )
 def test_the_same_values_in_another_form_give_the_same_summary(quick, tmp_path, change):
     folder, _ = report_after(quick, tmp_path, change)
-    lines = [sorted((it / "summary.csv").read_text().splitlines()) for it in (folder, quick.folder)]
+    lines = [
+        sorted((each / "summary.csv").read_text().splitlines()) for each in (folder, quick.folder)
+    ]
     assert lines[0] == lines[1]
     assert "has been edited" not in (folder / "report.html").read_text()
 
@@ -49,19 +51,19 @@ def test_the_same_values_in_another_form_give_the_same_summary(quick, tmp_path, 
 @pytest.mark.parametrize(
     "change, named",
     [
-        (lambda it: it[:-2], "cut short"),
-        (lambda it: it[:-40], "cut short"),
-        (lambda it: "".join(it.splitlines(True)[:500]), "499 whole rows"),
-        (lambda it: "", "cut short"),
-        (lambda it: saved(it, value="{:.2E}".format), "scientific notation"),
-        (lambda it: saved(it, value="{:,}".format), "has a comma"),
-        (lambda it: it.encode("utf-16"), "UTF-16"),
-        (lambda it: it.replace(",value", ",Wert", 1), 'no column "value"'),
+        (lambda text: text[:-2], "cut short"),
+        (lambda text: text[:-40], "cut short"),
+        (lambda text: "".join(text.splitlines(True)[:500]), "499 whole rows"),
+        (lambda text: "", "cut short"),
+        (lambda text: saved(text, value="{:.2E}".format), "scientific notation"),
+        (lambda text: saved(text, value="{:,}".format), "has a comma"),
+        (lambda text: text.encode("utf-16"), "UTF-16"),
+        (lambda text: text.replace(",value", ",Wert", 1), 'no column "value"'),
     ],
 )
 def test_a_loss_is_refused_with_its_cause(quick, tmp_path, change, named):
-    folder, said = report_after(quick, tmp_path, change, status=2)
-    assert named in said and "samples.csv" in said
+    folder, stderr = report_after(quick, tmp_path, change, status=2)
+    assert named in stderr and "samples.csv" in stderr
     assert (folder / "report.html").read_text() == quick.report()
 
 
@@ -74,9 +76,9 @@ def test_a_run_without_the_newer_fields_opens_whole(quick, tmp_path):
         (old.run["algorithms"], "family"),
         (old.run["connections"], "failed seconds"),
     ]:
-        for it in part:
+        for record in part:
             for name in names.split():
-                del it[name]
+                del record[name]
     (old.folder / "run.json").write_text(json.dumps(old.run))
     run("pqiot", "report", old.folder)
     assert old.table("summary.csv") == quick.table("summary.csv")

@@ -12,7 +12,7 @@ from testbed import run
 OPTIONS = "--algorithms LightSaber,X25519 --iterations 8 --scenario default,transfer"
 
 
-def assert_whole(results, count):
+def assert_all_iterations(results, count):
     assert (results.run["outcome"], results.run["failures"]) == ("complete", [])
     iterations = {}
     for row in results.samples:
@@ -23,19 +23,19 @@ def assert_whole(results, count):
 
 
 @pytest.mark.parametrize(
-    "how, until",
+    "signal_number, until",
     [(signal.SIGINT, "transfer"), (signal.SIGKILL, "transfer"), (signal.SIGKILL, "peak_memory")],
 )
-def test_it_keeps_what_is_whole_and_measures_the_rest(tmp_path, how, until):
+def test_it_keeps_complete_rows_and_measures_the_rest(tmp_path, signal_number, until):
     with started(tmp_path, OPTIONS, until=until) as process:
-        process.send_signal(how)
+        process.send_signal(signal_number)
         process.wait()
     before = Results(tmp_path)
     with (tmp_path / "samples.csv").open("a") as file:
-        file.write("handshake,X25519,openssl-na" * (how == signal.SIGKILL))
+        file.write("handshake,X25519,openssl-na" * (signal_number == signal.SIGKILL))
 
     results = bench(tmp_path, "--resume")
-    assert_whole(results, 8)
+    assert_all_iterations(results, 8)
     assert results.rows(suite="cpu") == before.rows(suite="cpu") != []
     kept = before.rows(metric="bytes")
     assert results.rows(metric="bytes")[: len(kept)] == kept
@@ -44,13 +44,13 @@ def test_it_keeps_what_is_whole_and_measures_the_rest(tmp_path, how, until):
     assert "was resumed at" in results.report() and " left\n" in results.stderr
 
 
-def test_what_failed_gets_another_try_and_a_running_one_is_left_alone(tmp_path):
+def test_failures_are_retried_and_a_running_one_is_left_alone(tmp_path):
     options = (
         "--suite handshake --scenario default --algorithms LightSaber,X25519 --iterations 2".split()
     )
     before = bench(tmp_path / "a", *options, env={"OPENSSL_MODULES": tmp_path}, status=1)
     results = bench(tmp_path / "a", *options, "--resume")
-    assert_whole(results, 2)
+    assert_all_iterations(results, 2)
     assert results.rows(algorithm="X25519") == before.samples and results.rows(
         algorithm="LightSaber"
     )

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from fleet.admission import site_with_a_past
+from fleet.admission import site_with_bad_certificates
 from support import TOP
 from testbed import pqiot_options, run, wait_for
 
@@ -15,16 +15,16 @@ NODES = (1, 2, 3)
 PASSWORD = "not the only lock"
 
 
-def listens(host, port):
+def is_listening(host, port):
     with socket.socket() as probe:
         return probe.connect_ex((host, port)) == 0
 
 
 class Cluster(SimpleNamespace):
     def inside(self, **env):
-        """Killing bubblewrap kills all that was started in it."""
-        words = ["bwrap", "--unshare-pid", "--unshare-uts", "--hostname", "localhost"]
-        words += [
+        """Returns a command prefix for the cluster's root. Killing bwrap kills its children."""
+        command = ["bwrap", "--unshare-pid", "--unshare-uts", "--hostname", "localhost"]
+        command += [
             "--die-with-parent",
             "--ro-bind",
             self.root,
@@ -34,11 +34,11 @@ class Cluster(SimpleNamespace):
             "--proc",
             "/proc",
         ]
-        words += ["--bind", self.site.folder, "/mnt", "--ro-bind", TOP / "cluster", "/opt"]
-        words += ["--ro-bind", self.site.folder / "hosts", "/etc/hosts", "--tmpfs", "/tmp"]
+        command += ["--bind", self.site.folder, "/mnt", "--ro-bind", TOP / "cluster", "/opt"]
+        command += ["--ro-bind", self.site.folder / "hosts", "/etc/hosts", "--tmpfs", "/tmp"]
         env |= dict(HOME="/mnt", LC_ALL="C.UTF-8", PATH="/usr/lib/rabbitmq/bin:/usr/sbin:/usr/bin")
         settings = [word for pair in env.items() for word in ("--setenv", *pair)]
-        return [*words, "--chdir", "/mnt", "--clearenv", *settings]
+        return [*command, "--chdir", "/mnt", "--clearenv", *settings]
 
     def node(self, n):
         inside = self.inside(
@@ -49,21 +49,23 @@ class Cluster(SimpleNamespace):
             RABBITMQ_MNESIA_BASE="/mnt/rabbitmq",
             RABBITMQ_LOG_BASE="/mnt/rabbitmq-logs",
             PQIOT_MQTT=f"127.0.0.1{n}:1883",
-            **{f"PQIOT_RABBIT_{it}": f"rabbit{it}@localhost" for it in NODES},
+            **{f"PQIOT_RABBIT_{other}": f"rabbit{other}@localhost" for other in NODES},
         )
         return self.site.program(f"node-{n}", *inside, "rabbitmq-server")
 
     def wait_for_node(self, n):
-        self.nodes[n].wait_until(lambda: listens(f"127.0.0.1{n}", 1883), 300)
+        self.nodes[n].wait_until(lambda: is_listening(f"127.0.0.1{n}", 1883), 300)
 
     def control(self, *command):
         run(*self.inside(RABBITMQ_NODENAME="rabbit1@localhost"), *command)
 
     def node_of(self, client):
-        """The one that last accepted a client whose id starts so. Their logs' lines are dated."""
+        """Returns the node that last accepted that client id. Log lines start with their time."""
         logs = {n: self.site.folder / f"rabbitmq-logs/rabbit{n}@localhost.log" for n in NODES}
         lines = [(line, n) for n, log in logs.items() for line in log.read_text().splitlines()]
-        return max(it for it in lines if "Accepted MQTT" in it[0] and f"ID {client}" in it[0])[1]
+        return max(
+            (line, n) for line, n in lines if "Accepted MQTT" in line and f"ID {client}" in line
+        )[1]
 
     def kill(self, n):
         self.nodes[n].stop(signal.SIGKILL)
@@ -74,7 +76,7 @@ def broker(pytestconfig, tmp_path_factory):
     root = pytestconfig.getoption("--cluster-root")
     assert root, "run these with `make test-cluster`"
     folder = tmp_path_factory.mktemp("cluster")
-    site, files = site_with_a_past(folder)
+    site, files = site_with_bad_certificates(folder)
     cluster = Cluster(root=Path(root), site=site, files=files, port=site.port, password=PASSWORD)
     site.set("broker", f'password = "{PASSWORD}"')
     site.do("write", "broker", folder / "keys")
@@ -85,7 +87,7 @@ def broker(pytestconfig, tmp_path_factory):
 
     with site:
         site.program("epmd", *cluster.inside(), "epmd").start()
-        wait_for(lambda: listens("127.0.0.1", 4369))
+        wait_for(lambda: is_listening("127.0.0.1", 4369))
         cluster.nodes = {n: cluster.node(n).start() for n in NODES}
         for n in NODES:
             cluster.wait_for_node(n)
@@ -99,13 +101,13 @@ def broker(pytestconfig, tmp_path_factory):
             **{f"PQIOT_NODE_{n}": f"127.0.0.1{n}:1883" for n in NODES},
         )
         haproxy = site.program("haproxy", *inside, "haproxy", "-f", "/opt/haproxy.cfg").start()
-        haproxy.wait_until(lambda: listens("127.0.0.1", site.port))
+        haproxy.wait_until(lambda: is_listening("127.0.0.1", site.port))
 
         keys, cluster.database = folder / "keys/server", folder / "collector.sqlite"
-        own = ["--cert", keys / "collector.crt", "--key", keys / "collector.key"]
+        identity = ["--cert", keys / "collector.crt", "--key", keys / "collector.key"]
         options = [
             *pqiot_options(site.port, keys)[:4],
-            *own,
+            *identity,
             "--password-file",
             folder / "password",
         ]

@@ -1,4 +1,4 @@
-"""The cluster keeps what a site's own broker promises."""
+"""The cluster gives the same guarantees as a site's own broker."""
 
 from fleet.admission import Admission, resumes
 from testbed import NODES, mosquitto_client, parse_csv, run
@@ -11,10 +11,10 @@ class TestCluster(Admission):
 
 
 def test_no_session_can_be_resumed(broker, tmp_path):
-    """So a certificate is checked at every connection, against the clock and the list."""
+    """Without resumption, every connection checks the certificate's expiry and the CRL."""
     saved, login = tmp_path / "session", ("pqiot-gateway-east", "east", broker.password)
     assert resumes(broker.port, broker.files.east, saved, login) is False
-    # OpenSSL hands out a ticket all the same: the name of a session that it has not kept.
+    # OpenSSL still issues a ticket, which names a session that it has not cached.
     assert saved.exists()
     assert resumes(broker.port, broker.files.east, saved, login) is False
 
@@ -31,8 +31,8 @@ def test_a_certificate_is_not_enough_without_its_user_and_password(broker):
         ["-u", "east", "-P", "wrong"],
         ["-u", "pqiot.collector", "-P", broker.password],
     ):
-        said = run(*publish, "-m", "x", *login, status=None).stdout
-        assert "sending CONNECT" in said and "CONNACK (0)" not in said
+        output = run(*publish, "-m", "x", *login, status=None).stdout
+        assert "sending CONNECT" in output and "CONNACK (0)" not in output
 
 
 def test_killing_a_node_in_a_stream_loses_nothing_and_doubles_nothing(broker):
@@ -54,4 +54,4 @@ def test_killing_a_node_in_a_stream_loses_nothing_and_doubles_nothing(broker):
     gateway.drain()
     gateway.assert_stored_once(parse_csv(run("pqiot", "export", broker.database).stdout))
     assert gateway.status()["broker"]["group"] == "X25519MLKEM768"
-    gateway.status(lambda it: it["problems"] == [])
+    gateway.status(lambda status: status["problems"] == [])

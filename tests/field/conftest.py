@@ -13,12 +13,12 @@ def field(tmp_path):
 
 @pytest.fixture
 def new_gateway(field, tmp_path):
-    """Makes a gateway with a bridge of its own, and a broker. Neither has been started."""
+    """Makes a gateway with its own bridge and broker, and starts neither."""
     gateways = []
 
-    def make(name="roof", settings="", **how):
+    def make(name="roof", settings="", **options):
         base = f'gateway.name = "{name}"\nradio.port = "{field.add_bridge(f"{name}-bridge")}"\n'
-        gateways.append(StandaloneGateway(tmp_path / name, base + settings, **how))
+        gateways.append(StandaloneGateway(tmp_path / name, base + settings, **options))
         return gateways[-1]
 
     yield make

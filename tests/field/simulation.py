@@ -14,13 +14,17 @@ def header(frame):
 
 
 def events(field, kind, board=None):
-    return [it for it in field.events if it["event"] == kind and board in (None, it["board"])]
+    return [
+        event
+        for event in field.events
+        if event["event"] == kind and board in (None, event["board"])
+    ]
 
 
 def acknowledged(field, bridge):
-    """Every (address, epoch, sequence) that the bridge ever sent an acknowledgement for."""
-    answers = map(header, events(field, "frame", bridge))
-    return {(it.to, it.epoch, it.sequence) for it in answers}
+    """Returns every (address, epoch, sequence) that the bridge has acknowledged."""
+    acks = map(header, events(field, "frame", bridge))
+    return {(ack.to, ack.epoch, ack.sequence) for ack in acks}
 
 
 def report(field, board):
@@ -29,31 +33,35 @@ def report(field, board):
 
 
 def provision(field, board, folder, *options, name=None, **how):
-    """Leaves time running at the pace of the clock on the wall."""
+    """Runs `pqiot node provision`, and leaves the simulator running in real time."""
     field.do("speed 1")
     where = ["--dir", folder, "--port", field.ports / board]
     return run("pqiot", "node", "provision", name or board, *where, *options, **how)
 
 
 def sensor_values(field, board):
-    """What the sensor was given for each reading, and when: {(epoch, sequence): event}."""
-    runs = []
+    """Returns the simulator's `measured` event of each reading, by (epoch, sequence)."""
+    boots = []
     for event in list(field.events):
         if event["board"] == board and event["event"] == "start":
-            runs.append([])
-        elif event["board"] == board and runs:
-            runs[-1].append(event)
+            boots.append([])
+        elif event["board"] == board and boots:
+            boots[-1].append(event)
     found = {}
-    for each in runs:
-        # The sensor measures twice for a reading, and what it answers is the first of the two.
-        measured = [it for it in each if it["event"] == "measured"][::2]
-        for epoch in {header(it).epoch for it in each if it["event"] == "frame"}:
-            found.update({(epoch, sequence): it for sequence, it in enumerate(measured)})
+    for boot in boots:
+        # The sensor measures twice for each reading, and reports the first measurement.
+        measured = [event for event in boot if event["event"] == "measured"][::2]
+        for epoch in {header(event).epoch for event in boot if event["event"] == "frame"}:
+            found.update({(epoch, sequence): event for sequence, event in enumerate(measured)})
     return found
 
 
 def epoch_and_sequence(reading):
     return tuple(int(part) for part in reading["id"].split("-")[1:])
+
+
+def sequences(readings):
+    return [epoch_and_sequence(reading)[1] for reading in readings]
 
 
 def readings(subscriber, at_least=0):

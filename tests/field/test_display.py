@@ -12,12 +12,12 @@ from field.simulation import readings
 from testbed import run, wait_for
 
 
-def test_subscribe_prints_each_format_and_passes_over_what_is_no_reading(field, running):
+def test_subscribe_prints_each_format_and_skips_what_is_not_a_reading(field, running):
     gateway = running()
     table = gateway.subscribe("--format", "table", name="table")
-    sheet = gateway.subscribe("--format", "csv", "--count", 2, name="csv")
+    as_csv = gateway.subscribe("--format", "csv", "--count", 2, name="csv")
     other = gateway.subscribe("--json", "--node", "other", name="other")
-    ours, terminal = pty.openpty()
+    controller, terminal = pty.openpty()
     command = ["pqiot", "subscribe", "--dir", gateway.folder, "--count", "2"]
     live = subprocess.Popen(command, stdout=terminal, stderr=subprocess.PIPE)
     assert b"X25519MLKEM768" in live.stderr.readline()
@@ -25,20 +25,20 @@ def test_subscribe_prints_each_format_and_passes_over_what_is_no_reading(field, 
     run(*gateway.broker.client("mosquitto_pub"), "-t", "pqiot/roof/=A1/reading", "-m", "[]")
     run(*gateway.broker.client("mosquitto_pub"), "-t", "pqiot/roof/shed/reading", "-m", "\x1b[2J")
     field.do("climate shed -3.5 61", "run 10", "fault shed absent", "run 10")
-    assert live.wait(60) == sheet.process.wait(60) == 0
+    assert live.wait(60) == as_csv.process.wait(60) == 0
 
-    first, second = csv.DictReader(sheet.lines())
+    first, second = csv.DictReader(as_csv.lines())
     as_json = readings(gateway.subscriber, 2)[0]
-    assert first == {key: "" if it is None else str(it) for key, it in as_json.items()}
+    assert first == {key: "" if value is None else str(value) for key, value in as_json.items()}
     assert (first["temperature_c"], second["temperature_c"]) == ("-3.5", "")
-    assert sheet.stderr().count("passed over") == 2 and "\x1b" not in sheet.stderr()
+    assert as_csv.stderr().count("passed over") == 2 and "\x1b" not in as_csv.stderr()
     wait_for(lambda: len(table.lines()) == 3)
     assert "-3.5 °C   61.0 %" in table.lines()[1] and "fault: no-answer" in table.lines()[2]
     assert other.lines() == []
 
     screens = b""
-    while select.select([ours], [], [], 0)[0]:
-        screens += os.read(ours, 4096)
+    while select.select([controller], [], [], 0)[0]:
+        screens += os.read(controller, 4096)
     last = screens.decode().split("\x1b[H\x1b[J")[-1].splitlines()
     assert len(last) == 2 and "roof/shed" in last[1] and "no-answer" in last[1]
 
@@ -46,7 +46,9 @@ def test_subscribe_prints_each_format_and_passes_over_what_is_no_reading(field, 
 def test_status_and_the_page_show_nodes_losses_queue_and_group(field, running, browser):
     gateway = running("web.readings = true")
     field.do("climate shed -12 61 0.5", "run 60", "loss 1", "run 340", "loss 0", "run 10")
-    gateway.status(lambda it: it["frames"]["stored"] == 38 and not it["queue"]["waiting"])
+    gateway.status(
+        lambda status: status["frames"]["stored"] == 38 and not status["queue"]["waiting"]
+    )
     text = gateway.pqiot("status").stdout
     page = gateway.folder / "run/sensors.html"
     wait_for(lambda: "38 stored" in page.read_text() and "0 waiting" in page.read_text())
@@ -57,9 +59,12 @@ def test_status_and_the_page_show_nodes_losses_queue_and_group(field, running, b
         [row] = [line.split() for line in shown.splitlines() if "dBm" in line]
         assert row[0] == "shed" and row[-4:] == ["38", "3", "0", "ok"]
     plots = browser.find_elements(By.TAG_NAME, "figure")
-    assert [it.text.split()[:2] for it in plots] == [["shed", "temperature"], ["shed", "humidity"]]
+    assert [plot.text.split()[:2] for plot in plots] == [
+        ["shed", "temperature"],
+        ["shed", "humidity"],
+    ]
     lines = plots[0].find_elements(By.TAG_NAME, "polyline")
-    assert max(len(it.get_dom_attribute("points").split()) for it in lines) == 38
+    assert max(len(line.get_dom_attribute("points").split()) for line in lines) == 38
     assert browser.get_log("browser") == []
 
 

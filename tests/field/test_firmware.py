@@ -17,6 +17,7 @@ from field.simulation import (
     readings,
     report,
     sensor_values,
+    sequences,
 )
 from testbed import run
 
@@ -29,19 +30,19 @@ def sizes(name):
 
 
 def nonces(field):
-    return [it["hex"][:32] for it in events(field, "frame")]
+    return [frame["hex"][:32] for frame in events(field, "frame")]
 
 
 @pytest.fixture
 def lone_node(field, tmp_path):
-    """Provisioned, with no gateway, and with time stopped."""
+    """Provisions the node "shed", with no gateway, and stops the simulator's time."""
     field.add_node("shed")
     provision(field, "shed", tmp_path / "keys", "--interval", 10)
     field.do("speed 0", "run 0.5")
 
 
 @pytest.mark.parametrize(
-    "loss", [0.2, *(pytest.param(it, marks=pytest.mark.long) for it in (0, 1))]
+    "loss", [0.2, *(pytest.param(loss, marks=pytest.mark.long) for loss in (0, 1))]
 )
 def test_the_budget_holds_at_one_reading_a_minute(field, running, loss):
     running(interval=60)
@@ -55,7 +56,7 @@ def test_the_budget_holds_at_one_reading_a_minute(field, running, loss):
     assert len(sensor_values(field, "shed")) == 12
 
 
-def test_values_and_faults_arrive_as_the_sensor_gave_them(field, running):
+def test_values_and_faults_arrive_as_the_sensor_reported_them(field, running):
     gateway = running()
     cases = [
         (f"encoding shed {encoding}", f"climate shed {degrees} {percent}", (degrees, percent, None))
@@ -73,33 +74,37 @@ def test_values_and_faults_arrive_as_the_sensor_gave_them(field, running):
     for *commands, _ in cases:
         field.do(*commands, "run 10")
     arrived = readings(gateway.subscriber, len(cases))
-    values = [(it["temperature_c"], it["humidity_percent"], it["fault"]) for it in arrived]
+    values = [
+        (reading["temperature_c"], reading["humidity_percent"], reading["fault"])
+        for reading in arrived
+    ]
     assert values == [case[-1] for case in cases]
-    [strength] = {it["rssi_dbm"] for it in arrived}
+    [strength] = {reading["rssi_dbm"] for reading in arrived}
     assert -90 < strength < -40, "the frame's own, and not the noise's"
-    assert [it["supply_v"] for it in arrived[-2:]] == pytest.approx([5, 4.2], abs=0.03)
+    assert [reading["supply_v"] for reading in arrived[-2:]] == pytest.approx([5, 4.2], abs=0.03)
 
 
 def test_a_sensor_that_missed_the_first_request_gives_no_stale_value(field, running):
     gateway = running()
     field.do("fault shed absent", "run 3", "fault shed none", "run 17")
-    assert [it["fault"] for it in readings(gateway.subscriber, 2)] == ["no-answer", None]
+    assert [reading["fault"] for reading in readings(gateway.subscriber, 2)] == ["no-answer", None]
 
 
 def test_a_backlog_keeps_the_newest_with_their_ages_though_the_watchdog_is_slow(field, running):
     gateway = running()
     field.do("watchdog shed 1.15", "run 10", "loss 1", "run 399", "loss 0", "run 10")
     arrived = readings(gateway.subscriber, 33)
-    assert [epoch_and_sequence(it)[1] for it in arrived] == [0, *range(10, 42)]
-    assert gateway.status(lambda it: it["nodes"][0]["received"] == 33)["nodes"][0]["missed"] == 9
+    assert sequences(arrived) == [0, *range(10, 42)]
+    [node] = gateway.status(lambda status: status["nodes"][0]["received"] == 33)["nodes"]
+    assert node["missed"] == 9
 
     # The gateway dates a reading by its own clock, less the age. The last frames came at once.
     def stamp(reading):
         return float(run("date", "-d", reading["time"], "+%s.%N").stdout)
 
     first, last = (
-        sensor_values(field, "shed")[epoch_and_sequence(it)]["time"]
-        for it in (arrived[1], arrived[-1])
+        sensor_values(field, "shed")[epoch_and_sequence(reading)]["time"]
+        for reading in (arrived[1], arrived[-1])
     )
     assert last - first == pytest.approx(310, abs=0.5)
     assert stamp(arrived[-1]) - stamp(arrived[1]) == pytest.approx(310, rel=0.03)
@@ -117,8 +122,8 @@ def test_nodes_in_step_collide_and_then_back_off_apart(field, running):
     field.do("speed 0", "power twin on", "power shed on")
     since = len(field.events)
     field.do("run 40")
-    assert any(it.get("collided") for it in field.events[since:])
-    names = [it["node"] for it in readings(gateway.subscriber, 8)]
+    assert any(event.get("collided") for event in field.events[since:])
+    names = [reading["node"] for reading in readings(gateway.subscriber, 8)]
     assert names.count("twin") == 4 and names.count("shed") >= 4
 
 
@@ -132,7 +137,8 @@ def test_only_this_readings_own_acknowledgement_ends_its_retries(field, running)
     field.do("run 4")
     for _ in range(100):
         field.do(f"inject 915000 {old}", "run 0.025", f"inject 915000 {renumbered}", "run 0.025")
-    assert [header(it).sequence for it in events(field, "frame", "shed")] == [0, 1, 1, 1, 1, 1]
+    sent = [header(frame).sequence for frame in events(field, "frame", "shed")]
+    assert sent == [0, 1, 1, 1, 1, 1]
 
 
 def test_version_1_of_the_eeprom_and_of_nodes_toml_is_as_documented(field, running):
@@ -145,10 +151,10 @@ def test_version_1_of_the_eeprom_and_of_nodes_toml_is_as_documented(field, runni
     (gateway.folder / "nodes.toml").write_text(
         f'version = 1\n[nodes.old]\naddress = 9\nkey = "{key.hex()}"\n'
     )
-    gateway.status(lambda it: it["nodes"][0]["name"] == "old")
+    gateway.status(lambda status: status["nodes"][0]["name"] == "old")
     field.do(f"eeprom shed {cells.hex()}", "run 14")
     key_id = hashlib.sha256(b"pqiot key id" + key).hexdigest()[:16]
-    assert [it["id"] for it in readings(gateway.subscriber, 2)] == [
+    assert [reading["id"] for reading in readings(gateway.subscriber, 2)] == [
         f"{key_id}-1001-{sequence}" for sequence in (0, 1)
     ]
 
@@ -159,7 +165,7 @@ def test_no_nonce_repeats_across_resets_and_a_power_cut_in_any_eeprom_write(fiel
         field.do(f"tear shed {write}", "power shed off", "power shed on", "run 6")
         field.do("reset shed", "run 8")
     assert len(events(field, "torn")) >= 10
-    epochs = [header(it).epoch for it in events(field, "frame")]
+    epochs = [header(frame).epoch for frame in events(field, "frame")]
     assert epochs == sorted(epochs) and len(set(epochs)) == 1 + 4 * MARK_BYTES
     assert len(set(nonces(field))) == len(epochs)
 
@@ -190,7 +196,7 @@ def test_readings_do_not_wear_the_eeprom_and_starts_wear_it_evenly(field, lone_n
     assert report(field, "shed")["eeprom"] == before["eeprom"]
     for _ in range(MARKS * 5 // 2):
         field.do("power shed off", "power shed on", "run 0.15")
-    assert report(field, "shed")["most_eeprom_writes"] == 1 + 5  # with the first start's
+    assert report(field, "shed")["most_eeprom_writes"] == 1 + 5  # one is from the first start
     field.do("run 6")
     assert header(events(field, "frame")[-1]).epoch == 2 + MARKS * 5
 
@@ -200,7 +206,7 @@ def test_a_power_cut_while_provisioning_leaves_no_mix_and_keeps_the_old_key_on_f
 ):
     keys = tmp_path / "keys/nodes.toml"
     before = keys.read_text()
-    field.do("tear shed 20")  # past the marks of the start that opening the port brings
+    field.do("tear shed 20")  # after the marks that the reset on opening the port writes
     refused = provision(field, "shed", keys.parent, status=1)
     assert "provision it again" in refused.stderr and keys.read_text() == before
     assert len(events(field, "torn")) == 1
@@ -220,17 +226,11 @@ def test_a_hung_node_starts_again_even_with_the_old_bootloader(field, tmp_path):
 def test_radios_that_lose_power_are_set_up_again(field, running):
     gateway = running()
     field.do("run 10", "radio shed off", "radio roof-bridge off", "speed 1")
-    gateway.status(lambda it: "radio does not answer" in (it["bridge"]["problem"] or ""))
+    gateway.status(lambda status: "radio does not answer" in (status["bridge"]["problem"] or ""))
     field.do("run 20", "radio shed on", "radio roof-bridge on")
     gateway.wait_for_bridge()
     field.do("run 20")
-    assert [epoch_and_sequence(it)[1] for it in readings(gateway.subscriber, 5)][:5] == [
-        0,
-        1,
-        2,
-        3,
-        4,
-    ]
+    assert sequences(readings(gateway.subscriber, 5))[:5] == [0, 1, 2, 3, 4]
 
 
 @pytest.mark.parametrize(
@@ -241,7 +241,7 @@ def test_band_channel_and_power_reach_the_air(field, running, band, channel, pow
     gateway = running(f"radio.band = {band}\nradio.channel = {channel}\nradio.power = {power}")
     field.do("run 20")
     assert len(readings(gateway.subscriber, 2)) == 2
-    assert {(it["khz"], it["dbm"]) for it in events(field, "frame")} == {(khz, power)}
+    assert {(frame["khz"], frame["dbm"]) for frame in events(field, "frame")} == {(khz, power)}
     assert header(events(field, "frame", "shed")[-1]).sequence == 1
 
 

@@ -1,4 +1,4 @@
-"""The simulator's own promises."""
+"""The simulator itself: seeding, frame loss and command errors."""
 
 import pytest
 
@@ -12,15 +12,15 @@ def test_the_seed_decides_what_happens(field, tmp_path):
     field.do("run 1")
     cells = report(field, "shed")["eeprom"]
 
-    def story(seed):
+    def simulate(seed):
         with Field(tmp_path / "again", seed) as again:
             again.do("speed 0")
             began = again.now
             again.add_node("shed")
             again.do(f"eeprom shed {cells}", "climate shed 20 50 1", "run 30")
-            return [it.pop("time") - began for it in again.events], again.events
+            return [event.pop("time") - began for event in again.events], again.events
 
-    (times, first), (same_times, same), (_, other) = map(story, (1, 1, 2))
+    (times, first), (same_times, same), (_, other) = map(simulate, (1, 1, 2))
     assert len(first) > 20 and first == same != other
     assert times == pytest.approx(same_times, abs=2e-6)
 
@@ -31,7 +31,7 @@ def test_the_air_loses_what_it_is_told_to(field, running):
     for _ in range(300):
         field.do("inject 915000 00", "run 0.01")
     field.do("loss 0", "power shed on", "run 10")
-    frames = gateway.status(lambda it: it["frames"]["stored"] == 1)["frames"]
+    frames = gateway.status(lambda status: status["frames"]["stored"] == 1)["frames"]
     assert frames["malformed"] == pytest.approx(240, abs=25)
 
 

@@ -41,7 +41,7 @@ def test_each_provisioning_brings_a_new_key_and_only_the_owner_can_read_it(field
     assert "use another board" in provision(field, "shed", folder, status=1).stderr
 
 
-def test_mistakes_are_named(field, tmp_path):
+def test_bad_input_is_reported_with_its_cause(field, tmp_path):
     def node(*arguments, status):
         return run("pqiot", "node", *arguments, "--dir", tmp_path, status=status).stderr
 
@@ -56,8 +56,8 @@ def test_mistakes_are_named(field, tmp_path):
     assert "node flash" in node("provision", "a", "--port", field.ports / "blank", status=1)
     assert json.loads(run("pqiot", "node", "list", "--json", "--dir", tmp_path).stdout) == []
 
-    port = field.add_node("deaf")
-    field.do("radio deaf off")
+    port = field.add_node("barn")
+    field.do("radio barn off")
     assert "radio does not answer" in node("provision", "a", "--port", port, status=0)
 
 
@@ -86,7 +86,7 @@ class Usb:
         (self.dev / name).symlink_to(port.readlink())
 
 
-def test_boards_are_found_by_what_they_say_and_set_up_beside_the_running_gateway(
+def test_boards_are_found_by_their_identity_and_set_up_beside_the_running_gateway(
     field, new_gateway, tmp_path
 ):
     gateway, usb = new_gateway(), Usb(tmp_path / "usb")
@@ -99,17 +99,17 @@ def test_boards_are_found_by_what_they_say_and_set_up_beside_the_running_gateway
         "found", *usb.inside, "pqiot", "gateway", "--dir", gateway.folder
     ).start()
 
-    def problem(words):
-        gateway.status(lambda it: words in (it["bridge"]["problem"] or ""))
+    def wait_for_problem(text):
+        gateway.status(lambda status: text in (status["bridge"]["problem"] or ""))
 
     def node(*arguments, **how):
         return run(*usb.inside, "pqiot", "node", *arguments, "--dir", gateway.folder, **how)
 
-    problem("no Arduino is plugged in")
+    wait_for_problem("no Arduino is plugged in")
     usb.plug(1, field.add_node("shed"), "1a86", "7523")
-    problem("/dev/ttyUSB1 is a node")
+    wait_for_problem("/dev/ttyUSB1 is a node")
     usb.plug(2, field.ports / "clone", "1a86", "7523")
-    problem("/dev/ttyUSB2 does not answer")
+    wait_for_problem("/dev/ttyUSB2 does not answer")
     assert "/dev/ttyUSB1, /dev/ttyUSB2; choose with --port" in node("flash", status=1).stderr
     assert "/dev/ttyUSB2 is now a bridge" in node("flash", "--bridge").stdout
     gateway.wait_for_bridge()
@@ -118,7 +118,7 @@ def test_boards_are_found_by_what_they_say_and_set_up_beside_the_running_gateway
 
     (usb.dev / "ttyUSB2").unlink()
     field.do("unplug clone")
-    problem("not found")
+    wait_for_problem("not found")
     starts = len(events(field, "start", "shed"))
     field.do("plug clone")
     usb.plug(3, field.ports / "clone", "1a86", "7523")

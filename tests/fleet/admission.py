@@ -1,5 +1,5 @@
-"""Who gets in on a broker's main port, and to which topics. Each kind of broker is held to this,
-by a class that derives from `Admission` and has a `broker` fixture."""
+"""Authentication and topic access on a broker's main port. Each kind of broker runs these tests
+through a class that derives from `Admission` and has a `broker` fixture."""
 
 import shutil
 from types import SimpleNamespace
@@ -9,15 +9,15 @@ import pytest
 from testbed import Site, days_from_now, mosquitto_client, pqiot_options, run, wait_for
 
 
-def site_with_a_past(folder, *options, **how):
-    """Made ten days ago, so that one certificate has expired. Returns it and its clients' files."""
-    then = days_from_now(-10)
-    site = Site(folder, *options, env=then, **how)
+def site_with_bad_certificates(folder, *options, **settings):
+    """Returns a site and its clients' files. "stolen" is revoked, and "expired" has expired."""
+    ten_days_ago = days_from_now(-10)
+    site = Site(folder, *options, env=ten_days_ago, **settings)
     site.do("add-gateway", "east", "west", "stolen")
-    site.do("add-gateway", "lapsed", "--days", 1, env=then)
-    site.do("add-subscriber", "desk")
-    files = {name: site.export(name) for name in ("east", "west", "stolen", "desk")}
-    files["lapsed"] = site.export("lapsed", env=then)
+    site.do("add-gateway", "expired", "--days", 1, env=ten_days_ago)
+    site.do("add-subscriber", "admin")
+    files = {name: site.export(name) for name in ("east", "west", "stolen", "admin")}
+    files["expired"] = site.export("expired", env=ten_days_ago)
     site.do("revoke", "stolen")
 
     other = Site(folder / "other")
@@ -28,8 +28,9 @@ def site_with_a_past(folder, *options, **how):
 
 
 def s_client_command(port, files):
-    own = ["-CAfile", files / "ca.crt", "-cert", files / "client.crt", "-key", files / "client.key"]
-    return ["openssl", "s_client", "-connect", f"127.0.0.1:{port}", *own]
+    identity = ["-cert", files / "client.crt", "-key", files / "client.key"]
+    trust = ["-CAfile", files / "ca.crt"]
+    return ["openssl", "s_client", "-connect", f"127.0.0.1:{port}", *trust, *identity]
 
 
 def s_client(port, files, *options):
@@ -37,49 +38,55 @@ def s_client(port, files, *options):
 
 
 def connect_packet(client, *user_and_password):
-    fields = b"".join(bytes([0, len(it)]) + it.encode() for it in (client, *user_and_password))
+    fields = b"".join(
+        bytes([0, len(text)]) + text.encode() for text in (client, *user_and_password)
+    )
     body = b"\0\x04MQTT\x04" + (b"\xc2" if user_and_password else b"\x02") + b"\0\x3c" + fields
     return bytes([0x10, len(body)]) + body
 
 
 def resumes(port, files, saved, login=("x",)):
-    """Offers the session in `saved`, if any, and saves the next. None if it is refused."""
+    """Returns whether the session in `saved` was resumed, or None if the client was refused.
+
+    The new session is written to `saved`."""
     offer = ["-sess_in", saved] * saved.exists()
-    says = connect_packet(*login) + b"\xe0\0"  # the broker hangs up on this DISCONNECT
+    packets = (
+        connect_packet(*login) + b"\xe0\0"
+    )  # the broker closes the connection on this DISCONNECT
     command = [*s_client_command(port, files), "-ign_eof", *offer, "-sess_out", saved]
-    said = run(*command, input=says.decode("latin-1"), encoding="latin-1", status=None)
-    return "Reused, TLSv1.3" in said.stdout if " \2\0\0" in said.stdout else None
+    done = run(*command, input=packets.decode("latin-1"), encoding="latin-1", status=None)
+    return "Reused, TLSv1.3" in done.stdout if " \2\0\0" in done.stdout else None
 
 
 class Admission:
-    """`broker` has `site`, `files` and `port`."""
+    """The `broker` fixture has `site`, `files` and `port`."""
 
     def login(self, name):
-        """Further options of Mosquitto's clients, for the certificate of that common name."""
+        """Returns extra options for Mosquitto's clients, for the user of that name."""
         return []
 
     def is_accepted(self, broker, name, topic, user=None):
         client = mosquitto_client("mosquitto_pub", broker.port, getattr(broker.files, name))
-        user = user or ("pqiot.subscriber" if name == "desk" else name)
+        user = user or ("pqiot.subscriber" if name == "admin" else name)
         done = run(*client, *self.login(user), "-d", "-t", topic, "-m", "x", status=None)
-        return any(f"received PUBACK (Mid: 1, RC:{it})" in done.stdout for it in (0, 16))
+        return any(f"received PUBACK (Mid: 1, RC:{code})" in done.stdout for code in (0, 16))
 
-    def test_the_sites_certificate_gets_in_with_the_hybrid_group(self, broker):
-        said = s_client(broker.port, broker.files.east).stderr
-        assert "group: X25519MLKEM768" in said and "Signature type: mldsa65" in said
-        assert "Verification: OK" in said
+    def test_the_sites_certificate_is_accepted_with_the_hybrid_group(self, broker):
+        output = s_client(broker.port, broker.files.east).stderr
+        assert "group: X25519MLKEM768" in output and "Signature type: mldsa65" in output
+        assert "Verification: OK" in output
 
     def test_no_certificate_is_refused(self, broker):
         options = pqiot_options(broker.port, broker.files.east)[:4]
-        said = run("pqiot", "subscribe", *options, status=1).stderr
-        assert "requires a client certificate" in said
+        output = run("pqiot", "subscribe", *options, status=1).stderr
+        assert "requires a client certificate" in output
 
     @pytest.mark.parametrize(
         "name, cause",
         [
             ("foreign", "does not trust the CA"),
             ("stolen", "certificate is revoked"),
-            ("lapsed", "certificate has expired"),
+            ("expired", "certificate has expired"),
         ],
     )
     def test_a_bad_certificate_is_refused_and_told_why(self, broker, name, cause):
@@ -108,20 +115,20 @@ class Admission:
             ("east", "pqiot/east/settings"),
             ("east", "pqiot/broker/settings"),
             ("east", "pqiot/west/receipt"),
-            ("desk", "pqiot/east/settings"),
+            ("admin", "pqiot/east/settings"),
             ("east", "homeassistant/sensor/west/x/config"),
-            ("desk", "pqiot/east/shed/reading"),
-            ("desk", "pqiot/east/ack"),
-            ("desk", "pqiot/desk/status"),
-            ("desk", "pqiot/pqiot.subscriber/status"),
+            ("admin", "pqiot/east/shed/reading"),
+            ("admin", "pqiot/east/ack"),
+            ("admin", "pqiot/admin/status"),
+            ("admin", "pqiot/pqiot.subscriber/status"),
         ]:
             assert not self.is_accepted(broker, name, topic), (name, topic)
 
-    def test_a_user_name_does_not_outrank_the_certificate(self, broker):
+    def test_a_user_name_does_not_override_the_certificate(self, broker):
         client = mosquitto_client("mosquitto_pub", broker.port, broker.files.east)
-        posing = [*self.login("west"), "-u", "west", "-d", "-t", "pqiot/west/status", "-m", "x"]
-        said = run(*client, *posing, status=None).stdout
-        assert "sending CONNECT" in said and "RC:0" not in said and "RC:16" not in said
+        spoofed = [*self.login("west"), "-u", "west", "-d", "-t", "pqiot/west/status", "-m", "x"]
+        output = run(*client, *spoofed, status=None).stdout
+        assert "sending CONNECT" in output and "RC:0" not in output and "RC:16" not in output
 
     def test_stock_mosquitto_sub_reads_with_exported_files_and_a_gateway_only_its_own(self, broker):
         def listen(name, user):
@@ -129,17 +136,17 @@ class Admission:
             command = [*client, *self.login(user), "-v", "-t", "pqiot/east/door/reading"]
             return broker.site.program(f"{name}-sub", *command).start()
 
-        west, desk = listen("west", "west"), listen("desk", "pqiot.subscriber")
+        west, admin = listen("west", "west"), listen("admin", "pqiot.subscriber")
         wait_for(
             lambda: self.is_accepted(broker, "east", "pqiot/east/door/reading")
-            and len(desk.lines()) > 2
+            and len(admin.lines()) > 2
         )
-        assert set(desk.lines()) == {"pqiot/east/door/reading x"} and west.lines() == []
-        desk.stop(), west.stop()
+        assert set(admin.lines()) == {"pqiot/east/door/reading x"} and west.lines() == []
+        admin.stop(), west.stop()
 
 
 class WithBenchmarkListener(Admission):
-    """`broker` has `benchmark_port` too."""
+    """The `broker` fixture has `benchmark_port` too."""
 
     def test_a_session_is_resumed_from_the_brokers_memory(self, broker, tmp_path):
         saved = tmp_path / "session"
@@ -155,8 +162,8 @@ class WithBenchmarkListener(Admission):
             "-connect",
             f"127.0.0.1:{broker.benchmark_port}",
         ]
-        said = run(*command, "-CAfile", ca / "ca.crt", *research, input="").stderr
-        assert "group: kyber512" in said and "Verification: OK" in said
+        output = run(*command, "-CAfile", ca / "ca.crt", *research, input="").stderr
+        assert "group: kyber512" in output and "Verification: OK" in output
         assert "Verification error" in s_client(broker.benchmark_port, broker.files.east).stderr
 
         client = mosquitto_client("mosquitto_pub", broker.benchmark_port, ca, identity=False)

@@ -36,32 +36,27 @@ def test_killing_either_end_in_a_stream_loses_nothing_and_doubles_nothing(site):
     gateway.assert_stored_once(site.stored())
 
 
-def test_the_brokers_word_releases_nothing_and_subscribers_are_served_meanwhile(site):
-    site.do("add-subscriber", "desk")
+def test_a_puback_releases_nothing_and_subscribers_are_served_meanwhile(site):
+    site.do("add-subscriber", "admin")
     site.serve()
-    listen = [
-        *mosquitto_client("mosquitto_sub", site.port, site.export("desk")),
-        "-F",
-        "%t",
-        "-t",
-        "pqiot/#",
-    ]
-    desk = site.program("desk", *listen).start()
+    client = mosquitto_client("mosquitto_sub", site.port, site.export("admin"))
+    listen = [*client, "-F", "%t", "-t", "pqiot/#"]
+    admin = site.program("admin", *listen).start()
     site.server.process.send_signal(signal.SIGSTOP)  # the collector, and not its Mosquitto
     gateway = site.gateway("roof").start()
-    wait_for(desk.lines)
+    wait_for(admin.lines)
     gateway.take(20)
-    wait_for(lambda: desk.lines().count("pqiot/roof/shed/reading") == 20)
-    assert "collector = false" in gateway.status(lambda it: it["problems"])["problems"][0]
+    wait_for(lambda: admin.lines().count("pqiot/roof/shed/reading") == 20)
+    assert "collector = false" in gateway.status(lambda status: status["problems"])["problems"][0]
 
     gateway.program.stop()
     gateway.start().take(1)
-    wait_for(lambda: desk.lines().count("pqiot/roof/shed/reading") > 20)
-    assert (desk.lines().count("pqiot/roof/shed/reading"), gateway.waiting()) == (21, 21)
+    wait_for(lambda: admin.lines().count("pqiot/roof/shed/reading") > 20)
+    assert (admin.lines().count("pqiot/roof/shed/reading"), gateway.waiting()) == (21, 21)
     site.server.process.send_signal(signal.SIGCONT)
     gateway.drain()
     gateway.assert_stored_once(site.stored())
-    gateway.status(lambda it: not it["problems"])
+    gateway.status(lambda status: not status["problems"])
 
 
 def test_what_cannot_be_stored_is_not_confirmed(site):
@@ -80,12 +75,12 @@ def test_what_cannot_be_stored_is_not_confirmed(site):
 
 
 def test_a_backlog_is_not_released_past_a_reading_that_is_not_confirmed(site):
-    """Its batch is a full one, so the next goes out before the gateway knows."""
+    """The unconfirmed reading is in a full batch, so the next is sent before the ack comes."""
     site.serve()
     gateway = site.gateway("roof").start()
     with gateway.queue() as db, db:
         db.execute(
-            "CREATE TRIGGER spoil AFTER INSERT ON readings WHEN new.sequence = 1200 "
+            "CREATE TRIGGER corrupt AFTER INSERT ON readings WHEN new.sequence = 1200 "
             "BEGIN UPDATE readings SET time_ms = 1 WHERE id = new.id; END"
         )
     gateway.take(3000)
@@ -98,7 +93,7 @@ def test_a_backlog_is_not_released_past_a_reading_that_is_not_confirmed(site):
     gateway.assert_stored_once(site.stored())
 
 
-def test_readings_go_after_their_retention_and_not_before(site):
+def test_readings_are_deleted_after_their_retention_and_not_before(site):
     site.set("collector", "retention_days = 30")
     site.serve()
     gateway = site.gateway("roof").start()
@@ -112,7 +107,7 @@ def test_readings_go_after_their_retention_and_not_before(site):
     assert [row["id"] for row in site.stored()] == gateway.ids[2:]
 
 
-def test_a_later_or_foreign_database_is_refused_and_left_as_it_is(site):
+def test_a_newer_or_foreign_database_is_refused_and_left_as_it_is(site):
     site.serve()
     site.server.stop()
     file = site.dir / "data/collector.sqlite"
@@ -130,7 +125,7 @@ def test_a_later_or_foreign_database_is_refused_and_left_as_it_is(site):
 
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
-    """ "roof" is there, with readings and a run under a hostile name. "cellar" has gone."""
+    """A site with "roof" online and "cellar" offline. The name of roof's run holds markup."""
     with Site(tmp_path_factory.mktemp("fleet")) as site:
         site.serve()
         roof, cellar = site.gateway("roof"), site.gateway("cellar").start()
@@ -146,7 +141,7 @@ def fleet(tmp_path_factory):
         yield site
 
 
-def test_a_run_is_stored_once_with_its_statistics_and_its_text_is_no_formula(fleet):
+def test_a_run_is_stored_once_with_its_statistics_and_its_text_is_escaped_for_spreadsheets(fleet):
     with closing(sqlite3.connect(fleet.roof.folder / "queue.sqlite", autocommit=True)) as db:
         wait_for(lambda: db.execute("SELECT * FROM delivered").fetchall())
         fleet.roof.program.stop()
@@ -192,7 +187,7 @@ def test_the_fleet_page_in_a_browser(fleet, browser):
     assert len(browser.find_elements(By.CSS_SELECTOR, "figure svg polyline")) > 2
 
 
-def test_the_page_refuses_what_is_not_its_owners_get(fleet):
+def test_the_page_refuses_unknown_paths_foreign_hosts_and_bad_requests(fleet):
     for path, headers, code in [
         ("gateway/nobody", {}, 404),
         ("../site.json", {}, 404),

@@ -11,7 +11,7 @@ from emulator import free_port
 from testbed import Site, days_from_now, pqiot_options, run, wait_for
 
 
-def test_the_wrong_ca(site, tmp_path):
+def test_the_wrong_ca_is_named(site, tmp_path):
     site.serve()
     gateway = site.gateway("roof")
     shutil.copy(Site(tmp_path / "other").dir / "ca.crt", gateway.folder / "broker")
@@ -19,13 +19,13 @@ def test_the_wrong_ca(site, tmp_path):
     assert "not trusted" in problem and "broker/ca.crt" in problem and "own CA file" in problem
 
 
-def test_the_wrong_name_until_the_brokers_certificate_gets_it(tmp_path):
+def test_a_host_name_is_refused_until_the_brokers_certificate_has_it(tmp_path):
     with Site(tmp_path, host="broker.example.org") as site:
         site.serve()
         site.do("add-gateway", "roof")
-        own = site.dir / "gateways/roof/pqiot.toml"
-        own.write_text(
-            own.read_text().replace(
+        settings = site.dir / "gateways/roof/pqiot.toml"
+        settings.write_text(
+            settings.read_text().replace(
                 "[radio]", f'[broker]\nhost = "127.0.0.1"\nport = {site.port}\n[radio]'
             )
         )
@@ -33,49 +33,49 @@ def test_the_wrong_name_until_the_brokers_certificate_gets_it(tmp_path):
         gateway = site.gateway("roof").start()
         assert "another name (broker.example.org) than 127.0.0.1" in gateway.problem()
         site.do("renew", "broker", "--host", "127.0.0.1")
-        gateway.status(lambda it: it["broker"]["group"])
+        gateway.status(lambda status: status["broker"]["group"])
 
 
 @pytest.mark.parametrize("days, cause", [(-400, "is not yet valid"), (4000, "has expired")])
-def test_the_wrong_clock(site, days, cause):
+def test_the_wrong_clock_is_named(site, days, cause):
     site.serve()
     problem = site.gateway("roof").start(**days_from_now(days)).problem()
     assert cause in problem and "set the clock" in problem
 
 
-def test_a_key_that_is_not_the_certificates(site):
+def test_a_key_that_does_not_match_the_certificate_is_named(site):
     site.serve()
     gateway = site.gateway("roof")
     shutil.copy(site.dir / "broker/server.key", gateway.folder / "broker/client.key")
     assert "client.key is not the key of" in gateway.start().problem()
 
 
-@pytest.mark.parametrize("fault", ["hangs", "hangs up", "is no broker"])
+@pytest.mark.parametrize("fault", ["hangs", "closes", "is not a broker"])
 def test_a_peer_that_fails_on_a_large_client_hello(site, fault):
-    """Before the broker stands a box that passes a hello on only if it is short."""
-    site.do("add-subscriber", "desk")
+    """A middlebox in front of the broker forwards a ClientHello only if it is short."""
+    site.do("add-subscriber", "admin")
     site.serve()
     held = []
 
-    def box(listener):
+    def middlebox(listener):
         for _ in range(2):
             client, _ = listener.accept()
             hello = client.recv(65536)
-            if len(hello) < 1000 and fault != "is no broker":
+            if len(hello) < 1000 and fault != "is not a broker":
                 with socket.create_connection(("127.0.0.1", site.port)) as broker:
                     broker.sendall(hello)
                     client.sendall(broker.recv(65536))
             held.append(client) if fault == "hangs" else client.close()
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=box, args=[listener], daemon=True).start()
-        options = pqiot_options(listener.getsockname()[1], site.export("desk"))
-        said = run("pqiot", "subscribe", *options, status=1).stderr
-    expected = "a broker with TLS runs" if fault == "is no broker" else "large ClientHello"
-    assert expected in said
+        threading.Thread(target=middlebox, args=[listener], daemon=True).start()
+        options = pqiot_options(listener.getsockname()[1], site.export("admin"))
+        stderr = run("pqiot", "subscribe", *options, status=1).stderr
+    expected = "a broker with TLS runs" if fault == "is not a broker" else "large ClientHello"
+    assert expected in stderr
 
 
-def test_someone_elses_broker_with_a_password_and_no_collector(site, tmp_path):
+def test_a_third_party_broker_with_a_password_and_no_collector(site, tmp_path):
     port, password = free_port(), 'sé cr"et'
     run(
         *"openssl req -x509 -newkey rsa:2048 -noenc -subj /CN=theirs -days 2".split(),
@@ -109,10 +109,10 @@ def test_someone_elses_broker_with_a_password_and_no_collector(site, tmp_path):
     (tmp_path / "secret").write_text(f"{password}\r\n")
     login = ["--username", "ann", "--password-file", tmp_path / "secret"]
     where = ["--broker", f"127.0.0.1:{port}", "--ca-file", tmp_path / "their.crt"]
-    desk = site.program("desk", "pqiot", "subscribe", "--json", *where, *login).start()
-    wait_for(lambda: "Subscribed" in desk.stderr())
+    admin = site.program("admin", "pqiot", "subscribe", "--json", *where, *login).start()
+    wait_for(lambda: "Subscribed" in admin.stderr())
     start(password).take(3)
     gateway.drain()
-    wait_for(lambda: len(desk.lines()) == 3)
+    wait_for(lambda: len(admin.lines()) == 3)
     assert gateway.status()["problems"] == []
     assert password not in run("pqiot", "config", "check", gateway.folder / "pqiot.toml").stdout

@@ -6,7 +6,7 @@ from testbed import Site, run
 
 
 @pytest.mark.parametrize("library", ["openssl", "liboqs"])
-def test_the_one_setting_decides_whose_code_both_ends_run(tmp_path, library):
+def test_the_setting_chooses_the_library_at_both_ends(tmp_path, library):
     with Site(tmp_path) as site:
         if library != "openssl":
             site.set("broker", f'implementation = "{library}"')
@@ -20,8 +20,12 @@ def test_the_one_setting_decides_whose_code_both_ends_run(tmp_path, library):
         gateway.assert_stored_once(site.stored())
 
         called = calls.read_text()
-        ours = ["OQS_KEM_ml_kem_768_decaps", "OQS_SIG_ml_dsa_65_sign", "OQS_SIG_ml_dsa_65_verify"]
-        assert [it in called for it in ours] == [library == "liboqs"] * 3
+        symbols = [
+            "OQS_KEM_ml_kem_768_decaps",
+            "OQS_SIG_ml_dsa_65_sign",
+            "OQS_SIG_ml_dsa_65_verify",
+        ]
+        assert [symbol in called for symbol in symbols] == [library == "liboqs"] * 3
         mosquitto = site.mosquitto_pid()
         assert ("/pqiot.so" in run("cat", f"/proc/{mosquitto}/maps").stdout) == (
             library == "liboqs"

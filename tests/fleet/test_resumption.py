@@ -1,4 +1,4 @@
-"""Resumed sessions, and who gets none."""
+"""TLS session resumption, and when it is refused."""
 
 import re
 import time
@@ -17,8 +17,8 @@ def site(tmp_path):
         yield site
 
 
-def visit(gateway):
-    """Starts it, has it deliver, stops it, and returns how it connected."""
+def handshake_kind(gateway):
+    """Delivers one reading in a new gateway process, and returns its kind of handshake."""
     gateway.start().take(1)
     gateway.drain()
     assert gateway.program.stop() == 0
@@ -27,21 +27,21 @@ def visit(gateway):
 
 def test_a_gateway_resumes_after_a_stop_but_not_with_a_new_certificate_or_a_damaged_ticket(site):
     gateway = site.gateway("roof")
-    assert [visit(gateway) for _ in range(3)] == ["full", "resumed", "resumed"]
+    assert [handshake_kind(gateway) for _ in range(3)] == ["full", "resumed", "resumed"]
     ticket = gateway.folder / "ticket"
     assert ticket.stat().st_mode & 0o777 == 0o600
 
     site.do("renew", "roof")
     site.gateway("roof")
-    assert [visit(gateway) for _ in range(2)] == ["full", "resumed"]
+    assert [handshake_kind(gateway) for _ in range(2)] == ["full", "resumed"]
     ticket.write_bytes(ticket.read_bytes()[:100])
-    assert visit(gateway) == "full"
+    assert handshake_kind(gateway) == "full"
     gateway.assert_stored_once(site.stored())
 
 
 def test_a_revoked_certificate_cannot_resume(site):
     gateway = site.gateway("roof")
-    assert visit(gateway) == "full" and (gateway.folder / "ticket").exists()
+    assert handshake_kind(gateway) == "full" and (gateway.folder / "ticket").exists()
     site.do("revoke", "roof")
     wait_for(lambda: site.server.log.read_text().count("collecting from") == 2)
     assert "is revoked" in gateway.start().problem()
@@ -49,7 +49,7 @@ def test_a_revoked_certificate_cannot_resume(site):
 
 def test_a_ticket_does_not_hide_that_the_clock_is_behind_the_brokers_certificate(site):
     gateway = site.gateway("roof")
-    assert visit(gateway) == "full"
+    assert handshake_kind(gateway) == "full"
     assert "is not yet valid" in gateway.start(**days_from_now(-400)).problem()
 
 

@@ -1,4 +1,4 @@
-"""`pqiot site sign` and `push` on the desk. tests/broker and tests/faults have the rest."""
+"""`pqiot site sign` and `push` on the admin's computer. Image tests cover the devices."""
 
 import json
 
@@ -32,7 +32,7 @@ def test_rauc_takes_a_signed_bundle_from_its_own_site_only(site, unsigned, tmp_p
 
 
 def test_a_damaged_bundle_is_not_signed(site, unsigned, tmp_path):
-    for name, (content, cause) in bundles.spoilt(unsigned).items():
+    for name, (content, cause) in bundles.damaged(unsigned).items():
         (tmp_path / name).write_bytes(content)
         assert cause in site.do("sign", tmp_path / name, "--out", tmp_path / "out", status=2).stderr
     run("truncate", "--size", "1T", tmp_path / "empty")
@@ -45,7 +45,7 @@ def test_a_damaged_bundle_is_not_signed(site, unsigned, tmp_path):
 def test_an_order_waits_on_the_broker_which_cannot_read_it(site, unsigned):
     site.set("wifi", 'ssid = "barn"\npassword = "correct horse"\ncountry = "DE"')
     site.do("add-gateway", "roof", "unwritten")
-    site.do("add-subscriber", "nosy")
+    site.do("add-subscriber", "observer")
     site.do("write", "roof", site.folder / "roof")
     site.serve()
     assert "site write" in site.do("push", "unwritten", status=2).stderr
@@ -55,13 +55,8 @@ def test_an_order_waits_on_the_broker_which_cannot_read_it(site, unsigned):
     [row] = json.loads(site.do("push", "--wait", 0, "--json").stdout)
     assert (row["name"], row["outcome"]) == ("roof", "waiting")
     site.do("push", "--check", status=1)
-    listen = [
-        *mosquitto_client("mosquitto_sub", site.port, site.export("nosy")),
-        "-C",
-        1,
-        "-F",
-        "%x",
-    ]
+    client = mosquitto_client("mosquitto_sub", site.port, site.export("observer"))
+    listen = [*client, "-C", 1, "-F", "%x"]
     order = bytes.fromhex(wait_for(lambda: run(*listen, "-t", "pqiot/roof/settings").stdout))
     assert len(order) > 10_000
-    assert not any(it in order for it in (b"correct horse", b"barn", b"PRIVATE KEY"))
+    assert not any(secret in order for secret in (b"correct horse", b"barn", b"PRIVATE KEY"))

@@ -12,7 +12,9 @@ from testbed import Site, days_from_now, run, wait_for
 
 
 def contents(folder):
-    return {it.relative_to(folder): it.read_bytes() for it in folder.rglob("*") if it.is_file()}
+    return {
+        path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
 
 
 def verify(site, files):
@@ -22,14 +24,14 @@ def verify(site, files):
     return done.stdout + done.stderr
 
 
-def test_lifetimes_are_as_documented_and_the_list_lasts_as_long_as_the_ca(site):
+def test_lifetimes_are_as_documented_and_the_crl_lasts_as_long_as_the_ca(site):
     site.do("add-gateway", "roof")
-    site.do("add-subscriber", "desk")
+    site.do("add-subscriber", "admin")
     site.do("add-subscriber", "forever", "--days", 99999)
     now = datetime.now(timezone.utc)
     days = {
-        key: round((datetime.fromisoformat(it["expires"]) - now).total_seconds() / 86400)
-        for key, it in site.listed().items()
+        key: round((datetime.fromisoformat(member["expires"]) - now).total_seconds() / 86400)
+        for key, member in site.listed().items()
     }
     assert days == {
         ("ca", "authority"): 10950,
@@ -38,7 +40,7 @@ def test_lifetimes_are_as_documented_and_the_list_lasts_as_long_as_the_ca(site):
         ("broker", "broker"): 3650,
         ("broker", "collector"): 3650,
         ("roof", "gateway"): 3650,
-        ("desk", "subscriber"): 730,
+        ("admin", "subscriber"): 730,
         ("forever", "subscriber"): 10950,
     }
     end = run("openssl", "x509", "-in", site.dir / "ca.crt", "-noout", "-enddate").stdout
@@ -54,7 +56,7 @@ def test_the_chosen_signature_is_used_and_the_keys_are_private(tmp_path, options
     site = Site(tmp_path, *options)
     site.do("add-gateway", "roof")
     files = site.export("roof")
-    assert sorted(it.name for it in files.iterdir()) == ["ca.crt", "client.crt", "client.key"]
+    assert sorted(path.name for path in files.iterdir()) == ["ca.crt", "client.crt", "client.key"]
     assert verify(site, files).endswith(": OK\n")
     assert (
         f"Algorithm: {named}" in run("openssl", "x509", "-text", "-in", files / "client.crt").stdout
@@ -63,39 +65,48 @@ def test_the_chosen_signature_is_used_and_the_keys_are_private(tmp_path, options
         assert path.stat().st_mode & 0o077 == 0, path
 
 
-def test_the_cas_key_and_the_signing_key_never_leave(site, tmp_path):
+def test_the_cas_key_and_the_signing_key_never_leave_the_site_folder(site, tmp_path):
     site.do("add-gateway", "roof")
     for name in ("roof", "broker"):
         site.do("write", name, tmp_path / "out" / name)
     site.do("export", "roof", "--out", tmp_path / "out/files")
     site.serve()
-    left = [*contents(tmp_path / "out").values(), *contents(site.dir / "data").values()]
+    exported = [*contents(tmp_path / "out").values(), *contents(site.dir / "data").values()]
     keys = {(site.dir / name).read_bytes().splitlines()[2] for name in ("ca.key", "signing.key")}
-    assert len(keys) == 2 and not any(key in file for key in keys for file in left)
+    assert len(keys) == 2 and not any(key in file for key in keys for file in exported)
 
 
 def test_twenty_gateways_get_their_own_names_and_networks(site, tmp_path):
     names = [f"roof-{n}" for n in range(1, 21)]
     site.do("add-gateway", *names)
-    seen = []
+    assigned = []
     for name in names:
         site.do("write", name, tmp_path / name)
         settings = run("pqiot", "config", "check", "--json", tmp_path / name / "pqiot.toml").stdout
         settings = json.loads(settings)
-        seen.append((settings["gateway"]["name"], settings["radio"]["network"]))
+        assigned.append((settings["gateway"]["name"], settings["radio"]["network"]))
         assert (settings["broker"]["host"], settings["broker"]["port"]) == ("127.0.0.1", site.port)
-    assert seen == list(zip(names, range(1, 21)))
+    assert assigned == list(zip(names, range(1, 21)))
 
 
-def test_commands_at_the_same_time_lose_no_member(site):
+def test_concurrent_commands_lose_no_member(site):
     command = ["pqiot", "site", "add-gateway", site.dir]
     running = [subprocess.Popen([*command, f"g{n}"], stdout=subprocess.DEVNULL) for n in range(8)]
-    assert [it.wait() for it in running] == [0] * 8
-    assert {it["network"] for it in site.listed().values()} == {None, *range(1, 9)}
+    assert [process.wait() for process in running] == [0] * 8
+    assert {member["network"] for member in site.listed().values()} == {None, *range(1, 9)}
+
+
+@pytest.fixture(scope="module")
+def read_only_site(tmp_path_factory):
+    """A site with a gateway and a subscriber, shared by tests that must not change it."""
+    site = Site(tmp_path_factory.mktemp("a site"))
+    site.do("add-gateway", "roof")
+    site.do("add-subscriber", "admin")
+    return site
 
 
 @pytest.mark.parametrize(
-    "words, cause",
+    "arguments, cause",
     [
         ("init --host other", "never overwritten"),
         ("add-gateway new ROOF", "has a member ROOF already"),
@@ -107,22 +118,21 @@ def test_commands_at_the_same_time_lose_no_member(site):
         ("revoke broker", "make a new site"),
         ("renew roof --host x", "only the broker"),
         ("renew broker --host mqtts://x", "not a host name"),
-        ("add-node desk shed", "not a gateway"),
-        ("write desk out", "site export"),
+        ("add-node admin shed", "not a gateway"),
+        ("write admin out", "site export"),
         ("write roof missing.img", "there is no image"),
         ("write roof /dev/null", "neither a file nor a folder"),
         ("write roof site", "other keys"),
         ("write roof .", "other keys"),
         ("write roof site/gateways", "other keys"),
         ("export broker --out out", "no client"),
-        ("export desk --out site/gateways/roof", "never overwritten"),
+        ("export admin --out site/gateways/roof", "never overwritten"),
     ],
 )
-def test_bad_input_is_named_and_changes_nothing(site, words, cause):
-    site.do("add-gateway", "roof")
-    site.do("add-subscriber", "desk")
+def test_bad_input_is_named_and_changes_nothing(read_only_site, arguments, cause):
+    site = read_only_site
     before = contents(site.folder)
-    assert cause in site.do(*words.split(), cwd=site.folder, status=2).stderr
+    assert cause in site.do(*arguments.split(), cwd=site.folder, status=2).stderr
     assert contents(site.folder) == before
 
 
@@ -136,13 +146,15 @@ def test_a_bad_init_makes_nothing(tmp_path, options, cause):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_later_ledger_or_a_mistake_in_the_settings_is_named(site, tmp_path):
+def test_a_newer_site_json_or_a_mistake_in_the_settings_is_named(site, tmp_path):
     site.do("add-gateway", "roof")
     site.set("radio", "band = 900")
     assert "pqiot.toml, line" in site.do("write", "roof", tmp_path / "out", status=2).stderr
-    assert "revoked: 1" in site.do("revoke", "roof").stdout, "which must never be held up"
-    ledger = site.dir / "site.json"
-    ledger.write_text(ledger.read_text().replace('"version": 1', '"version": 2'))
+    assert "revoked: 1" in site.do("revoke", "roof").stdout, (
+        "bad settings must not block a revocation"
+    )
+    site_json = site.dir / "site.json"
+    site_json.write_text(site_json.read_text().replace('"version": 1', '"version": 2'))
     assert "newer pqiot" in site.do("list", status=2).stderr
 
 

@@ -7,19 +7,21 @@ from testbed import days_from_now, mosquitto_client, run
 
 
 def zero(file):
-    """As a card leaves a file whose blocks were never written."""
+    """Fills a database with zeros, as an SD card does with blocks that were never written."""
     for part in file.parent.glob(f"{file.name}*"):
         part.write_bytes(bytes(part.stat().st_size))
 
 
-def doctor(gateway, *options, **how):
-    done = run("pqiot", "doctor", "--json", "--dir", gateway.folder, *options, status=1, **how)
+def doctor(gateway, *options, **run_options):
+    done = run(
+        "pqiot", "doctor", "--json", "--dir", gateway.folder, *options, status=1, **run_options
+    )
     checks = json.loads(done.stdout)
-    assert all(it["remedy"] for it in checks if it["verdict"] in ("warning", "failed"))
-    return {it["name"]: f"{it['verdict']}: {it['finding']}" for it in checks}
+    assert all(check["remedy"] for check in checks if check["verdict"] in ("warning", "failed"))
+    return {check["name"]: f"{check['verdict']}: {check['finding']}" for check in checks}
 
 
-def test_a_database_of_zeros_is_set_aside_and_reported_and_the_service_goes_on(site):
+def test_a_database_of_zeros_is_set_aside_and_reported_and_the_service_continues(site):
     site.serve()
     gateway = site.gateway("roof").start()
     gateway.take(3)
@@ -31,16 +33,16 @@ def test_a_database_of_zeros_is_set_aside_and_reported_and_the_service_goes_on(s
 
     site.serve()
     assert "set it aside as" in site.server.log.read_text()
-    gateway.start().status(lambda it: "queue.sqlite.damaged-1" in str(it["problems"]))
+    gateway.start().status(lambda status: "queue.sqlite.damaged-1" in str(status["problems"]))
     assert "set aside" in doctor(gateway)["storage"]
-    assert all(set(it.with_suffix(".sqlite.damaged-1").read_bytes()) == {0} for it in files)
+    assert all(set(path.with_suffix(".sqlite.damaged-1").read_bytes()) == {0} for path in files)
     gateway.ids.clear()
     gateway.take(4)
     gateway.drain()
     gateway.assert_stored_once(site.stored())
 
 
-def test_the_doctor_names_each_trouble_and_its_bundle_has_no_secret(site, tmp_path):
+def test_doctor_names_each_problem_and_its_bundle_has_no_secret(site, tmp_path):
     site.set("broker", 'password = "correct horse"')
     site.do("add-gateway", "roof", "--days", 30)
     gateway = site.gateway("roof").start()
@@ -55,23 +57,23 @@ def test_the_doctor_names_each_trouble_and_its_bundle_has_no_secret(site, tmp_pa
     bundle = (tmp_path / "support.txt").read_text()
     order_key = json.loads((gateway.folder / "broker/order.key").read_text())["key"]
     assert 'name = "roof"' in bundle
-    assert not any(it in bundle for it in ("correct horse", "PRIVATE KEY", order_key))
+    assert not any(secret in bundle for secret in ("correct horse", "PRIVATE KEY", order_key))
 
     site.serve()
-    gateway.status(lambda it: it["broker"]["group"])
+    gateway.status(lambda status: status["broker"]["group"])
     assert doctor(gateway)["broker"].startswith("ok")
 
 
-def test_a_message_over_the_limit_is_refused_and_the_service_goes_on(site, tmp_path):
+def test_a_message_over_the_limit_is_refused_and_the_service_continues(site, tmp_path):
     site.serve()
     gateway = site.gateway("roof").start()
     client = mosquitto_client("mosquitto_pub", site.port, site.export("roof"))
-    for size, is_taken in ((1 << 20, True), (2 << 20, False)):
+    for size, is_accepted in ((1 << 20, True), (2 << 20, False)):
         (tmp_path / "large").write_bytes(b"[" * size)
         done = run(
             *client, "-d", "-t", "pqiot/roof/shed/reading", "-f", tmp_path / "large", status=None
         )
-        assert ("received PUBACK" in done.stdout) == is_taken
+        assert ("received PUBACK" in done.stdout) == is_accepted
     gateway.take(3)
     gateway.drain()
     gateway.assert_stored_once(site.stored())

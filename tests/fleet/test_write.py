@@ -28,10 +28,10 @@ def test_an_image_keeps_its_owners_settings_and_no_trace_of_another_gateway(site
     site.do("add-node", "east", "--from", tmp_path / "nodes.toml")
 
     site.do("write", "east", card.path)
-    easts = [card.read("broker/client.key").splitlines()[2], f"{7:032}".encode()]
-    assert all(secret in card.path.read_bytes() for secret in easts)
+    east_secrets = [card.read("broker/client.key").splitlines()[2], f"{7:032}".encode()]
+    assert all(secret in card.path.read_bytes() for secret in east_secrets)
     site.do("write", "west", card.path)
-    assert not any(secret in card.path.read_bytes() for secret in easts)
+    assert not any(secret in card.path.read_bytes() for secret in east_secrets)
     assert card.read("broker/client.key") == (site.dir / "gateways/west/client.key").read_bytes()
 
     text = card.read("pqiot.toml").decode()
@@ -77,7 +77,7 @@ def test_a_card_that_would_lose_something_is_left_alone(site, card, name, file, 
     assert card.path.read_bytes() == before
 
 
-def test_what_is_no_whole_image_is_left_alone(site, card):
+def test_an_invalid_or_truncated_image_is_left_alone(site, card):
     site.do("add-gateway", "roof")
     whole = card.path.read_bytes()
     packed = run("sh", "-c", f"xz -0c '{card.path}' | head -c 99 | od -An -v -tx1").stdout

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from emulator import pi_processor
-from support import TOP, ask, run, wait_for
+from support import TOP, pqiot_json, run, wait_for
 from testbed import Site
 
 ROOT = TOP / "output/debian/arm64/usr"
@@ -27,7 +27,7 @@ def test_the_trace_shows_aes_instructions_only_if_the_processor_has_them(tmp_pat
 
 @pytest.mark.long
 def test_no_family_needs_an_instruction_that_the_board_lacks(tmp_path):
-    catalogue = ask("algorithms")
+    catalogue = pqiot_json("algorithms")
     firsts = {it["family"]: it for it in reversed(catalogue)}.values()
     others = [it for it in catalogue if it["name"] in ("Kyber512-90s", "SPHINCS+-SHA2-128f-simple")]
     assert len(others) == 2
