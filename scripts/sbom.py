@@ -115,7 +115,7 @@ def main() -> None:
         files |= {f"debian/common-licenses/{it.name}": it for it in common}
     else:
         parts = list(buildroot(arguments.buildroot))
-    for workspace in (TOP, TOP / "modules"):
+    for workspace in (TOP, TOP / "modules", TOP / "modules/sike"):
         parts += crates(workspace, arguments.target)
     for _, more in parts:
         files |= more

@@ -5,6 +5,7 @@
 set -euo pipefail
 boards=$(dirname "$0")/..
 options=()
+[ -n "${PQIOT_DEMO_IMAGE:-}" ] || options+=(--needs "$boards/common/release-needs.txt")
 for folder in common "${@:2}"; do
 	options+=(--kernel "$boards/$folder/linux.fragment")
 	[ ! -e "$boards/$folder/needs.txt" ] || options+=(--needs "$boards/$folder/needs.txt")

@@ -30,22 +30,26 @@ PQIOT_OVERRIDE_SRCDIR_RSYNC_EXCLUSIONS = \
 	--exclude='*'
 
 # The benchmark's figures must not depend on the options chosen for the rest of
-# the image. oqs-sys runs bindgen with the build machine's libclang.
+# the image, so the profiles are set as the workspaces have them. oqs-sys runs
+# bindgen with the build machine's libclang.
 PQIOT_CARGO_BUILD_OPTS = $(if $(BR2_ENABLE_DEBUG),--release)
 PQIOT_CARGO_ENV = \
 	BINDGEN_EXTRA_CLANG_ARGS="--sysroot=$(STAGING_DIR)" \
 	CARGO_PROFILE_RELEASE_DEBUG_ASSERTIONS=false \
 	CARGO_PROFILE_RELEASE_LTO=false \
-	CARGO_PROFILE_RELEASE_OPT_LEVEL=3 \
+	CARGO_PROFILE_RELEASE_OPT_LEVEL=s \
 	CARGO_PROFILE_RELEASE_OVERFLOW_CHECKS=false \
 	CARGO_TARGET_DIR=$(@D)/target \
 	CFLAGS="$(filter-out -O%,$(TARGET_CFLAGS))" \
 	PKG_CONFIG_ALLOW_CROSS=1
 
+# The algorithm families, each of which becomes a shared object.
+PQIOT_MODULE_WORKSPACES = modules modules/sike
+
 # Buildroot vendors no crates for a local package. They go into its download
 # folder, checked against the hashes in Cargo.lock.
 define PQIOT_FETCH_CRATES
-	$(foreach workspace,. modules,\
+	$(foreach workspace,. $(PQIOT_MODULE_WORKSPACES),\
 		$(HOST_MAKE_ENV) $(PKG_COMMON_CARGO_ENV) \
 			cargo fetch --locked --manifest-path $(PQIOT_SITE)/$(workspace)/Cargo.toml
 	)
@@ -53,9 +57,11 @@ endef
 PQIOT_PRE_BUILD_HOOKS += PQIOT_FETCH_CRATES
 
 define PQIOT_BUILD_MODULES
-	cd $(@D)/modules && \
-		$(TARGET_MAKE_ENV) $(TARGET_CONFIGURE_OPTS) $(PKG_CARGO_ENV) $(PQIOT_CARGO_ENV) \
-		cargo build --offline --release --locked
+	$(foreach workspace,$(PQIOT_MODULE_WORKSPACES),\
+		cd $(@D)/$(workspace) && \
+			$(TARGET_MAKE_ENV) $(TARGET_CONFIGURE_OPTS) $(PKG_CARGO_ENV) $(PQIOT_CARGO_ENV) \
+			CARGO_PROFILE_RELEASE_OPT_LEVEL=3 cargo build --offline --release --locked
+	)
 endef
 PQIOT_POST_BUILD_HOOKS += PQIOT_BUILD_MODULES
 

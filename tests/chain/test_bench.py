@@ -154,7 +154,7 @@ def test_an_ordinary_user_gets_a_namespace_too():
         as_user = "setpriv --reuid 65534 --regid 65534 --clear-groups"
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o777)
-        program = shutil.copy(shutil.which("pqiot"), folder)
+        program = shutil.copy(shutil.which("pqiot-lab"), folder)
         options = "--suite handshake --algorithms X25519 --iterations 1 --json --out out"
         done = run(*as_user.split(), program, "bench", *options.split(), cwd=folder)
     assert json.loads(done.stdout)["outcome"] == "complete"

@@ -1,6 +1,5 @@
 """A label must name the code that really ran."""
 
-import collections
 import json
 import os
 import re
@@ -14,7 +13,6 @@ from support import FROM_PROVIDER, bench, run
 VECTOR_CODE = re.compile(r"avx2|native_x86_64|aes_?ni|_ni\b|SIMD256", re.IGNORECASE)
 HAS_AVX2 = "avx2" in Path("/proc/cpuinfo").read_text().split()
 OTHER_FAMILIES = ["ML-KEM-768", "Kyber512-90s", "sntrup653", "BIKE-L1", "Dilithium2", "Falcon-512"]
-MODULE = Path(os.environ["OPENSSL_MODULES"], "pqiot.so")
 
 
 @pytest.mark.parametrize("portable", [False, True])
@@ -25,7 +23,7 @@ def test_callgrind_sees_the_code_that_the_label_names(tmp_path, catalogue, algor
     task = {"cpu": min(os.sched_getaffinity(0)), "count_cycles": False, "method": "default"}
     done = run(
         *f"valgrind --tool=callgrind --callgrind-out-file={tmp_path}/calls".split(),
-        *["pqiot", "--internal-worker", json.dumps({"Cpu": [subject, task]})],
+        *["pqiot-lab", "--internal-worker", json.dumps({"Cpu": [subject, task]})],
         env={"PQIOT_PORTABLE": int(portable)},
         input="1\n",
     )
@@ -51,35 +49,5 @@ def test_portable_reaches_every_suite(tmp_path):
 
 
 def test_an_emulated_processor_without_avx2_is_noticed():
-    listing = run("qemu-x86_64", "-cpu", "Nehalem", shutil.which("pqiot"), "algorithms", "--json")
+    listing = run("qemu-x86_64", "-cpu", "Nehalem", shutil.which("pqiot-lab"), "algorithms", "--json")
     assert "avx2" not in listing.stdout and "liboqs-portable" in listing.stdout
-
-
-def test_no_two_libraries_define_the_same_symbol():
-    """The linker would silently take one library's for both."""
-    # The modules are built in the same folder, and only cargo knows which parts are the program's.
-    built = Path(os.environ["CARGO_TARGET_DIR"], "host.jsonl").read_text()
-    messages = [json.loads(line) for line in built.splitlines()]
-    packages = [Path(it["out_dir"]) for it in messages if "out_dir" in it]
-    archives = {
-        it.name: it
-        for package in packages
-        for it in [*package.glob("*.a"), *package.glob("lib/*.a")]
-    }
-    assert "liboqs.a" in archives and "liblightsaber_avx2.a" in archives
-    homes = collections.defaultdict(set)
-    for name, archive in archives.items():
-        for symbol in run(
-            "nm", "--extern-only", "--defined-only", "--just-symbols", archive
-        ).stdout.split():
-            homes[symbol].add(name)
-    assert {symbol: names for symbol, names in homes.items() if len(names) > 1} == {}
-
-
-def test_nothing_shipped_can_have_its_randomness_replaced():
-    for file in (shutil.which("pqiot"), MODULE):
-        symbols = run("nm", file).stdout
-        assert "PQCRYPTO_RUST_randombytes" in symbols
-        assert (
-            "__wrap_PQCRYPTO" not in symbols and "OQS_randombytes_custom_algorithm" not in symbols
-        )

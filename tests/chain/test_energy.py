@@ -12,7 +12,7 @@ from testbed import run
 
 
 def published(name):
-    lines = (TOP / f"crates/energy/published/{name}.csv").read_text().splitlines()
+    lines = (TOP / f"crates/lab/energy/published/{name}.csv").read_text().splitlines()
     return list(csv.DictReader(line for line in lines if not line.startswith("#")))
 
 

@@ -10,7 +10,7 @@ PARTS = ["key_exchange_bytes", "certificate_bytes", "signature_bytes", "other_by
 
 
 def test_it_has_the_pkis_of_schoeffel_2022_and_their_counterparts(full):
-    lines = (TOP / "crates/energy/published/pkis.csv").read_text().splitlines()
+    lines = (TOP / "crates/lab/energy/published/pkis.csv").read_text().splitlines()
     published = csv.DictReader(line for line in lines if not line.startswith("#"))
     eight = {"{server}/{server}/{client}".format(**row) for row in published}
     wanted = eight | {pki.replace("Dilithium2", "ML-DSA-44") for pki in eight}

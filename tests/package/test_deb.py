@@ -34,7 +34,7 @@ def test_the_arm64_package_takes_neon_on_a_cortex_a53(tmp_path):
     for name in ("node.hex", "bridge.hex"):
         run("cmp", tmp_path / "usr/share/pqiot/firmware" / name, TOP / "output/firmware" / name)
     listing = run(
-        "qemu-aarch64", "-cpu", "cortex-a53", tmp_path / "usr/bin/pqiot", "algorithms", "--json"
+        "qemu-aarch64", "-cpu", "cortex-a53", tmp_path / "usr/bin/pqiot-lab", "algorithms", "--json"
     )
     paths = {it["name"]: it["implementations"] for it in json.loads(listing.stdout)}
     assert paths["Kyber512"] == ["liboqs-neon"]

@@ -1,116 +1,56 @@
-//! What pqiot and its modules agree on. A module exports one function, [`ENTRY`].
+//! ../pqiot_module.h in Rust, for pqiot and for the modules. The header documents each item, and
+//! tests/chain/test_modules.py holds the two together.
 
-use std::{
-    ffi::{c_char, c_int, CStr},
-    sync::OnceLock,
-};
+use std::ffi::{c_char, c_int, CStr};
 
-pub use pastey::paste;
+pub const ENTRY: &CStr = c"pqiot_module_2";
 
-/// An [`Entry`]. The number changes whenever this file's types do.
-pub const ENTRY: &CStr = c"pqiot_module_1";
+pub type Entry = unsafe extern "C" fn(&Host, *const c_char, *const c_char, &mut Routines) -> bool;
+pub type RandomBytes = unsafe extern "C" fn(*mut u8, usize);
+pub type Keypair = unsafe extern "C" fn(*mut u8, *mut u8) -> c_int;
+pub type Encaps = unsafe extern "C" fn(*mut u8, *mut u8, *const u8) -> c_int;
+pub type Decaps = unsafe extern "C" fn(*mut u8, *const u8, *const u8) -> c_int;
+pub type Sign = unsafe extern "C" fn(*mut u8, *mut usize, *const u8, usize, *const u8) -> c_int;
+pub type Verify = unsafe extern "C" fn(*const u8, usize, *const u8, usize, *const u8) -> c_int;
 
-/// Looks a KEM up by its name in the catalogue. A module has no source of randomness but the one
-/// that it is first given.
-pub type Entry = unsafe extern "C" fn(*const c_char, Random, &mut MaybeRoutines) -> bool;
-pub type MaybeRoutines = std::mem::MaybeUninit<Routines>;
-pub type Random = unsafe extern "C" fn(*mut u8, usize);
+/// The bits of [`Host::cpu_features`].
+pub mod cpu {
+    pub const ADX: u32 = 1 << 0;
+    pub const AES: u32 = 1 << 1;
+    pub const AVX: u32 = 1 << 2;
+    pub const AVX2: u32 = 1 << 3;
+    pub const BMI1: u32 = 1 << 4;
+    pub const BMI2: u32 = 1 << 5;
+    pub const PCLMULQDQ: u32 = 1 << 6;
+    pub const POPCNT: u32 = 1 << 7;
+    pub const ARM_AES: u32 = 1 << 8;
+    pub const ARM_SHA2: u32 = 1 << 9;
+    pub const ARM_NEON: u32 = 1 << 10;
+}
 
-/// The three C functions of NIST's submission API.
 #[repr(C)]
-#[derive(Debug, Clone, Copy)]
+pub struct Host {
+    pub random_bytes: RandomBytes,
+    pub cpu_features: u32,
+}
+
+#[repr(C)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Routines {
-    pub keypair: unsafe extern "C" fn(*mut u8, *mut u8) -> c_int,
-    pub encaps: unsafe extern "C" fn(*mut u8, *mut u8, *const u8) -> c_int,
-    pub decaps: unsafe extern "C" fn(*mut u8, *const u8, *const u8) -> c_int,
-    /// What the C code reads and writes: public key, secret key, ciphertext, shared secret.
-    pub lengths: [usize; 4],
+    pub public_key_bytes: usize,
+    pub secret_key_bytes: usize,
+    pub output_bytes: usize,
+    pub shared_secret_bytes: usize,
+    pub keypair: Option<Keypair>,
+    pub encaps: Option<Encaps>,
+    pub decaps: Option<Decaps>,
+    pub sign: Option<Sign>,
+    pub verify: Option<Verify>,
 }
 
-#[doc(hidden)]
-pub static RANDOM: OnceLock<Random> = OnceLock::new();
-
-/// Makes a crate a module. `$find` takes a name and gives its [`Routines`]. `$random` is the C
-/// library's own source of randomness, which the crate's build.rs has the linker wrap.
-#[macro_export]
-macro_rules! module {
-    ($find:expr, $random:ident) => {
-        #[no_mangle]
-        unsafe extern "C" fn pqiot_module_1(
-            name: *const std::ffi::c_char,
-            random: $crate::Random,
-            routines: &mut $crate::MaybeRoutines,
-        ) -> bool {
-            $crate::RANDOM.get_or_init(|| random);
-            // SAFETY: pqiot passes a C string.
-            let name = unsafe { std::ffi::CStr::from_ptr(name) };
-            $find(name).map(|found| routines.write(found)).is_some()
-        }
-
-        $crate::paste! {
-            #[no_mangle]
-            unsafe extern "C" fn [<__wrap_ $random>](out: *mut u8, len: usize) -> std::ffi::c_int {
-                let random = $crate::RANDOM.get().expect("the entry comes before any routine");
-                // SAFETY: the C library gives room for `len` bytes.
-                unsafe { random(out, len) };
-                0
-            }
-        }
-    };
-}
-
-/// The [`Routines`] of one of PQClean's builds, by its pqcrypto crate and its symbols' prefix.
-#[macro_export]
-macro_rules! pqclean {
-    ($krate:ident, $prefix:ident) => {
-        $crate::paste! {
-            $crate::Routines {
-                keypair: $krate::ffi::[<PQCLEAN_ $prefix _crypto_kem_keypair>],
-                encaps: $krate::ffi::[<PQCLEAN_ $prefix _crypto_kem_enc>],
-                decaps: $krate::ffi::[<PQCLEAN_ $prefix _crypto_kem_dec>],
-                lengths: [
-                    $krate::ffi::[<PQCLEAN_ $prefix _CRYPTO_PUBLICKEYBYTES>],
-                    $krate::ffi::[<PQCLEAN_ $prefix _CRYPTO_SECRETKEYBYTES>],
-                    $krate::ffi::[<PQCLEAN_ $prefix _CRYPTO_CIPHERTEXTBYTES>],
-                    $krate::ffi::[<PQCLEAN_ $prefix _CRYPTO_BYTES>],
-                ],
-            }
-        }
-    };
-}
-
-/// The [`Routines`] that liboqs has under a name, for either version of `oqs_sys`.
-#[macro_export]
-macro_rules! liboqs {
-    ($name:expr) => {{
-        use std::{ffi::c_int, mem::transmute};
-
-        use oqs_sys::{common::OQS_STATUS, kem};
-
-        type Keypair<S> = unsafe extern "C" fn(*mut u8, *mut u8) -> S;
-        type Encaps<S> = unsafe extern "C" fn(*mut u8, *mut u8, *const u8) -> S;
-        type Decaps<S> = unsafe extern "C" fn(*mut u8, *const u8, *const u8) -> S;
-
-        let name: &std::ffi::CStr = $name;
-        // SAFETY: the descriptor is read only between `new` and `free`, and its functions are
-        // static. OQS_STATUS is a C enum, returned as an int is.
-        unsafe {
-            let descriptor = kem::OQS_KEM_new(name.as_ptr());
-            let routines = descriptor.as_ref().and_then(|kem| {
-                Some($crate::Routines {
-                    keypair: transmute::<Keypair<OQS_STATUS>, Keypair<c_int>>(kem.keypair?),
-                    encaps: transmute::<Encaps<OQS_STATUS>, Encaps<c_int>>(kem.encaps?),
-                    decaps: transmute::<Decaps<OQS_STATUS>, Decaps<c_int>>(kem.decaps?),
-                    lengths: [
-                        kem.length_public_key,
-                        kem.length_secret_key,
-                        kem.length_ciphertext,
-                        kem.length_shared_secret,
-                    ],
-                })
-            });
-            kem::OQS_KEM_free(descriptor);
-            routines
-        }
-    }};
+impl Routines {
+    /// Returns the four lengths, in the order of the fields.
+    pub fn lengths(&self) -> [usize; 4] {
+        [self.public_key_bytes, self.secret_key_bytes, self.output_bytes, self.shared_secret_bytes]
+    }
 }

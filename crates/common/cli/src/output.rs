@@ -1,0 +1,33 @@
+//! Prints a command's result.
+
+use std::{
+    fmt,
+    fs::{self, File},
+    io::{self, Write},
+    path::Path,
+};
+
+use anyhow::{Context, Result};
+use pqiot_os::BadInput;
+use tabled::{builder::Builder, settings::Style};
+
+/// Overwrites nothing, and leaves no half of a file that could pass for a whole one.
+pub fn write_new(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let cannot = || format!("cannot make {}", path.display());
+    let mut file = File::create_new(path).with_context(|| BadInput(cannot()))?;
+    write(&mut file).with_context(cannot).inspect_err(|_| _ = fs::remove_file(path))
+}
+
+/// The first row is the headings.
+pub fn table(rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> String {
+    Builder::from_iter(rows).build().with(Style::blank()).to_string()
+}
+
+/// Like `println!`, but a closed pipe is an error and not a panic.
+pub fn print(text: impl fmt::Display) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{text}")?)
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(serde_json::to_string_pretty(value)?)
+}

@@ -1,0 +1,21 @@
+//! What pqiot needs of the operating system: files that survive a power cut, child processes,
+//! locks, the log and systemd's watchdog.
+
+mod address;
+mod error;
+mod file;
+mod lock;
+pub mod logging;
+pub mod process;
+mod release;
+mod secret_file;
+mod time;
+pub mod watchdog;
+
+pub use address::Address;
+pub use error::BadInput;
+pub use file::{cannot_write, make_private_folder, read_if_there, replace_file};
+pub use lock::Lock;
+pub use release::{image_build, os_release};
+pub use secret_file::{remove_secret, replace_secret};
+pub use time::{unix_ms, unix_seconds};

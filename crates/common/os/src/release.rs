@@ -1,0 +1,15 @@
+//! /etc/os-release.
+
+use std::{fs, path::Path};
+
+/// Returns the value of `key` in the os-release file of the system at `root`.
+pub fn os_release(root: &Path, key: &str) -> Option<String> {
+    let text = fs::read_to_string(root.join("etc/os-release")).ok()?;
+    let value = text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='))?;
+    Some(value.trim().trim_matches('"').to_owned())
+}
+
+/// Returns the build id of the pqiot image that this runs on, or None on any other system.
+pub fn image_build() -> Option<String> {
+    os_release("/".as_ref(), "PQIOT_BUILD")
+}

@@ -1,0 +1,215 @@
+//! A key with its certificate, and what a CA's can sign.
+
+use std::{fs, net::IpAddr, path::Path};
+
+use anyhow::{ensure, Context, Result};
+use openssl::{
+    asn1::{Asn1Time, Asn1TimeRef},
+    bn::{BigNum, MsbOption},
+    hash::MessageDigest,
+    nid::Nid,
+    pkey::{PKey, Private},
+    x509::{
+        extension::{
+            AuthorityKeyIdentifier, BasicConstraints, CrlNumber, ExtendedKeyUsage, KeyUsage,
+            SubjectAlternativeName, SubjectKeyIdentifier,
+        },
+        X509Builder, X509Crl, X509CrlBuilder, X509Name, X509Ref, X509RevokedBuilder, X509,
+    },
+};
+use pqiot_catalogue::Algorithm;
+use pqiot_os::replace_file;
+use pqiot_tls::{digest_for, provider};
+
+pub struct Request<'a> {
+    pub algorithm: &'a Algorithm,
+    /// The common name, which a broker takes for the user name.
+    pub name: &'a str,
+    /// Tells apart those who share a common name.
+    pub member: Option<&'a str>,
+    pub purpose: Purpose<'a>,
+    pub validity: Validity,
+}
+
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    Authority,
+    /// Under these host names and addresses.
+    Server(&'a [String]),
+    Client,
+    Signing,
+}
+
+/// In seconds since 1970.
+#[derive(Clone, Copy)]
+pub struct Validity {
+    pub from: i64,
+    pub until: i64,
+}
+
+impl Validity {
+    /// To the end of the year 9999, which RFC 5280 reads as never.
+    pub const ALWAYS: Self = Self { from: 0, until: 253_402_300_799 };
+
+    pub fn of(certificate: &X509Ref) -> Result<Self> {
+        Ok(Self {
+            from: unix_seconds(certificate.not_before())?,
+            until: unix_seconds(certificate.not_after())?,
+        })
+    }
+}
+
+fn unix_seconds(time: &Asn1TimeRef) -> Result<i64> {
+    let since = Asn1Time::from_unix(0)?.diff(time)?;
+    Ok(i64::from(since.days) * 86_400 + i64::from(since.secs))
+}
+
+impl Request<'_> {
+    pub fn sign_itself(self) -> Result<Credentials> {
+        self.sign(None)
+    }
+
+    fn sign(self, issuer: Option<&Credentials>) -> Result<Credentials> {
+        let key = pqiot_tls::signing_key(self.algorithm);
+        let key = key.with_context(|| format!("cannot make a key for {}", self.algorithm.name))?;
+        let mut subject = X509Name::builder()?;
+        subject.append_entry_by_nid(Nid::COMMONNAME, self.name)?;
+        if let Some(member) = self.member {
+            subject.append_entry_by_nid(Nid::USERID, member)?;
+        }
+        let subject = subject.build();
+        let mut serial = BigNum::new()?;
+        serial.rand(127, MsbOption::ONE, false)?;
+
+        let mut draft = X509::builder()?;
+        draft.set_version(2)?;
+        draft.set_serial_number(&*serial.to_asn1_integer()?)?;
+        draft.set_subject_name(&subject)?;
+        draft.set_issuer_name(issuer.map_or(&subject, |it| it.certificate.subject_name()))?;
+        draft.set_not_before(&*Asn1Time::from_unix(self.validity.from)?)?;
+        draft.set_not_after(&*Asn1Time::from_unix(self.validity.until)?)?;
+        draft.set_pubkey(&key)?;
+        add_extensions(&mut draft, self.purpose, issuer)?;
+
+        let signer = issuer.map_or(&key, |it| &it.key);
+        draft.sign(signer, digest(signer))?;
+        Ok(Credentials { key, certificate: draft.build() })
+    }
+}
+
+pub struct Credentials {
+    key: PKey<Private>,
+    pub certificate: X509,
+}
+
+impl Credentials {
+    pub fn from_pem(certificate: &[u8], key: &[u8]) -> Result<Self> {
+        let parse =
+            || X509::from_pem(certificate).ok().context("the certificate is not in PEM form");
+        if parse()?.public_key().is_err() {
+            provider::load().context("OpenSSL alone does not know the certificate's algorithm")?;
+        }
+        let certificate = parse()?;
+        let key = PKey::private_key_from_pem_passphrase(key, b"").ok();
+        let key = key.context("the key is not in PEM form, or has a passphrase")?;
+        ensure!(certificate.public_key()?.public_eq(&key), "the key is not the certificate's");
+        Ok(Self { key, certificate })
+    }
+
+    /// STEM.crt and STEM.key.
+    pub fn read(dir: &Path, stem: &str) -> Result<Self> {
+        let path = dir.join(stem);
+        let file = |suffix| fs::read(path.with_extension(suffix));
+        let read = || Self::from_pem(&file("crt")?, &file("key")?);
+        read().with_context(|| format!("cannot use {}.crt and .key", path.display()))
+    }
+
+    pub fn write(&self, dir: &Path, stem: &str) -> Result<()> {
+        let (path, [certificate, key]) = (dir.join(stem), self.to_pem()?);
+        replace_file(&path.with_extension("key"), &key, 0o600)?;
+        replace_file(&path.with_extension("crt"), &certificate, 0o644)
+    }
+
+    /// The certificate and the key.
+    pub fn to_pem(&self) -> Result<[Vec<u8>; 2]> {
+        Ok([self.certificate.to_pem()?, self.key.private_key_to_pem_pkcs8()?])
+    }
+
+    pub fn key(&self) -> &PKey<Private> {
+        &self.key
+    }
+
+    pub fn issue(&self, request: Request) -> Result<Self> {
+        request.sign(Some(self))
+    }
+
+    /// Nothing if that is not a list that it signed.
+    pub fn count_revoked(&self, pem: &[u8]) -> Option<usize> {
+        let list =
+            X509Crl::from_pem(pem).ok().filter(|it| it.verify(&self.key).unwrap_or(false))?;
+        Some(list.get_revoked().map_or(0, |it| it.len()))
+    }
+
+    /// As PEM, from each serial number in hexadecimal and when it was revoked. It is valid for as
+    /// long as the CA is, since a broker with an expired list lets nobody in.
+    pub fn revocation_list(&self, revoked: &[(&str, i64)]) -> Result<Vec<u8>> {
+        let mut list = X509CrlBuilder::new()?;
+        list.set_issuer_name(self.certificate.subject_name())?;
+        list.set_last_update(self.certificate.not_before())?;
+        list.set_next_update(self.certificate.not_after())?;
+        for &(serial, when) in revoked {
+            let mut entry = X509RevokedBuilder::new()?;
+            entry.set_serial_number(&*BigNum::from_hex_str(serial)?.to_asn1_integer()?)?;
+            entry.set_revocation_date(&*Asn1Time::from_unix(when)?)?;
+            list.add_revoked(entry.build())?;
+        }
+        let lender = X509::builder()?;
+        let context = lender.x509v3_context(Some(&self.certificate), None);
+        list.append_extension(AuthorityKeyIdentifier::new().keyid(true).build(&context)?)?;
+        list.append_extension(
+            CrlNumber::new(BigNum::from_u32(revoked.len() as u32 + 1)?)?.build()?,
+        )?;
+        list.sort()?;
+        list.sign(&self.key, digest(&self.key))?;
+        Ok(list.build()?.to_pem()?)
+    }
+}
+
+fn digest(signer: &PKey<Private>) -> MessageDigest {
+    digest_for(signer).unwrap_or(MessageDigest::null())
+}
+
+fn add_extensions(
+    draft: &mut X509Builder,
+    purpose: Purpose,
+    issuer: Option<&Credentials>,
+) -> Result<()> {
+    let context = draft.x509v3_context(issuer.map(|it| &*it.certificate), None);
+    let mut extensions = vec![SubjectKeyIdentifier::new().build(&context)?];
+    match purpose {
+        Purpose::Authority => {
+            extensions.push(BasicConstraints::new().critical().ca().pathlen(0).build()?);
+            extensions.push(KeyUsage::new().critical().key_cert_sign().crl_sign().build()?);
+        }
+        Purpose::Server(hosts) => {
+            let mut names = SubjectAlternativeName::new();
+            for host in hosts {
+                match host.parse::<IpAddr>() {
+                    Ok(_) => names.ip(host),
+                    Err(_) => names.dns(host),
+                };
+            }
+            extensions.push(names.build(&context)?);
+            extensions.push(ExtendedKeyUsage::new().server_auth().build()?);
+        }
+        Purpose::Client => extensions.push(ExtendedKeyUsage::new().client_auth().build()?),
+        Purpose::Signing => extensions.push(ExtendedKeyUsage::new().code_signing().build()?),
+    }
+    if !matches!(purpose, Purpose::Authority) {
+        extensions.push(KeyUsage::new().critical().digital_signature().build()?);
+    }
+    if issuer.is_some() {
+        extensions.push(AuthorityKeyIdentifier::new().keyid(true).build(&context)?);
+    }
+    Ok(extensions.into_iter().try_for_each(|it| draft.append_extension(it))?)
+}

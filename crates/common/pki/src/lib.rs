@@ -1,0 +1,101 @@
+//! Small certificate authorities: one root, no intermediate.
+
+mod credentials;
+
+use std::{fmt, path::Path, str::FromStr};
+
+use anyhow::{bail, ensure, Result};
+pub use credentials::{Credentials, Purpose, Request, Validity};
+use pqiot_catalogue::Algorithm;
+use pqiot_os::replace_file;
+
+/// An algorithm of the catalogue that can sign.
+pub fn signature(name: &str) -> Result<&'static Algorithm> {
+    let algorithm = pqiot_catalogue::find(name)?;
+    ensure!(
+        !algorithm.is_kem(),
+        "{} cannot sign; `pqiot algorithms` lists those that can",
+        algorithm.name
+    );
+    Ok(algorithm)
+}
+
+/// The signature algorithm of each party, written `CA/SERVER[/CLIENT]`.
+#[derive(Debug, Clone, Copy)]
+pub struct Pki {
+    pub ca: &'static Algorithm,
+    pub server: &'static Algorithm,
+    pub client: Option<&'static Algorithm>,
+}
+
+impl FromStr for Pki {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (ca, server, client) =
+            match text.split('/').map(signature).collect::<Result<Vec<_>>>()?[..] {
+                [ca, server] => (ca, server, None),
+                [ca, server, client] => (ca, server, Some(client)),
+                _ => bail!("expected CA/SERVER or CA/SERVER/CLIENT, such as ML-DSA-65/ML-DSA-65"),
+            };
+        Self::new(ca, server, client)
+    }
+}
+
+impl fmt::Display for Pki {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}/{}", self.ca.name, self.server.name)?;
+        self.client.map_or(Ok(()), |client| write!(f, "/{}", client.name))
+    }
+}
+
+impl Pki {
+    pub fn new(
+        ca: &'static Algorithm,
+        server: &'static Algorithm,
+        client: Option<&'static Algorithm>,
+    ) -> Result<Self> {
+        if let Some(it) = [server].into_iter().chain(client).find(|it| it.tls_scheme().is_none()) {
+            bail!("OpenSSL's TLS cannot sign with {0}, so only the CA can have it, as in {0}/ML-DSA-65", it.name);
+        }
+        Ok(Self { ca, server, client })
+    }
+
+    /// Each once.
+    pub fn algorithms(&self) -> Vec<&'static Algorithm> {
+        let mut all = Vec::from_iter([self.ca, self.server].into_iter().chain(self.client));
+        all.sort_by_key(|it| it.name);
+        all.dedup_by_key(|it| it.name);
+        all
+    }
+
+    /// The benchmark's. Small and classical, as in the paper: the key exchange is what is compared.
+    pub fn for_benchmarks() -> Self {
+        "ECDSA-P256/ECDSA-P256".parse().expect("it is in the catalogue")
+    }
+
+    pub fn write_for_loopback(&self, dir: &Path) -> Result<()> {
+        self.write_throwaway(dir, "localhost", &["localhost".to_owned(), "127.0.0.1".to_owned()])
+    }
+
+    /// Writes ca.crt, server.crt, server.key and, with a client, client.crt and client.key.
+    ///
+    /// The CA's key is not kept, so it can never vouch for anyone else. For that reason, and
+    /// because a Pi has no clock, the certificates are valid at any date.
+    pub fn write_throwaway(&self, dir: &Path, server: &str, hosts: &[String]) -> Result<()> {
+        let request = |algorithm, name, purpose| Request {
+            algorithm,
+            name,
+            member: None,
+            purpose,
+            validity: Validity::ALWAYS,
+        };
+        let ca = request(self.ca, "pqiot local CA", Purpose::Authority).sign_itself()?;
+        ca.issue(request(self.server, server, Purpose::Server(hosts)))?.write(dir, "server")?;
+        if let Some(algorithm) = self.client {
+            ca.issue(request(algorithm, "local", Purpose::Client))?.write(dir, "client")?;
+        }
+        // Last, so that its presence means that the set is whole.
+        replace_file(&dir.join("ca.crt"), &ca.certificate.to_pem()?, 0o644)
+    }
+}

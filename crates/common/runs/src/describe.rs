@@ -1,0 +1,39 @@
+//! What every page and export says about a run.
+
+use crate::run::{Outcome, Run};
+
+const BUSY_FROM_PERCENT: f64 = 5.0;
+
+/// What a reader must know before believing the run's figures.
+pub fn warnings(run: &Run) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if let Some(sign) = &run.machine.emulation {
+        warnings.push(format!("This run was emulated ({sign}). Its times are the emulator's and say nothing about a real board."));
+    }
+    if run.conditions.throttled == Some(true) {
+        let signs = run.conditions.throttling.join("; ");
+        warnings.push(format!("This run was throttled ({signs}). Its times are too long; improve the cooling or the supply, and run it again."));
+    }
+    if let Some(percent @ BUSY_FROM_PERCENT..) = run.conditions.preempted_percent {
+        warnings.push(format!("The machine was busy: other programs took {percent}% of the cpu suite's time. Trust its medians, and not its means."));
+    }
+    if let Some(probe) = run.conditions.link.as_ref().filter(|it| !it.doubts.is_empty()) {
+        warnings.push(format!("The emulated link was not as asked for: {}. The machine may be too slow or too busy for it.", probe.doubts.join("; ")));
+    }
+    match run.outcome {
+        Outcome::Interrupted => warnings.push("This run was interrupted. It shows what was measured until then.".to_owned()),
+        Outcome::Running => warnings.push("This run has not finished, or ended without warning. It shows what was measured until then.".to_owned()),
+        Outcome::Complete | Outcome::Failed => {}
+    }
+    warnings
+}
+
+/// The run's machine in a few words.
+pub fn machine_name(run: &Run) -> String {
+    let machine = &run.machine;
+    let name = machine.board.as_ref().or(machine.cpu.as_ref()).unwrap_or(&machine.architecture);
+    match machine.emulation {
+        Some(_) => format!("an emulated {name}"),
+        None => name.clone(),
+    }
+}

@@ -1,0 +1,104 @@
+//! A run as it travels to the collector: run.json and summary.csv. The samples stay behind.
+
+use std::{fs, path::Path};
+
+use anyhow::{ensure, Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{Outcome, Run, FORMAT_VERSION, REPORT, SUMMARY};
+
+const VERSION: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct BenchmarkUpload {
+    version: u32,
+    /// Its start and its length, which stay the same if the report is made again.
+    pub id: String,
+    /// That of its folder.
+    pub name: String,
+    pub run: Run,
+    /// The text of summary.csv.
+    pub summary: String,
+}
+
+/// A row of summary.csv.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Figure {
+    pub suite: String,
+    pub algorithm: String,
+    pub implementation: String,
+    pub scenario: String,
+    pub operation: String,
+    pub metric: String,
+    pub unit: String,
+    pub n: u64,
+    pub mean: f64,
+    pub max: f64,
+    pub stddev: Option<f64>,
+    pub ci95_low: Option<f64>,
+    pub ci95_high: Option<f64>,
+    pub min: f64,
+    pub q1: f64,
+    pub median: f64,
+    pub q3: f64,
+    pub status: String,
+    pub link: String,
+    pub round_trip_ns: Option<f64>,
+    pub pki: String,
+}
+
+impl BenchmarkUpload {
+    pub const LARGEST: usize = 1 << 20;
+
+    /// Nothing while the run goes on.
+    pub fn pack(dir: &Path) -> Result<Option<Self>> {
+        if !dir.join(REPORT).exists() {
+            return Ok(None);
+        }
+        let (run, path) = (Run::load(dir)?, dir.join(SUMMARY));
+        let summary =
+            fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let id = format!("{}+{}", run.started, run.seconds);
+        let name = dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let is_over = run.outcome != Outcome::Running;
+        let mut parcel = Self { version: VERSION, id, name, run, summary };
+        if serde_json::to_vec(&parcel)?.len() > Self::LARGEST {
+            parcel.keep_the_headlines();
+        }
+        Ok(is_over.then_some(parcel))
+    }
+
+    /// The full profile's whole summary is more than a broker takes.
+    fn keep_the_headlines(&mut self) {
+        const KEPT: [&str; 5] = ["metric", "time", "peak_memory", "bytes", "energy"];
+        let is_kept = |line: &&str| line.split(',').nth(5).is_some_and(|it| KEPT.contains(&it));
+        self.summary = self.summary.split_inclusive('\n').filter(is_kept).collect();
+        self.run.notes.push(
+            "Only times, memory, bytes and energy were sent. The rest is on the gateway."
+                .to_owned(),
+        );
+    }
+
+    /// Only what `from_json` takes.
+    pub fn to_json(&self) -> Result<Vec<u8>> {
+        let json = serde_json::to_vec(self)?;
+        Self::from_json(&json).map(|_| json)
+    }
+
+    pub fn from_json(payload: &[u8]) -> Result<Self> {
+        ensure!(payload.len() <= Self::LARGEST, "it is larger than 1 MiB");
+        let parcel: Self = serde_json::from_slice(payload).ok().context("it is not a benchmark")?;
+        ensure!(
+            (parcel.version, parcel.run.format_version) == (VERSION, FORMAT_VERSION),
+            "it is of a version that this pqiot does not read"
+        );
+        ensure!((1..=64).contains(&parcel.id.len()), "its id is not 1 to 64 bytes long");
+        parcel.figures().map(|_| parcel)
+    }
+
+    pub fn figures(&self) -> Result<Vec<Figure>> {
+        let rows: Result<_, _> =
+            csv::Reader::from_reader(self.summary.as_bytes()).deserialize().collect();
+        rows.ok().context("its summary is not as pqiot writes one")
+    }
+}

@@ -1,0 +1,67 @@
+//! The broker image's own services.
+
+use std::{env, path::PathBuf, sync::atomic::AtomicBool};
+
+use anyhow::{Context, Result};
+use pqiot_broker::{Places, BENCHMARK, FILES, MAIN};
+use pqiot_config::Source;
+use pqiot_device::{keys::Device, Layout};
+use pqiot_orders::Mailbox;
+use pqiot_os::Address;
+use pqiot_protocol::topic;
+use pqiot_site::BROKER;
+
+use crate::settings::{choose, for_services, put_keys_to_use, set_file};
+
+const PLACES: Places = Places {
+    address: None,
+    port: 8883,
+    configuration: "/run/pqiot",
+    keys: "/run/credentials/pqiot-broker.service",
+    benchmark_keys: "/run/credentials/pqiot-benchmark-listener.service",
+    data: "/data/broker",
+    heartbeat: Some("/usr/lib/pqiot/heartbeat.so"),
+};
+
+/// A server whose configuration is absent does not start.
+pub fn apply_broker_settings(layout: &Layout) -> Result<()> {
+    let (settings, noted) = choose(layout, Device::Broker);
+    set_file(&layout.broker_settings(), Some(&for_services(&settings)?), 0o644)?;
+    let keys = Device::Broker.read(&layout.keys(Device::Broker));
+    let mut files = PLACES.configure(&settings);
+    match keys.and_then(|keys| Device::Broker.check(&keys)) {
+        Ok(()) => println!("this broker lets its site's certificates in, on port {}", PLACES.port),
+        Err(error) => {
+            files.clear();
+            println!("this broker lets nobody in, because it has no site's keys ({error:#})");
+            println!(
+                "run `pqiot site write DIR broker IMAGE` on its image, and start it from that"
+            );
+        }
+    }
+    for name in
+        [MAIN, BENCHMARK].iter().flat_map(|name| FILES.map(|suffix| format!("{name}.{suffix}")))
+    {
+        set_file(&layout.runtime.join(&name), files.get(&name).map(String::as_str), 0o644)?;
+    }
+    noted.and(put_keys_to_use(layout, Device::Broker))
+}
+
+pub fn collect(layout: &Layout, stop: &AtomicBool) -> Result<()> {
+    let settings = Source::read(&layout.broker_settings())?.settings;
+    let keys = env::var_os("CREDENTIALS_DIRECTORY").map(PathBuf::from);
+    let keys = keys.context("the collector gets its keys from pqiot-collector.service")?;
+    let address = Address { host: "127.0.0.1".to_owned(), port: PLACES.port };
+    let mut config = pqiot_broker::collector(
+        &settings,
+        address,
+        &keys,
+        layout.collector.join(pqiot_collector::FILE),
+    );
+    config.mailbox = Mailbox::new(
+        topic::orders(BROKER),
+        &layout.mailbox(Device::Broker),
+        &layout.broker_settings(),
+    );
+    pqiot_collector::run(&config, stop)
+}

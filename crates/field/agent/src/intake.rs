@@ -1,0 +1,252 @@
+//! Moves secrets off the card's boot partition, which any computer can read and undelete from.
+//!
+//! Each is stored before it is wiped, so after a power cut the next boot takes in what is left.
+
+use std::{
+    fs::{self, DirBuilder},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{bail, ensure, Context, Result};
+use pqiot_config as settings;
+use pqiot_config::{edit, Source};
+use pqiot_device::{
+    keys::Device,
+    nodes::{self, Nodes},
+    Layout,
+};
+use pqiot_os::{remove_secret, replace_file, replace_secret};
+
+/// Keys and nodes, from the card's top or from a folder on it. Returns what was wrong with them.
+pub fn take_keys(layout: &Layout, device: Device) -> Vec<anyhow::Error> {
+    let take_from = |dir: &Path| {
+        let nodes = if device == Device::Gateway { take_nodes(layout, dir) } else { Ok(()) };
+        [nodes, take_certificates(layout, device, dir)]
+    };
+    let mut outcomes = Vec::from(take_from(&layout.card));
+    match open_folder(layout, device) {
+        Ok(Some(folder)) => {
+            outcomes.extend(take_from(&folder));
+            remove_if_empty(&folder);
+        }
+        other => outcomes.push(other.map(drop)),
+    }
+    outcomes.into_iter().filter_map(Result::err).collect()
+}
+
+/// A folder from `pqiot site write` that was dragged onto the card whole. Its settings go into
+/// the card's.
+fn open_folder(layout: &Layout, device: Device) -> Result<Option<PathBuf>> {
+    let entries = fs::read_dir(&layout.card).into_iter().flatten().flatten().map(|it| it.path());
+    let has_keys =
+        |dir: &PathBuf| [Device::Gateway, Device::Broker].iter().any(|&it| has_keys_of(it, dir));
+    let is_hidden = |dir: &PathBuf| name_of(dir).starts_with(['.', '$']);
+    let folder = match &Vec::from_iter(entries.filter(|it| !is_hidden(it)).filter(has_keys))[..] {
+        [] => return Ok(None),
+        [folder] => folder.clone(),
+        [one, other, ..] => {
+            bail!("the folders {} and {} both have keys; delete one", name_of(one), name_of(other))
+        }
+    };
+    refuse_the_others(device, &folder)?;
+    let find =
+        |dir: &Path| Source::find(&dir.join(settings::FILE)).map_err(|it| it.without_folder());
+    if let Some(given) = find(&folder).with_context(|| name_of(&folder))? {
+        let (path, text) = match find(&layout.card)? {
+            Some(own) => (own.path, own.text),
+            None => {
+                let stored = find(&layout.identity).ok().flatten();
+                (layout.card.join(settings::FILE), stored.map(|it| it.text).unwrap_or_default())
+            }
+        };
+        replace_secret(&path, edit::renew(&text, &given.text)?.as_bytes())?;
+        remove_secret(&given.path)?;
+    }
+    Ok(Some(folder))
+}
+
+fn refuse_the_others(device: Device, dir: &Path) -> Result<()> {
+    let other = device.other();
+    ensure!(
+        !has_keys_of(other, dir),
+        "the folder {} has a {other}'s keys, and this is a {device}",
+        other.folder()
+    );
+    Ok(())
+}
+
+fn has_keys_of(device: Device, dir: &Path) -> bool {
+    device.file_names().iter().any(|name| dir.join(device.folder()).join(name).exists())
+}
+
+/// Each file replaces the one of its name, if all of them then go together.
+fn take_certificates(layout: &Layout, device: Device, dir: &Path) -> Result<()> {
+    refuse_the_others(device, dir)?;
+    let (from, to) = (dir.join(device.folder()), layout.keys(device));
+    let given = device.read(&from)?;
+    if given.is_empty() {
+        return Ok(());
+    }
+    let mut all = device.read(&to)?;
+    all.extend(given.clone());
+    device.check(&all).with_context(|| format!("in the folder {}", device.folder()))?;
+
+    let made = DirBuilder::new().recursive(true).mode(0o750).create(&to);
+    made.with_context(|| format!("cannot make {}", to.display()))?;
+    given.iter().try_for_each(|(name, content)| {
+        replace_file(&to.join(name), content, pqiot_device::keys::mode_of(name))
+    })?;
+    given.keys().try_for_each(|name| remove_secret(&from.join(name)))?;
+    remove_if_empty(&from);
+    println!("took the {device}'s certificates and keys off the card");
+    Ok(())
+}
+
+/// All of them or none. Each replaces the node of its name, and the others stay.
+fn take_nodes(layout: &Layout, dir: &Path) -> Result<()> {
+    let path = dir.join(nodes::FILE);
+    if !path.exists() {
+        return Ok(());
+    }
+    let given = Nodes::read(&path).map_err(|error| error.without_folder())?;
+    merge_nodes(layout, &given).context(nodes::FILE)?;
+    remove_secret(&path)?;
+    println!("took the keys of {} nodes off the card", given.iter().count());
+    Ok(())
+}
+
+pub fn merge_nodes(layout: &Layout, given: &Nodes) -> Result<()> {
+    let mut keys = layout.gateway.edit_keys()?;
+    keys.nodes.merge(given).and_then(|()| keys.save())?;
+    let mut ids = given_nodes(layout);
+    ids.extend(given.iter().map(|(_, node)| node.key_id()));
+    pqiot_device::state_file::write(&layout.identity.join(GIVEN_NODES), &ids)
+}
+
+const GIVEN_NODES: &str = "given-nodes.json";
+
+/// The ids of all keys that have ever come on the card or in an order.
+pub fn given_nodes(layout: &Layout) -> std::collections::BTreeSet<u64> {
+    pqiot_device::state_file::read(&layout.identity.join(GIVEN_NODES)).unwrap_or_default()
+}
+
+/// What is left in it is its owner's.
+fn remove_if_empty(dir: &Path) {
+    let _ = fs::remove_dir(dir);
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The card's settings, with each password that was moved taken from the stored ones.
+pub fn restore_passwords(card: &Source, stored: Option<&Source>) -> Result<Source> {
+    let text = edit::change_passwords(&card.text, |section, password| {
+        if password != edit::MOVED {
+            return Ok(None);
+        }
+        let kept = stored.and_then(|it| match section {
+            "wifi" => it.settings.wifi.as_ref()?.password.as_ref(),
+            _ => it.settings.broker.as_ref()?.password.as_ref(),
+        });
+        let file = name_of(&card.path);
+        let kept = kept.with_context(|| {
+            format!("{file}: [{section}] password is not on this device; type it again")
+        })?;
+        Ok(Some(kept.reveal().to_owned()))
+    })?;
+    Ok(Source::from_bytes(&card.path, text.as_bytes())?)
+}
+
+/// From the settings under both of the names that they may have.
+pub fn remove_passwords(layout: &Layout) -> Result<()> {
+    for name in [settings::FILE, settings::TWIN] {
+        let Ok(Source { path, text, .. }) = Source::read(&layout.card.join(name)) else { continue };
+        let bare = edit::without_passwords(&text)?;
+        if bare != text {
+            replace_secret(&path, bare.as_bytes())?;
+            println!("took the passwords in {name} off the card");
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use pqiot_device::layout::scratch;
+
+    use super::*;
+
+    #[test]
+    fn keys_are_merged_and_leave_the_card_unless_they_clash() {
+        let (_root, layout) = scratch();
+        let offer = |nodes: &[(&str, u8, u8)]| {
+            let entries = nodes.iter().map(|(name, address, key)| {
+                format!("nodes.{name} = {{ address = {address}, key = '{key:032}' }}\r\n")
+            });
+            fs::write(
+                layout.card.join(nodes::FILE),
+                format!("version = 1\r\n{}", String::from_iter(entries)),
+            )
+            .unwrap();
+            take_nodes(&layout, &layout.card).map_err(|error| format!("{error:#}"))
+        };
+        let kept = || {
+            let nodes = Nodes::read(&layout.gateway.nodes_file()).unwrap();
+            Vec::from_iter(
+                nodes
+                    .iter()
+                    .map(|(name, node)| format!("{name}{}{}", node.address, node.key.0[15])),
+            )
+        };
+        offer(&[("a", 1, 1), ("b", 2, 2), ("c", 3, 3)]).unwrap();
+        offer(&[("a", 2, 4), ("b", 1, 5)]).unwrap();
+        assert!(!layout.card.join(nodes::FILE).exists());
+
+        assert_eq!(
+            offer(&[("d", 4, 6), ("e", 3, 7)]),
+            Err("nodes.toml: e has the address of c, 3".into())
+        );
+        assert!(layout.card.join(nodes::FILE).exists());
+        assert_eq!(kept(), ["a24", "b15", "c33"]);
+    }
+
+    #[test]
+    fn a_folder_dragged_whole_is_taken_in_and_damaged_keys_stay_where_they_are() {
+        let (root, layout) = scratch();
+        let (hosts, ssh_keys) = (vec!["broker.example.org".to_owned()], Vec::new());
+        let pki = "ML-DSA-65/ML-DSA-65".parse().unwrap();
+        let founding = pqiot_site::Founding { hosts, port: 8883, pki, ssh_keys };
+        let mut site = pqiot_site::Site::found(&root.path().join("site"), &founding).unwrap();
+        site.add_gateways(&["roof".to_owned()], None).unwrap();
+        let drag =
+            |name, folder| pqiot_card::write(&site, name, &layout.card.join(folder)).unwrap();
+        let take = || {
+            Vec::from_iter(take_keys(&layout, Device::Gateway).iter().map(|it| format!("{it:#}")))
+        };
+        let kept = || Device::Gateway.read(&layout.keys(Device::Gateway)).unwrap();
+
+        fs::write(layout.card.join(settings::FILE), "radio.power = 3").unwrap();
+        drag("roof", "For the roof");
+        assert!(take().is_empty());
+        assert_eq!(fs::read_dir(&layout.card).unwrap().count(), 1);
+        let settings = Source::read(&layout.card.join(settings::FILE)).unwrap().settings;
+        assert_eq!((&*settings.gateway.name, settings.radio.power), ("roof", 3));
+        let mut given = site.bundle("roof").unwrap().keys;
+        given.extend(site.order_files("roof").unwrap());
+        assert!(kept() == given);
+
+        let before = kept();
+        fs::create_dir(layout.card.join("broker")).unwrap();
+        fs::copy(root.path().join("site/broker/server.key"), layout.card.join("broker/client.key"))
+            .unwrap();
+        assert!(take()[0].ends_with("the key is not the certificate's"));
+        assert!(kept() == before && layout.card.join("broker/client.key").exists());
+
+        fs::remove_dir_all(layout.card.join("broker")).unwrap();
+        drag("broker", "wrong");
+        assert!(take()[0].contains("has a broker's keys, and this is a gateway"));
+        assert_eq!(Source::read(&layout.card.join(settings::FILE)).unwrap().settings, settings);
+    }
+}

@@ -1,0 +1,18 @@
+//! Configures a device from its card and from signed orders. Each public function is one of the
+//! images' services, in overlay/.
+
+mod broker;
+mod clock;
+mod export;
+mod gateway;
+mod intake;
+mod keys;
+mod orders;
+mod settings;
+mod undo;
+
+pub use broker::{apply_broker_settings, collect};
+pub use export::export;
+pub use gateway::apply_settings;
+pub use keys::make_keys;
+pub use orders::{obey, publish as publish_receipt};

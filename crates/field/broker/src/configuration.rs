@@ -1,0 +1,133 @@
+//! Mosquitto's configuration. No text of the owner's goes into it: only numbers, and names from
+//! the catalogue.
+
+use std::{collections::BTreeMap, net::IpAddr};
+
+use pqiot_catalogue::{Algorithm, Library, Status, CATALOGUE, FIELD_GROUP};
+use pqiot_config::Settings;
+use pqiot_device::keys::{COLLECTOR, DESK, SUBSCRIBER};
+use pqiot_mqtt::Session;
+use pqiot_protocol::topic;
+use pqiot_site::BROKER;
+use pqiot_tls::{
+    policy::{Tickets, TlsPolicy},
+    provider,
+};
+
+/// Each process has NAME.conf, NAME.acl, and NAME.cnf for `OPENSSL_CONF`.
+pub const MAIN: &str = "mosquitto";
+pub const BENCHMARK: &str = "benchmark";
+pub const FILES: [&str; 3] = ["conf", "acl", "cnf"];
+
+/// The folders are as the processes see them.
+pub struct Places<'a> {
+    /// Without one, every address.
+    pub address: Option<IpAddr>,
+    pub port: u16,
+    pub configuration: &'a str,
+    pub keys: &'a str,
+    pub benchmark_keys: &'a str,
+    pub data: &'a str,
+    /// The plugin that feeds systemd's watchdog, where there is one.
+    pub heartbeat: Option<&'a str>,
+}
+
+impl Places<'_> {
+    /// Texts by file name. The benchmark's are there only if its listener is on.
+    pub fn configure(&self, settings: &Settings) -> BTreeMap<String, String> {
+        let groups = || CATALOGUE.iter().filter(|it| it.tls_group().is_some());
+        let is_accepted = |it: &&Algorithm| {
+            it.status == Status::Standard || settings.server.extra_groups.contains(&it.name)
+        };
+        let mut accepted = Vec::from_iter(groups().filter(is_accepted));
+        accepted.sort_by_key(|it| it.name != FIELD_GROUP);
+        let signatures = settings.signatures();
+        // A revocation restarts Mosquitto, and so ends its sessions. Its plugin sees to expiry.
+        let policy = TlsPolicy {
+            groups: &accepted,
+            signatures: &signatures,
+            library: settings.library(),
+            tickets: Tickets::Cached,
+        };
+        let mut processes =
+            vec![(MAIN, [self.main(), access_rules(settings), policy.openssl_conf()])];
+        if let Some(port) = settings.broker.as_ref().and_then(|it| it.benchmark_port) {
+            let no_topics = "# Nothing is granted.\n".to_owned();
+            let groups = &Vec::from_iter(groups());
+            let policy = TlsPolicy {
+                groups,
+                signatures: &[],
+                library: Library::Openssl,
+                tickets: Tickets::None,
+            };
+            processes.push((BENCHMARK, [self.benchmark(port), no_topics, policy.openssl_conf()]));
+        }
+        let files = processes.into_iter().flat_map(|(name, texts)| {
+            FILES.map(|suffix| format!("{name}.{suffix}")).into_iter().zip(texts)
+        });
+        files.collect()
+    }
+
+    /// `user root` means "stay who you are".
+    fn common(&self, name: &str, port: u16) -> String {
+        let address = self.address.map(|it| format!(" {it}")).unwrap_or_default();
+        let plugin = self.heartbeat.map(|it| format!("plugin {it}\n")).unwrap_or_default();
+        format!(
+            "user root\nlog_dest stderr\nset_tcp_nodelay true\nacl_file {}/{name}.acl\n\
+             {plugin}listener {port}{address}\ntls_version tlsv1.3\n",
+            self.configuration
+        )
+    }
+
+    /// What it saves is for subscribers that are away. The collector does not rely on it.
+    fn main(&self) -> String {
+        let Self { keys, data, .. } = self;
+        format!(
+            "{}cafile {keys}/ca.crt\ncrlfile {keys}/crl.pem\ncertfile {keys}/server.crt\nkeyfile {keys}/server.key\n\
+             require_certificate true\nuse_identity_as_username true\nallow_anonymous false\n\
+             max_packet_size {}\nmax_inflight_messages 500\nmax_queued_messages 100000\nmax_queued_bytes {}\n\
+             persistence true\npersistence_location {data}/\nautosave_interval 300\npersistent_client_expiration 31d\n\
+             plugin {}\n",
+            self.common(MAIN, self.port),
+            Session::LARGEST,
+            64 << 20,
+            provider::path_of("pqiot-tickets").display(),
+        )
+    }
+
+    fn benchmark(&self, port: u16) -> String {
+        let keys = self.benchmark_keys;
+        format!(
+            "{}certfile {keys}/benchmark.crt\nkeyfile {keys}/benchmark.key\nallow_anonymous true\n\
+             max_connections 256\nmax_packet_size 1024\nmax_keepalive 120\nretain_available false\n\
+             connection_messages false\npersistent_client_expiration 1h\n",
+            self.common(BENCHMARK, port)
+        )
+    }
+}
+
+/// They name no member, so a running broker takes new ones. A pattern applies to every user, which
+/// is why the collector and the subscribers are denied what lies under their own names.
+fn access_rules(settings: &Settings) -> String {
+    let mut writable = vec![topic::reading("%u", "+"), topic::status("%u"), topic::benchmark("%u")];
+    writable.push(topic::orders("%u")[1].clone());
+    if settings.home_assistant.discovery {
+        writable.push("homeassistant/sensor/%u/+/config".to_owned());
+    }
+    let [orders, receipts] = topic::orders("+");
+    let reader = |user: &str| {
+        format!(
+            "user {user}\ntopic deny pqiot/{user}/#\ntopic deny homeassistant/sensor/{user}/#\n\
+             topic read pqiot/#\ntopic read homeassistant/#\n"
+        )
+    };
+    format!(
+        "pattern read pqiot/%u/#\npattern write {}\n\n{}\n{}topic write {}\ntopic write {}\n\n\
+         user {DESK}\ntopic write {orders}\ntopic read {receipts}\n",
+        writable.join("\npattern write "),
+        reader(SUBSCRIBER),
+        reader(COLLECTOR),
+        topic::ack("+"),
+        topic::orders(BROKER)[1],
+    )
+}

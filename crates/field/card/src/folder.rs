@@ -1,0 +1,30 @@
+//! A mounted boot partition, or a folder. Any computer can undelete from FAT.
+
+use std::path::Path;
+
+use anyhow::Result;
+use pqiot_os::{make_private_folder, read_if_there, remove_secret, replace_secret};
+
+use super::Medium;
+
+pub struct Folder<'a>(pub &'a Path);
+
+impl Medium for Folder<'_> {
+    fn has(&self, name: &str) -> bool {
+        self.0.join(name).exists()
+    }
+
+    fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        read_if_there(&self.0.join(name))
+    }
+
+    fn write(&self, name: &str, content: &[u8]) -> Result<()> {
+        let path = self.0.join(name);
+        path.parent().map_or(Ok(()), make_private_folder)?;
+        replace_secret(&path, content)
+    }
+
+    fn remove(&self, name: &str) -> Result<()> {
+        remove_secret(&self.0.join(name))
+    }
+}

@@ -1,0 +1,125 @@
+//! The database's content as CSV that is safe in a spreadsheet, or as lines of JSON.
+
+use std::{io::Write, path::Path};
+
+use anyhow::Result;
+use pqiot_protocol::Row;
+use serde_json::{json, Map, Value};
+
+use crate::{rfc3339, store::Store, Filter};
+
+const READING: &str =
+    "time clock received gateway node temperature_c humidity_percent fault supply_v rssi_dbm id";
+const FIGURE: &str = "gateway run received machine emulated throttled outcome suite algorithm \
+    implementation scenario operation metric unit n mean max stddev ci95_low ci95_high min q1 median q3 \
+    status link round_trip_ns pki";
+
+#[derive(Clone, Copy)]
+pub enum Form {
+    Csv,
+    Json,
+}
+
+pub struct Export(Store);
+
+impl Export {
+    pub fn open(database: &Path) -> Result<Self> {
+        Store::open_to_read(database).map(Self)
+    }
+
+    pub fn readings(&self, filter: &Filter, form: Form, out: impl Write) -> Result<()> {
+        let mut table = Table::start(READING, form, out)?;
+        self.0.each_reading(filter, |stored| {
+            let mut row = serde_json::to_value(Row::from(&stored.reading))?;
+            let (time, clock) = stored.time().unzip();
+            (row["time"], row["clock"]) = (time.map(rfc3339).into(), clock.into());
+            row["received"] = rfc3339(stored.received_ms).into();
+            table.add(&[&row])
+        })?;
+        Ok(table.out.flush()?)
+    }
+
+    pub fn benchmarks(&self, filter: &Filter, form: Form, out: impl Write) -> Result<()> {
+        let mut table = Table::start(FIGURE, form, out)?;
+        self.0.each_benchmark(filter, |benchmark| {
+            let run = &benchmark.parcel.run;
+            let about = json!({
+                "gateway": benchmark.gateway,
+                "run": benchmark.parcel.name,
+                "received": rfc3339(benchmark.received_ms),
+                "machine": pqiot_runs::machine_name(run),
+                "emulated": run.conditions.emulated,
+                "throttled": run.conditions.throttled,
+                "outcome": run.outcome,
+            });
+            let figures = benchmark.parcel.figures()?;
+            figures.iter().try_for_each(|it| table.add(&[&about, &serde_json::to_value(it)?]))
+        })?;
+        Ok(table.out.flush()?)
+    }
+}
+
+struct Table<W> {
+    columns: Vec<&'static str>,
+    form: Form,
+    out: W,
+}
+
+impl<W: Write> Table<W> {
+    fn start(columns: &'static str, form: Form, mut out: W) -> Result<Self> {
+        let columns = Vec::from_iter(columns.split_whitespace());
+        if let Form::Csv = form {
+            writeln!(out, "{}", columns.join(","))?;
+        }
+        Ok(Self { columns, form, out })
+    }
+
+    /// Each column is taken from the first of the objects that has it.
+    fn add(&mut self, parts: &[&Value]) -> Result<()> {
+        let values = self.columns.iter().map(|&column| {
+            (column, parts.iter().find_map(|part| part.get(column)).unwrap_or(&Value::Null))
+        });
+        match self.form {
+            Form::Json => {
+                let object =
+                    Map::from_iter(values.map(|(column, it)| (column.to_owned(), it.clone())));
+                Ok(writeln!(self.out, "{}", Value::from(object))?)
+            }
+            Form::Csv => {
+                let mut csv =
+                    csv::WriterBuilder::new().buffer_capacity(512).from_writer(Vec::new());
+                csv.write_record(values.map(|(_, value)| cell(value)))?;
+                Ok(self.out.write_all(&csv.into_inner()?)?)
+            }
+        }
+    }
+}
+
+/// Text that a spreadsheet would take for a formula gets an apostrophe before it. That goes for
+/// text after a semicolon too, where some countries' spreadsheets start a new cell.
+fn cell(value: &Value) -> String {
+    let defuse =
+        |part: &str| match part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']) {
+            true => format!("'{part}"),
+            false => part.to_owned(),
+        };
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => {
+            Vec::from_iter(text.replace(char::is_control, " ").split(';').map(defuse)).join(";")
+        }
+        _ => value.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_text_is_a_formula_and_numbers_stay_numbers() {
+        let values = json!(["=1+1", "\t@SUM(A1)", "a;-2+3", "x\n=1", "ML-KEM-768", -7.5, null]);
+        let cells = Vec::from_iter(values.as_array().unwrap().iter().map(cell));
+        assert_eq!(cells, ["'=1+1", "' @SUM(A1)", "a;'-2+3", "x =1", "ML-KEM-768", "-7.5", ""]);
+    }
+}

@@ -1,0 +1,136 @@
+//! The fleet page, and a page for each gateway.
+
+use anyhow::Result;
+use minijinja::{context, Value};
+use pqiot_pages::{format, plot};
+use pqiot_protocol::{Reading, Row, Time};
+use pqiot_runs::Figure;
+
+use crate::{
+    rfc3339,
+    store::{Benchmark, Gateway, Store, Stored},
+    Filter,
+};
+
+const POINTS: usize = 360;
+/// A gateway sends its status each minute.
+const SILENT_AFTER_MS: i64 = 180_000;
+
+/// Nothing if there is no such page.
+pub fn render(store: &Store, path: &str, now_ms: i64) -> Result<Option<String>> {
+    let (template, content) = match path.strip_prefix("/gateway/") {
+        None if path == "/" => {
+            let gateways = Vec::from_iter(store.gateways(None)?.iter().map(|it| facts(it, now_ms)));
+            (include_str!("../templates/fleet.html"), context! { gateways })
+        }
+        None => return Ok(None),
+        Some(name) => {
+            let Some(gateway) = store.gateways(Some(name))?.pop() else { return Ok(None) };
+            (include_str!("../templates/gateway.html"), details(store, &gateway, now_ms)?)
+        }
+    };
+    Ok(Some(pqiot_pages::templates()?.render_named_str("page.html", template, content)?))
+}
+
+fn facts(Gateway { name, last_contact_ms, status, benchmarks }: &Gateway, now_ms: i64) -> Value {
+    let state = match (status["online"].as_bool(), last_contact_ms) {
+        (Some(false), _) => "offline",
+        (_, Some(then_ms)) if now_ms - then_ms < SILENT_AFTER_MS => "online",
+        _ => "silent",
+    };
+    let count =
+        |value: &serde_json::Value| value.as_u64().map(|it| it.to_string()).unwrap_or_default();
+    let listed = status["problems"].as_array().into_iter().flatten().filter_map(|it| it.as_str());
+    let bridge = status["bridge"]["problem"].as_str().map(|why| format!("the bridge: {why}"));
+    context! {
+        name,
+        state,
+        benchmarks,
+        contact => last_contact_ms.map_or("unknown".to_owned(), minute_of),
+        ago => last_contact_ms.map(|then_ms| span((now_ms - then_ms).max(0) / 1000)),
+        nodes => count(&status["nodes"]),
+        waiting => count(&status["queue"]["waiting"]),
+        dropped => count(&status["queue"]["dropped"]),
+        group => status["broker"]["group"].as_str().unwrap_or_default(),
+        problems => Vec::from_iter(listed.map(str::to_owned).chain(bridge)),
+    }
+}
+
+fn details(store: &Store, gateway: &Gateway, now_ms: i64) -> Result<Value> {
+    let (mut nodes, mut plots) = (Vec::new(), Vec::new());
+    for readings in store.recent_readings(&gateway.name, POINTS)? {
+        let node = &readings[0].reading.node;
+        nodes.push(context! { name => node, cells => dated(&readings[0]).cells() });
+        let minutes = |it: &Stored| Some((it.time()?.0 - now_ms).min(0) as f64 / 60_000.0);
+        for (quantity, unit, value) in Row::QUANTITIES {
+            let line =
+                readings.iter().filter_map(|it| minutes(it).zip(value(&Row::from(&it.reading))));
+            let svg = plot::history(line.collect(), "minutes from now", unit)?
+                .map(Value::from_safe_string);
+            plots.extend(svg.map(|svg| context! { node, quantity, svg }));
+        }
+    }
+    let mut runs = Vec::new();
+    let filter = Filter { gateway: Some(gateway.name.clone()), ..Filter::default() };
+    store.each_benchmark(&filter, |benchmark| run(&benchmark).map(|it| runs.insert(0, it)))?;
+    Ok(context! { gateway => facts(gateway, now_ms), columns => Row::COLUMNS, nodes, plots, runs })
+}
+
+fn dated(stored: &Stored) -> Row {
+    let time = stored.time().map_or(Time::Unknown, |(unix_ms, _)| Time::At { unix_ms });
+    Row::from(&Reading { time, ..stored.reading.clone() })
+}
+
+/// A row for each implementation, with its medians.
+fn run(Benchmark { received_ms, parcel, .. }: &Benchmark) -> Result<Value> {
+    let mut figures = parcel.figures()?;
+    figures.retain(|it| it.scenario == "default");
+    let mut subjects: Vec<&Figure> = Vec::new();
+    let is_same = |a: &Figure, b: &Figure| {
+        (&a.algorithm, &a.implementation) == (&b.algorithm, &b.implementation)
+    };
+    for figure in &figures {
+        if !subjects.iter().any(|known| is_same(known, figure)) {
+            subjects.push(figure);
+        }
+    }
+    let rows = subjects.iter().map(|subject| {
+        let most = |operations: &[&str], metric: &str, unit: format::Unit| {
+            let its = figures.iter().filter(|it| is_same(subject, it) && it.metric == metric);
+            let medians = its.filter(|it| operations.contains(&&*it.operation)).map(|it| it.median);
+            medians.reduce(f64::max).map(|value| unit.show(value)).unwrap_or_default()
+        };
+        let cells = [
+            most(&["keygen"], "time", format::MICROSECONDS),
+            most(&["encaps", "sign"], "time", format::MICROSECONDS),
+            most(&["decaps", "verify"], "time", format::MICROSECONDS),
+            most(&["keygen", "encaps", "decaps", "sign", "verify"], "peak_memory", format::BYTES),
+            most(&["connect"], "time", format::MILLISECONDS),
+            most(&["connect"], "bytes", format::BYTES),
+        ];
+        context! { cells, ..Value::from_serialize(subject) }
+    });
+    let run = &parcel.run;
+    Ok(context! {
+        name => parcel.name,
+        received => minute_of(*received_ms),
+        machine => pqiot_runs::machine_name(run),
+        over => run.connections.first().map(|it| format!("{}, with {} certificates", it.link, it.pki)),
+        warnings => pqiot_runs::warnings(run),
+        failures => Vec::from_iter(run.failures.iter().map(ToString::to_string)),
+        rows => Vec::from_iter(rows),
+    })
+}
+
+fn minute_of(unix_ms: i64) -> String {
+    rfc3339(unix_ms)[..16].replace('T', " ")
+}
+
+fn span(seconds: i64) -> String {
+    match seconds {
+        ..120 => format!("{seconds} s"),
+        120..7200 => format!("{} min", seconds / 60),
+        7200..172_800 => format!("{} h", seconds / 3600),
+        _ => format!("{} days", seconds / 86_400),
+    }
+}

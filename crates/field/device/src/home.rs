@@ -1,0 +1,147 @@
+//! Where a gateway keeps its files: on the image, or in one folder on any computer.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use pqiot_config as settings;
+use pqiot_config::{Settings, Source};
+use pqiot_mqtt::{Account, Endpoint};
+use pqiot_os::{make_private_folder, Address, Lock};
+
+use crate::{
+    keys::{Device, BENCHMARK_CA},
+    nodes::{self, Nodes},
+};
+
+#[derive(Clone)]
+pub struct Home {
+    pub settings: PathBuf,
+    keys: PathBuf,
+    pub data: PathBuf,
+    pub runtime: PathBuf,
+    /// A folder for each of its benchmark runs.
+    pub results: PathBuf,
+    /// What a client needs for the image's own broker.
+    local_broker: Option<PathBuf>,
+    /// Where there is no battery-backed clock: the file that says a time server has set it.
+    pub clock_flag: Option<PathBuf>,
+}
+
+impl Home {
+    pub fn of_image(root: &Path) -> Self {
+        // The service cannot see the originals, and gets copies from systemd.
+        let lent = env::var_os("CREDENTIALS_DIRECTORY").map(PathBuf::from);
+        Self {
+            settings: root.join("run/pqiot/gateway.toml"),
+            keys: root.join("identity/gateway"),
+            data: root.join("data/gateway"),
+            runtime: root.join("run/pqiot-gateway"),
+            results: root.join("data/results"),
+            local_broker: Some(lent.unwrap_or_else(|| root.join("identity/local"))),
+            clock_flag: Some(root.join("run/systemd/timesync/synchronized")),
+        }
+    }
+
+    pub fn in_folder(dir: &Path) -> Self {
+        Self {
+            settings: dir.join(settings::FILE),
+            keys: dir.to_owned(),
+            data: dir.to_owned(),
+            runtime: dir.join("run"),
+            results: dir.join("results"),
+            local_broker: None,
+            clock_flag: None,
+        }
+    }
+
+    pub fn read_settings(&self) -> Result<Settings> {
+        Ok(Source::find(&self.settings)?.map(|source| source.settings).unwrap_or_default())
+    }
+
+    /// The one in the settings, or else the image's own.
+    pub fn broker(&self, settings: &Settings) -> Result<Option<Endpoint>> {
+        let Some(broker) = &settings.broker else {
+            let address = Address { host: "127.0.0.1".to_owned(), port: 8883 };
+            return Ok(self.local_broker.as_ref().map(|dir| Endpoint::with_files_in(address, dir)));
+        };
+        let password = match &broker.password {
+            Some(given) if !given.is_moved() => Some(given.reveal().to_owned()),
+            Some(_) => {
+                let path = self.password_file();
+                let cannot = || format!("cannot read the broker's password in {}", path.display());
+                Some(fs::read_to_string(&path).with_context(cannot)?)
+            }
+            None => None,
+        };
+        let address = Address { host: broker.host.clone(), port: broker.port };
+        Ok(Some(Endpoint {
+            group: broker.group.map(pqiot_catalogue::find).transpose()?,
+            signatures: settings.signatures(),
+            library: broker.implementation,
+            account: Account::unless_empty(broker.username.clone(), password),
+            ..Endpoint::with_files_in(address, &self.broker_files())
+        }))
+    }
+
+    pub fn broker_files(&self) -> PathBuf {
+        self.keys.join(Device::Gateway.folder())
+    }
+
+    /// Beside the settings, since the benchmark cannot see the keys.
+    pub fn benchmark_ca(&self) -> PathBuf {
+        self.settings.with_file_name(BENCHMARK_CA)
+    }
+
+    /// Where the password is when the settings say that it has been moved.
+    pub fn password_file(&self) -> PathBuf {
+        self.keys.join("broker-password")
+    }
+
+    pub fn nodes_file(&self) -> PathBuf {
+        self.keys.join(nodes::FILE)
+    }
+
+    /// Until the result is dropped, no one else changes the keys, and the gateway leaves the
+    /// serial ports alone.
+    pub fn take_ports(&self) -> Result<Lock> {
+        make_private_folder(&self.keys)?;
+        Lock::take(&self.keys.join(KEYS_LOCK))?
+            .context("another `pqiot node` command is running; wait for it to end")
+    }
+
+    /// Takes the ports too.
+    pub fn edit_keys(&self) -> Result<Keys> {
+        let (lock, path) = (self.take_ports()?, self.nodes_file());
+        Ok(Keys { nodes: Nodes::read(&path)?, path, _lock: lock })
+    }
+
+    pub fn keys_are_being_edited(&self) -> bool {
+        Lock::is_held(&self.keys.join(KEYS_LOCK))
+    }
+
+    /// It is there only between a clean stop and the next start.
+    pub fn ticket_file(&self) -> PathBuf {
+        self.data.join("ticket")
+    }
+
+    pub fn running_lock(&self) -> PathBuf {
+        self.runtime.join("gateway.lock")
+    }
+}
+
+const KEYS_LOCK: &str = "nodes.lock";
+
+pub struct Keys {
+    pub nodes: Nodes,
+    path: PathBuf,
+    _lock: Lock,
+}
+
+impl Keys {
+    pub fn save(&self) -> Result<()> {
+        self.nodes.write(&self.path)
+    }
+}

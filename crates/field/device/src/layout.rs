@@ -1,0 +1,107 @@
+//! Where things are on the device (see docs/card.md).
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+
+use crate::{keys::Device, Home};
+
+/// Lists the mistakes in the card's files. It is on the card, and in the runtime folder.
+pub const MISTAKES: &str = "pqiot-errors.txt";
+
+pub struct Layout {
+    pub root: PathBuf,
+    pub data: PathBuf,
+    /// The FAT partition, which is mounted only while a service needs it.
+    pub card: PathBuf,
+    pub identity: PathBuf,
+    pub results: PathBuf,
+    /// An empty file for each run that has been copied to the card.
+    pub exported: PathBuf,
+    /// What the settings mean for the other services; made anew at each boot.
+    pub runtime: PathBuf,
+    pub gateway: Home,
+    /// The folder of the collector's database.
+    pub collector: PathBuf,
+}
+
+impl Layout {
+    pub fn under(root: &Path) -> Self {
+        Self {
+            root: root.to_owned(),
+            data: root.join("data"),
+            card: root.join("card"),
+            identity: root.join("identity"),
+            results: root.join("data/results"),
+            exported: root.join("data/exported"),
+            runtime: root.join("run/pqiot"),
+            gateway: Home::of_image(root),
+            collector: root.join("data/collector"),
+        }
+    }
+
+    /// The broker image's settings, without passwords, for its services.
+    pub fn broker_settings(&self) -> PathBuf {
+        self.runtime.join("broker.toml")
+    }
+
+    /// Such as `rpi3`.
+    pub fn board(&self) -> Result<String> {
+        let path = self.root.join("usr/lib/pqiot/board");
+        Ok(fs::read_to_string(&path)
+            .with_context(|| format!("cannot read {}", path.display()))?
+            .trim()
+            .to_owned())
+    }
+
+    pub fn device(&self) -> Result<Device> {
+        Ok(if self.board()? == "broker" { Device::Broker } else { Device::Gateway })
+    }
+
+    /// The signing certificate, where RAUC's configuration expects it.
+    pub fn keyring(&self) -> PathBuf {
+        self.runtime.join(crate::keys::SIGNING)
+    }
+
+    /// The folder of the service that receives its orders.
+    pub fn mailbox(&self, device: Device) -> PathBuf {
+        match device {
+            Device::Gateway => self.gateway.runtime.clone(),
+            Device::Broker => self.root.join("run/pqiot-collector"),
+        }
+    }
+
+    /// Where its certificates and keys are kept.
+    pub fn keys(&self, device: Device) -> PathBuf {
+        match device {
+            Device::Gateway => self.gateway.broker_files(),
+            Device::Broker => self.identity.join(device.folder()),
+        }
+    }
+
+    /// The runs' numbers and folder names, such as `0002-paper`, oldest first.
+    pub fn runs(&self) -> Result<Vec<(u32, String)>> {
+        let entries = fs::read_dir(&self.results)
+            .with_context(|| format!("cannot read {}", self.results.display()))?;
+        let names = entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        let mut runs: Vec<_> =
+            names.filter_map(|name| Some((name.split_once('-')?.0.parse().ok()?, name))).collect();
+        runs.sort();
+        Ok(runs)
+    }
+}
+
+/// A layout in a temporary folder, for other crates' tests.
+#[cfg(feature = "test-support")]
+pub fn scratch() -> (tempfile::TempDir, Layout) {
+    let root = tempfile::tempdir().unwrap();
+    let layout = Layout::under(root.path());
+    for dir in [&layout.card, &layout.identity, &layout.results, &layout.exported, &layout.runtime]
+    {
+        fs::create_dir_all(dir).unwrap();
+    }
+    (root, layout)
+}

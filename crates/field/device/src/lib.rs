@@ -1,0 +1,10 @@
+//! A device's files: where they are, its certificates and keys, and its nodes' keys.
+
+mod home;
+pub mod keys;
+pub mod layout;
+pub mod nodes;
+pub mod state_file;
+
+pub use home::{Home, Keys};
+pub use layout::Layout;

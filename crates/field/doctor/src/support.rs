@@ -1,0 +1,40 @@
+//! The support bundle. It is made of named parts, and no file of keys is among them.
+
+use pqiot_os::process::{command, output_of};
+
+use super::{Check, Patient};
+
+const ON_AN_IMAGE: [&str; 7] = [
+    "cat /etc/os-release /proc/cmdline /proc/uptime /proc/meminfo",
+    "pqiot update status",
+    "df",
+    "networkctl status --all --no-pager",
+    "systemctl list-units --all --no-pager pqiot-*",
+    "journalctl --no-pager --lines=2000",
+    "ls -lR /identity",
+];
+
+impl Patient {
+    pub fn support_bundle(&self, checks: &[Check]) -> String {
+        let or_why = |text: Result<String, &anyhow::Error>| {
+            text.unwrap_or_else(|error| format!("{error:#}"))
+        };
+        let status =
+            self.status.as_ref().map(|it| serde_json::to_string_pretty(it).unwrap_or_default());
+        let mut parts = vec![
+            ("pqiot", env!("CARGO_PKG_VERSION").to_owned()),
+            ("checks", Vec::from_iter(checks.iter().map(Check::to_string)).join("\n")),
+            // It masks the passwords as it prints.
+            ("settings", or_why(self.settings.as_ref().map(ToString::to_string))),
+            ("status", or_why(status)),
+        ];
+        for line in ON_AN_IMAGE.into_iter().filter(|_| self.image.is_some()) {
+            let (program, arguments) = line.split_once(' ').unwrap_or((line, ""));
+            let output = output_of(command(program).args(arguments.split_whitespace()));
+            parts.push((line, output.unwrap_or_else(|error| format!("{error:#}"))));
+        }
+        let shown =
+            parts.iter().map(|(title, text)| format!("==== {title}\n{}\n", text.trim_end()));
+        Vec::from_iter(shown).join("\n")
+    }
+}

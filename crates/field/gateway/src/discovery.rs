@@ -1,0 +1,113 @@
+//! Home Assistant's MQTT discovery: a retained message for each value of each node.
+
+use anyhow::Result;
+use pqiot_config::Settings;
+use pqiot_device::nodes::Nodes;
+use pqiot_mqtt::{Message, Session};
+use pqiot_protocol::topic;
+use serde_json::json;
+
+use crate::store::Store;
+
+/// The SenML record, and Home Assistant's device class and unit for it.
+const VALUES: [(&str, &str, &str); 4] = [
+    ("temperature", "temperature", "°C"),
+    ("humidity", "humidity", "%"),
+    ("supply", "voltage", "V"),
+    ("rssi_dbm", "signal_strength", "dBm"),
+];
+
+/// Also takes back what no longer holds, such as a removed node.
+pub fn announce(
+    settings: &Settings,
+    nodes: &Nodes,
+    store: &Store,
+    session: &Session,
+) -> Result<()> {
+    let by_gateway = settings.home_assistant.topics_by_gateway;
+    let nodes = nodes.iter().filter(|_| settings.home_assistant.discovery);
+    let wanted = Vec::from_iter(
+        nodes.flat_map(|(node, _)| describe(&settings.gateway.name, node, by_gateway)),
+    );
+    for topic in store.announced()? {
+        if !wanted.iter().any(|message| message.topic == topic) {
+            // A broker that refuses this is another than the one that has it.
+            let nothing = Message { topic: topic.clone(), payload: Vec::new(), retained: true };
+            session.publish(&[nothing]).or_else(|_| session.check())?;
+            store.set_announced(&topic, false)?;
+        }
+    }
+    for batch in wanted.chunks(Session::BATCH) {
+        session.publish(batch)?;
+        batch.iter().try_for_each(|message| store.set_announced(&message.topic, true))?;
+    }
+    Ok(())
+}
+
+fn describe(gateway: &str, node: &str, by_gateway: bool) -> [Message; 4] {
+    // A gateway's name has no underscore, so this is no other pair's.
+    let device = format!("pqiot_{gateway}_{node}");
+    VALUES.map(|(record, class, unit)| {
+        let mut config = json!({
+            "unique_id": format!("{device}_{record}"),
+            "device": {"identifiers": [device], "name": node, "model": "pqiot node"},
+            "device_class": class,
+            "state_class": "measurement",
+            "unit_of_measurement": unit,
+            "state_topic": topic::reading(gateway, node),
+            "qos": 1,
+            // "None" is Home Assistant's word for unknown, as after a sensor fault.
+            "value_template": format!(
+                "{{{{ value_json | selectattr('n', 'eq', '{record}') | map(attribute='v') | first | default('None') }}}}"
+            ),
+            "availability_topic": topic::status(gateway),
+            "availability_template": "{{ 'online' if value_json.online else 'offline' }}",
+        });
+        if !matches!(record, "temperature" | "humidity") {
+            config["entity_category"] = "diagnostic".into();
+        }
+        let topic = match by_gateway {
+            true => format!("homeassistant/sensor/{gateway}/{node}_{record}/config"),
+            false => format!("homeassistant/sensor/{device}/{record}/config"),
+        };
+        Message { topic, payload: config.to_string().into(), retained: true }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use minijinja::{context, Environment};
+    use pqiot_protocol::{Reading, Time};
+    use pqiot_radio::frame::{Climate, Fault};
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn each_template_picks_its_value_from_a_real_message() {
+        let states = |climate| {
+            let (gateway, node, id) = ("roof".into(), "shed".into(), "a-2-0".parse().unwrap());
+            let reading = Reading {
+                gateway,
+                node,
+                id,
+                time: Time::Unknown,
+                climate,
+                supply_mv: 4980,
+                rssi_dbm: -71,
+            };
+            let value_json: Value = serde_json::from_slice(&reading.to_senml()).unwrap();
+            describe("roof", "shed", false).map(|message| {
+                let config: Value = serde_json::from_slice(&message.payload).unwrap();
+                assert_eq!(config["state_topic"], reading.topic());
+                let template = config["value_template"].as_str().unwrap();
+                Environment::new().render_str(template, context! { value_json }).unwrap()
+            })
+        };
+        assert_eq!(
+            states(Ok(Climate { temperature: -55, humidity: 0 })),
+            ["-5.5", "0.0", "4.98", "-71.0"]
+        );
+        assert_eq!(states(Err(Fault::Checksum)), ["None", "None", "4.98", "-71.0"]);
+    }
+}

@@ -1,0 +1,45 @@
+//! sensors.html: the status, and plots of the recent readings.
+
+use anyhow::Result;
+use minijinja::{context, Value};
+use pqiot_config::Web;
+use pqiot_pages::plot;
+use pqiot_protocol::{Reading, Row, Time};
+
+use crate::{clock::Now, status::Status, store::Store};
+
+pub const FILE: &str = "sensors.html";
+const POINTS: usize = 120;
+
+pub fn render(web: &Web, status: &Status, store: &Store, now: Now) -> Result<String> {
+    let page = match web.enabled && web.readings {
+        false => context! { shown => false },
+        true => context! {
+            shown => true,
+            facts => status.facts(),
+            table => status.table(),
+            plots => plots(status, &store.recent(POINTS * status.nodes.len(), now)?, now)?,
+        },
+    };
+    let template = include_str!("../templates/sensors.html");
+    Ok(pqiot_pages::templates()?.render_named_str(FILE, template, page)?)
+}
+
+fn plots(status: &Status, recent: &[Reading], now: Now) -> Result<Vec<Value>> {
+    let mut plots = Vec::new();
+    for node in &status.nodes {
+        let its = recent.iter().filter(|reading| reading.node == node.name).take(POINTS);
+        let rows =
+            Vec::from_iter(its.filter_map(|it| Some((minutes_from(now, it.time)?, Row::from(it)))));
+        for (quantity, unit, value) in Row::QUANTITIES {
+            let line = Vec::from_iter(rows.iter().filter_map(|(at, row)| Some((*at, value(row)?))));
+            let svg = plot::history(line, "minutes from now", unit)?.map(Value::from_safe_string);
+            plots.extend(svg.map(|svg| context! { node => node.name, quantity, svg }));
+        }
+    }
+    Ok(plots)
+}
+
+fn minutes_from(now: Now, time: Time) -> Option<f64> {
+    now.age_ms(time).map(|ms| (-ms).min(0) as f64 / 60_000.0)
+}

@@ -1,0 +1,207 @@
+//! How the gateway is doing: for `pqiot status`, the web page and the status topic.
+
+use std::{fmt, fs, path::PathBuf};
+
+use anyhow::{ensure, Context, Result};
+use pqiot_device::Home;
+use pqiot_os::Lock;
+use pqiot_protocol::Row;
+use serde::{Deserialize, Serialize};
+
+use crate::{service::Shared, store::Store};
+
+pub const VERSION: u32 = 1;
+pub(crate) const FILE: &str = "status.json";
+/// A node is overdue after this many intervals without a reading.
+const PATIENCE: i64 = 3;
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    pub version: u32,
+    pub online: bool,
+    pub gateway: String,
+    pub clock_is_set: bool,
+    pub radio_khz: u32,
+    pub network: u8,
+    pub bridge: Bridge,
+    pub broker: Broker,
+    pub queue: Queue,
+    pub frames: Frames,
+    pub problems: Vec<String>,
+    pub nodes: Vec<Node>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Bridge {
+    pub port: Option<PathBuf>,
+    pub problem: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Broker {
+    pub address: String,
+    /// What TLS negotiated, while there is a connection.
+    pub group: Option<String>,
+    pub problem: Option<String>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Queue {
+    pub waiting: u64,
+    pub capacity: u32,
+    pub dropped: u64,
+}
+
+/// Since the service started. They are not stored, so that no stranger can wear the card out.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Frames {
+    pub stored: u64,
+    pub repeated: u64,
+    pub replayed: u64,
+    pub forged: u64,
+    pub unknown: u64,
+    pub foreign: u64,
+    pub malformed: u64,
+    pub line_noise: u64,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Node {
+    pub name: String,
+    pub address: u8,
+    #[serde(flatten)]
+    pub tally: Tally,
+    pub overdue: bool,
+    pub newest: Option<Row>,
+}
+
+/// Since the node was provisioned.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub interval_s: Option<u16>,
+    pub received: u64,
+    /// Readings that it took and could not deliver, by the gaps in its numbers.
+    pub missed: u64,
+    pub restarts: u64,
+}
+
+pub(crate) fn gather(shared: &Shared, store: &Store) -> Result<Status> {
+    let now = shared.clock.now();
+    let known = shared.live().nodes.clone();
+    let nodes = known.iter().map(|(name, node)| {
+        let (tally, newest) = store.sender(node.key_id(), now)?;
+        let age_ms = newest.as_ref().and_then(|it| now.age_ms(it.time)).unwrap_or(now.uptime_ms);
+        let overdue = tally.interval_s.is_some_and(|it| age_ms > PATIENCE * 1000 * i64::from(it));
+        let newest = newest.as_ref().map(Row::from);
+        Ok(Node { name: name.to_owned(), address: node.address, tally, overdue, newest })
+    });
+    let (nodes, queue) = (nodes.collect::<Result<_>>()?, store.queue()?);
+    let damaged = pqiot_database::set_aside_in(&shared.home.data).into_iter();
+    let damaged = damaged.map(|it| format!("a damaged queue was set aside as {}", it.display()));
+    let live = shared.live();
+    Ok(Status {
+        version: VERSION,
+        online: true,
+        gateway: shared.settings.gateway.name.clone(),
+        clock_is_set: now.booted_unix_ms.is_some(),
+        radio_khz: shared.settings.radio.khz(),
+        network: shared.settings.radio.network,
+        bridge: live.bridge.clone(),
+        broker: live.broker.clone(),
+        queue,
+        frames: live.frames.clone(),
+        problems: live
+            .problems
+            .iter()
+            .map(|(what, why)| format!("{what}: {why}"))
+            .chain(damaged)
+            .collect(),
+        nodes,
+    })
+}
+
+impl Status {
+    /// What the running gateway last wrote.
+    pub fn read(home: &Home) -> Result<Self> {
+        let hint = match home.clock_flag {
+            Some(_) => {
+                "it starts after the benchmark; see `systemctl status pqiot-gateway`".to_owned()
+            }
+            None => format!("start it with `pqiot gateway --dir {}`", home.data.display()),
+        };
+        ensure!(Lock::is_held(&home.running_lock()), "the gateway is not running; {hint}");
+        let path = home.runtime.join(FILE);
+        ensure!(path.try_exists().unwrap_or(true), "the gateway is still starting");
+        let text = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        serde_json::from_slice(&text)
+            .with_context(|| format!("cannot understand {}", path.display()))
+    }
+
+    /// For people: a label and a text.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let Queue { waiting, capacity, dropped } = self.queue;
+        let Frames { stored, repeated, replayed, forged, unknown, foreign, malformed, line_noise } =
+            self.frames;
+        let clock = if self.clock_is_set { "set" } else { "not set, so readings are marked" };
+        let mut facts = vec![
+            ("gateway", self.gateway.clone()),
+            ("clock", clock.to_owned()),
+            ("radio", format!("{} MHz, network {}", f64::from(self.radio_khz) / 1000.0, self.network)),
+            ("bridge", self.bridge.to_string()),
+            ("broker", self.broker.to_string()),
+            ("queue", format!("{waiting} waiting of at most {capacity}, {dropped} dropped")),
+            ("frames", format!("{stored} stored, {repeated} repeated, {foreign} of other networks")),
+            ("refused", format!("{forged} forged, {replayed} replayed, {unknown} of unknown nodes, {malformed} malformed, {line_noise} damaged on the cable")),
+        ];
+        facts.extend(self.problems.iter().map(|problem| ("problem", problem.clone())));
+        facts
+    }
+
+    /// For people: the headings, then a row for each node.
+    pub fn table(&self) -> Vec<Vec<String>> {
+        let headings = [&["node"][..], &Row::COLUMNS, &["received", "missed", "restarts", "state"]];
+        let rows = self.nodes.iter().map(|node| {
+            let Tally { received, missed, restarts, .. } = node.tally;
+            let state = match (received, node.overdue) {
+                (0, _) => "never heard",
+                (_, true) => "overdue",
+                (_, false) => "ok",
+            };
+            let mut row = vec![node.name.clone()];
+            row.extend(node.newest.as_ref().map(Row::cells).unwrap_or_default());
+            row.extend([received, missed, restarts].map(|count| count.to_string()));
+            row.push(state.to_owned());
+            row
+        });
+        [headings.concat().into_iter().map(str::to_owned).collect()]
+            .into_iter()
+            .chain(rows)
+            .collect()
+    }
+}
+
+impl fmt::Display for Bridge {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (&self.port, &self.problem) {
+            (Some(port), None) => write!(f, "listening, on {}", port.display()),
+            (Some(port), Some(problem)) => write!(f, "on {}: {problem}", port.display()),
+            (None, problem) => f.write_str(problem.as_deref().unwrap_or("being looked for")),
+        }
+    }
+}
+
+impl fmt::Display for Broker {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let address = &self.address;
+        match (&self.group, &self.problem) {
+            (Some(group), _) => {
+                write!(f, "connected to {address} with {group}")?;
+                let status = pqiot_catalogue::find(group).map(|it| it.status);
+                let unusual = status.ok().filter(|&it| it != pqiot_catalogue::Status::Standard);
+                unusual.map_or(Ok(()), |status| write!(f, " ({status})"))
+            }
+            (None, Some(problem)) => write!(f, "not connected to {address}: {problem}"),
+            (None, None) => write!(f, "connecting to {address}"),
+        }
+    }
+}

@@ -1,0 +1,307 @@
+//! The queue and the replay state, in SQLite. Each thread has a connection of its own.
+
+#[cfg(test)]
+mod tests;
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use pqiot_protocol::{Id, Reading, Time};
+use pqiot_radio::frame::{Climate, Fault, Report};
+use rusqlite::{
+    params, Connection, OptionalExtension, Params, Row, TransactionBehavior::Immediate,
+};
+
+use crate::{
+    clock::Now,
+    status::{Queue, Tally},
+};
+
+/// How many readings stay after they are published, for the plots.
+const HISTORY: u32 = 100_000;
+
+/// Each leads to the next version.
+const STEPS: [&str; 2] = [include_str!("schema.sql"), include_str!("2.sql")];
+
+#[derive(Clone)]
+pub struct Config {
+    pub path: PathBuf,
+    pub gateway: String,
+    pub capacity: u32,
+    pub boot_id: String,
+}
+
+pub struct Store {
+    db: Connection,
+    config: Config,
+    boot: i64,
+    /// See `Clock::first_claim_ms`.
+    pub first_claim_ms: i64,
+}
+
+pub struct Arrival<'a> {
+    pub node: &'a str,
+    pub id: Id,
+    pub report: Report,
+    pub rssi_dbm: i16,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Verdict {
+    Stored,
+    /// The node's newest reading again.
+    Repeat,
+    /// An older one. A node never goes back, so someone recorded it.
+    Replay,
+}
+
+impl Store {
+    /// Its commits are on the disk when they return.
+    pub fn open(config: Config, claimed_boot_ms: i64) -> Result<Self> {
+        let open = || -> Result<_> {
+            let mut db = connect(&config.path, "FULL")?;
+            let tx = db.transaction_with_behavior(Immediate)?;
+            let version: usize = tx.pragma_query_value(None, "user_version", |row| row.get(0))?;
+            let steps = STEPS.get(version..).with_context(|| {
+                format!("it has version {version}, and this pqiot reads up to {}", STEPS.len())
+            })?;
+            steps.iter().try_for_each(|step| tx.execute_batch(step))?;
+            // Always a write: its sync also covers what a killed gateway wrote and never synced,
+            // which may now be acknowledged as a repeat.
+            let boot = tx.query_row(
+                "INSERT INTO boots VALUES (NULL, ?, ?, NULL, 1)
+                 ON CONFLICT DO UPDATE SET starts = starts + 1 RETURNING id, first_claim_ms",
+                params![config.boot_id, claimed_boot_ms],
+                |row| row.try_into(),
+            )?;
+            tx.commit()?;
+            Ok((db, boot))
+        };
+        let (db, (boot, first_claim_ms)) =
+            open().with_context(|| format!("cannot open the queue {}", config.path.display()))?;
+        Ok(Self { db, config, boot, first_claim_ms })
+    }
+
+    /// For another thread. A power cut may undo its last commits, which costs only repeats.
+    pub fn another(&self) -> Result<Self> {
+        Ok(Self { db: connect(&self.config.path, "NORMAL")?, config: self.config.clone(), ..*self })
+    }
+
+    /// The reading and the replay state go in one transaction.
+    pub fn take(&mut self, arrival: &Arrival, now: Now) -> Result<Verdict> {
+        let Arrival { node, id, report, rssi_dbm } = *arrival;
+        let key_id = id.key_id as i64;
+        let tx = self.db.transaction_with_behavior(Immediate)?;
+        let newest: Option<(u32, u32)> = tx
+            .prepare_cached("SELECT epoch, sequence FROM senders WHERE key_id = ?")?
+            .query_row([key_id], |row| row.try_into())
+            .optional()?;
+        let (missed, restarts) = match newest {
+            None => (0, 0),
+            Some(newest) if (id.epoch, id.sequence) == newest => return Ok(Verdict::Repeat),
+            Some(newest) if (id.epoch, id.sequence) < newest => return Ok(Verdict::Replay),
+            Some((epoch, sequence)) if epoch == id.epoch => (id.sequence - sequence - 1, 0),
+            Some(_) => (id.sequence, 1),
+        };
+
+        let row = newest_row(&tx)? + 1;
+        let sender: i64 = tx
+            .prepare_cached(
+                "INSERT INTO senders VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, 1, 0, 0)
+                 ON CONFLICT DO UPDATE SET name = ?2, epoch = ?3, sequence = ?4, newest = ?5,
+                     interval_s = ?6, received = received + 1, missed = missed + ?7,
+                     restarts = restarts + ?8
+                 RETURNING id",
+            )?
+            .query_row(
+                params![
+                    key_id,
+                    node,
+                    id.epoch,
+                    id.sequence,
+                    row,
+                    report.interval_s,
+                    missed,
+                    restarts
+                ],
+                |row| row.get(0),
+            )?;
+        tx.prepare_cached("INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+            .execute(params![
+                row,
+                sender,
+                id.epoch,
+                id.sequence,
+                now.booted_unix_ms.is_none().then_some(self.boot),
+                now.booted_unix_ms.unwrap_or(0) + now.uptime_ms - i64::from(report.age_ms),
+                report.climate.ok().map(|it| it.temperature),
+                report.climate.ok().map(|it| it.humidity),
+                report.climate.err().map_or(0, |fault| fault as u8),
+                report.supply_mv,
+                rssi_dbm,
+            ])?;
+
+        let beyond = row - i64::from(self.config.capacity);
+        tx.prepare_cached(
+            "UPDATE queue SET dropped = dropped + ?1 - done, done = ?1 WHERE done < ?1",
+        )?
+        .execute([beyond])?;
+        tx.prepare_cached("DELETE FROM readings WHERE id <= ?")?.execute([beyond])?;
+        tx.commit()?;
+        Ok(Verdict::Stored)
+    }
+
+    /// Once the clock is set, gives this boot's earlier readings their time for good.
+    pub fn note_clock(&self, now: Now) -> Result<()> {
+        if let Some(began_ms) = now.booted_unix_ms {
+            self.db.execute("UPDATE boots SET began_ms = ? WHERE id = ?", [began_ms, self.boot])?;
+        }
+        Ok(())
+    }
+
+    /// The oldest that wait beyond the place `after`, each with its own.
+    pub fn waiting(&self, after: i64, most: usize, now: Now) -> Result<Vec<(i64, Reading)>> {
+        let which = "r.id > (SELECT max(done, ?) FROM queue) ORDER BY r.id LIMIT ?";
+        self.select(which, params![after, most], now)
+    }
+
+    /// The oldest of those that the broker has never accepted.
+    pub fn unpublished(&self, most: usize, now: Now) -> Result<Vec<(i64, Reading)>> {
+        self.select(
+            "r.id > (SELECT max(done, published) FROM queue) ORDER BY r.id LIMIT ?",
+            [most],
+            now,
+        )
+    }
+
+    pub fn published(&self) -> Result<i64> {
+        Ok(self.db.query_row("SELECT published FROM queue", [], |row| row.get(0))?)
+    }
+
+    /// Those up to `place` have reached the broker, and still wait.
+    pub fn set_published(&self, place: i64) -> Result<()> {
+        self.db.execute("UPDATE queue SET published = ?1 WHERE published < ?1", [place])?;
+        Ok(())
+    }
+
+    /// Those up to `place` wait no longer.
+    pub fn release(&mut self, place: i64) -> Result<()> {
+        let tx = self.db.transaction_with_behavior(Immediate)?;
+        tx.execute("UPDATE queue SET done = ?1 WHERE done < ?1", [place])?;
+        tx.execute("DELETE FROM readings WHERE id <= ?", [place - i64::from(HISTORY)])?;
+        Ok(tx.commit()?)
+    }
+
+    /// Newest first, published or not.
+    pub fn recent(&self, most: usize, now: Now) -> Result<Vec<Reading>> {
+        let found = self.select("true ORDER BY r.id DESC LIMIT ?", [most], now)?;
+        Ok(found.into_iter().map(|(_, reading)| reading).collect())
+    }
+
+    pub fn queue(&self) -> Result<Queue> {
+        let (waiting, dropped) = self.db.query_row(
+            "SELECT (SELECT coalesce(max(id), 0) FROM readings) - done, dropped FROM queue",
+            [],
+            |row| row.try_into(),
+        )?;
+        Ok(Queue { waiting, capacity: self.config.capacity, dropped })
+    }
+
+    /// What has come under this key, and its newest reading if that is still kept.
+    pub fn sender(&self, key_id: u64, now: Now) -> Result<(Tally, Option<Reading>)> {
+        let known: Option<(i64, _, _, _, _)> = self
+            .db
+            .prepare_cached("SELECT newest, interval_s, received, missed, restarts FROM senders WHERE key_id = ?")?
+            .query_row([key_id as i64], |row| row.try_into())
+            .optional()?;
+        let Some((newest, interval_s, received, missed, restarts)) = known else {
+            return Ok(Default::default());
+        };
+        let reading = self.select("r.id = ?", [newest], now)?.pop().map(|(_, reading)| reading);
+        Ok((Tally { interval_s, received, missed, restarts }, reading))
+    }
+
+    pub fn announced(&self) -> Result<Vec<String>> {
+        let mut query = self.db.prepare("SELECT topic FROM announced")?;
+        let topics = query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>();
+        Ok(topics?)
+    }
+
+    pub fn set_announced(&self, topic: &str, announced: bool) -> Result<()> {
+        let change = match announced {
+            true => "INSERT OR IGNORE INTO announced VALUES (?)",
+            false => "DELETE FROM announced WHERE topic = ?",
+        };
+        self.db.execute(change, [topic])?;
+        Ok(())
+    }
+
+    pub fn is_delivered(&self, broker: &str, run: &str) -> Result<bool> {
+        Ok(self
+            .db
+            .prepare("SELECT 1 FROM delivered WHERE broker = ? AND run = ?")?
+            .exists([broker, run])?)
+    }
+
+    pub fn set_delivered(&self, broker: &str, run: &str) -> Result<()> {
+        self.db.execute("INSERT OR IGNORE INTO delivered VALUES (?, ?)", [broker, run])?;
+        Ok(())
+    }
+
+    fn select(&self, which: &str, values: impl Params, now: Now) -> Result<Vec<(i64, Reading)>> {
+        let mut query = self.db.prepare_cached(&format!(
+            "SELECT r.id, boot, time_ms, began_ms, fault, temperature, humidity, name, key_id,
+                 r.epoch, r.sequence, supply_mv, rssi_dbm FROM readings r
+             CROSS JOIN senders s ON s.id = r.sender LEFT JOIN boots b ON b.id = r.boot WHERE {which}"
+        ))?;
+        let found = query.query_map(values, |row| Ok((row.get(0)?, self.reading(row, now)?)));
+        let readings = found?.collect::<Result<_, _>>();
+        Ok(readings?)
+    }
+
+    /// Columns go by their place in `select`, since a name is searched for in every row.
+    fn reading(&self, row: &Row, now: Now) -> rusqlite::Result<Reading> {
+        let (boot, ms): (Option<i64>, i64) = (row.get(1)?, row.get(2)?);
+        let is_this_boot = boot == Some(self.boot);
+        let began_ms = row.get::<_, Option<i64>>(3)?;
+        let time = match (boot, began_ms.or(now.booted_unix_ms.filter(|_| is_this_boot))) {
+            (None, _) => Time::At { unix_ms: ms },
+            (_, Some(began_ms)) => Time::At { unix_ms: began_ms + ms },
+            _ if is_this_boot => Time::Ago { ms: (now.uptime_ms - ms).max(0) },
+            _ => Time::Unknown,
+        };
+        let climate = match Fault::from_code(row.get(4)?) {
+            Some(fault) => Err(fault),
+            None => Ok(Climate { temperature: row.get(5)?, humidity: row.get(6)? }),
+        };
+        let key_id = row.get::<_, i64>(8)? as u64;
+        Ok(Reading {
+            gateway: self.config.gateway.clone(),
+            node: row.get(7)?,
+            id: Id { key_id, epoch: row.get(9)?, sequence: row.get(10)? },
+            time,
+            climate,
+            supply_mv: row.get(11)?,
+            rssi_dbm: row.get(12)?,
+        })
+    }
+}
+
+fn connect(path: &Path, synchronous: &str) -> Result<Connection> {
+    let db = Connection::open(path)?;
+    db.busy_timeout(Duration::from_secs(30))?;
+    db.pragma_update(None, "journal_mode", "WAL")?;
+    db.pragma_update(None, "journal_size_limit", 8 << 20)?;
+    db.pragma_update(None, "synchronous", synchronous)?;
+    // In KiB. The queue is used only at its ends.
+    db.pragma_update(None, "cache_size", -128)?;
+    db.pragma_update(None, "temp_store", "MEMORY")?;
+    Ok(db)
+}
+
+fn newest_row(db: &Connection) -> rusqlite::Result<i64> {
+    db.query_row("SELECT coalesce(max(id), 0) FROM readings", [], |row| row.get(0))
+}

@@ -1,0 +1,97 @@
+//! Connections that carry nothing, and only find out why the last one failed.
+
+use std::{
+    io::{self, Read, Write},
+    net::{TcpStream, ToSocketAddrs},
+    time::Duration,
+};
+
+use openssl::ssl::{SslConnector, SslFiletype, SslMethod, SslVersion};
+use pqiot_catalogue::TlsGroup;
+use pqiot_os::Address;
+
+use crate::Endpoint;
+
+const PATIENCE: Duration = Duration::from_secs(5);
+// The kinds of TLS record.
+const ALERT: u8 = 21;
+const HANDSHAKE: u8 = 22;
+/// OpenSSL's reason for an error is this plus the alert's number.
+const ALERT_REASONS: i32 = 1000;
+
+fn connect(address: &Address) -> Option<TcpStream> {
+    let mut peers = (&*address.host, address.port).to_socket_addrs().ok()?;
+    let stream = peers.find_map(|peer| TcpStream::connect_timeout(&peer, PATIENCE).ok())?;
+    stream.set_read_timeout(Some(PATIENCE)).and(stream.set_write_timeout(Some(PATIENCE))).ok()?;
+    Some(stream)
+}
+
+/// The number and name of the alert with which the broker refuses this client's certificate.
+///
+/// It comes while the client is still writing, and if a write then fails, Paho never reads it.
+pub fn alert(endpoint: &Endpoint, group: TlsGroup) -> Option<(u8, String)> {
+    let mut tls = SslConnector::builder(SslMethod::tls_client()).ok()?;
+    tls.set_min_proto_version(Some(SslVersion::TLS1_3))
+        .and(tls.set_groups_list(group.name))
+        .ok()?;
+    endpoint.ca_file.as_ref().map(|file| tls.set_ca_file(file)).transpose().ok()?;
+    if let Some(identity) = &endpoint.identity {
+        tls.set_certificate_chain_file(&identity.certificate).ok()?;
+        tls.set_private_key_file(&identity.key, SslFiletype::PEM).ok()?;
+    }
+    let tls = tls.build().configure().ok()?.verify_hostname(!endpoint.any_name);
+    let mut stream =
+        tls.connect(&endpoint.address.host, IgnoreWriteErrors(connect(&endpoint.address)?)).ok()?;
+    let refusal = stream.ssl_read(&mut [0]).err()?;
+    refusal.ssl_error()?.errors().iter().find_map(|error| {
+        let name = error.reason()?.split_once("alert ")?.1;
+        Some((u8::try_from(error.reason_code() - ALERT_REASONS).ok()?, name.to_owned()))
+    })
+}
+
+/// Goes on to read, whatever became of its writes.
+struct IgnoreWriteErrors(TcpStream);
+
+impl Read for IgnoreWriteErrors {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer)
+    }
+}
+
+impl Write for IgnoreWriteErrors {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).or(Ok(bytes.len()))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// A post-quantum key share makes the ClientHello longer than one packet, which some firewalls
+/// and servers never answer. This one has no key share, so no key can come of it.
+pub fn answers_a_small_hello(address: &Address, group: TlsGroup) -> bool {
+    let Some(mut stream) = connect(address) else { return false };
+    let mut first = [0];
+    let answered =
+        stream.write_all(&small_hello(group)).and_then(|()| stream.read_exact(&mut first));
+    answered.is_ok() && matches!(first, [ALERT | HANDSHAKE])
+}
+
+/// RFC 8446, section 4.1.2.
+fn small_hello(group: TlsGroup) -> Vec<u8> {
+    let sized = |bytes: &[u8]| [&(bytes.len() as u16).to_be_bytes(), bytes].concat();
+    let extension = |kind: u8, content: &[u8]| [&[0, kind], &*sized(content)].concat();
+    let extensions = [
+        extension(43, &[2, 3, 4]),                              // TLS 1.3
+        extension(10, &sized(&group.code_point.to_be_bytes())), // the group
+        extension(13, &sized(&[9, 5, 4, 3, 8, 4])),             // ML-DSA-65, ECDSA, RSA-PSS
+        extension(51, &sized(&[])),                             // no key share
+    ];
+    let (version, random, no_session, no_compression) = ([3, 3], [0; 32], [0], [1, 0]);
+    let ciphers = sized(&[0x13, 1, 0x13, 2, 0x13, 3]);
+    let parts: [&[u8]; 6] =
+        [&version, &random, &no_session, &ciphers, &no_compression, &sized(&extensions.concat())];
+    let client_hello = [&[1, 0], &*sized(&parts.concat())].concat();
+    [&[HANDSHAKE, 3, 1], &*sized(&client_hello)].concat()
+}

@@ -1,0 +1,225 @@
+//! A connection that stays, to publish at QoS 1 or to subscribe.
+//!
+//! It speaks MQTT 5, because under 3.1.1 a broker acknowledges even what it refuses.
+
+use std::{
+    sync::{mpsc, Mutex, PoisonError},
+    thread,
+    time::Duration,
+};
+
+use anyhow::{bail, ensure, Context, Result};
+use openssl::nid::Nid;
+use paho_mqtt::{
+    AsyncClient, ConnectOptions, ConnectOptionsBuilder, CreateOptionsBuilder, MessageBuilder,
+    Properties, PropertyCode, Receiver, Token, QOS_0, QOS_1,
+};
+use pqiot_catalogue::FIELD_GROUP;
+
+use crate::{
+    diagnosis, endpoint::TIMEOUT, head_start::HeadStart, hook, Endpoint, Handshake, TicketCache,
+};
+
+/// A link that goes silent is given up after about twice this.
+const KEEP_ALIVE: Duration = Duration::from_secs(30);
+
+/// The last client that failed to connect. Paho's thread may still be in its callback, and if
+/// that held the last reference, the client would be destroyed from inside itself.
+static FAILED: Mutex<Option<AsyncClient>> = Mutex::new(None);
+
+pub struct Message {
+    pub topic: String,
+    pub payload: Vec<u8>,
+    pub retained: bool,
+}
+
+impl Message {
+    fn for_paho(&self) -> paho_mqtt::Message {
+        let message = MessageBuilder::new().topic(&self.topic).payload(&self.payload[..]);
+        message.qos(QOS_1).retained(self.retained).finalize()
+    }
+}
+
+impl From<paho_mqtt::Message> for Message {
+    fn from(it: paho_mqtt::Message) -> Self {
+        Self {
+            topic: it.topic().to_owned(),
+            payload: it.payload().to_vec(),
+            retained: it.retained(),
+        }
+    }
+}
+
+pub struct Login<'a> {
+    pub client_id: &'a str,
+    /// Has the broker keep the subscriptions, and their messages, while the client is away.
+    pub persistent: bool,
+    pub will: Option<Message>,
+}
+
+pub struct Session {
+    client: AsyncClient,
+    inbox: Receiver<Option<paho_mqtt::Message>>,
+    pub handshake: Handshake,
+}
+
+impl Session {
+    /// The most messages for one call of `publish`.
+    pub const BATCH: usize = 500;
+    /// Of a packet: a payload of 1 MiB, with its topic. A broker is told to send none larger.
+    pub const LARGEST: usize = (1 << 20) + 1024;
+
+    pub fn open(endpoint: &Endpoint, login: &Login) -> Result<Self> {
+        Self::resume(endpoint, login, &mut TicketCache::default())
+    }
+
+    /// Offers the ticket in `wallet`, and leaves the next one there. Keys are exchanged either way.
+    pub fn resume(endpoint: &Endpoint, login: &Login, wallet: &mut TicketCache) -> Result<Self> {
+        crate::trace::stop_unless_wanted();
+        let client = CreateOptionsBuilder::new()
+            .mqtt_version(paho_mqtt::MQTT_VERSION_5)
+            .server_uri(endpoint.uri())
+            .client_id(login.client_id)
+            .persistence(None)
+            .max_buffered_messages(Self::BATCH as i32)
+            .create_client()?;
+        let inbox = client.start_consuming();
+
+        let mut properties = Properties::new();
+        properties.push_u32(PropertyCode::MaximumPacketSize, Self::LARGEST as u32)?;
+        if login.persistent {
+            let never = u32::MAX;
+            properties.push_u32(PropertyCode::SessionExpiryInterval, never)?;
+        }
+        let mut options = ConnectOptionsBuilder::new_v5();
+        options
+            .clean_start(!login.persistent)
+            .properties(properties)
+            .keep_alive_interval(KEEP_ALIVE)
+            .connect_timeout(TIMEOUT)
+            .ssl_options(endpoint.tls_options()?);
+        if let Some(will) = &login.will {
+            options.will_message(will.for_paho());
+        }
+
+        if let Some(account) = &endpoint.account {
+            options.user_name(account.username.clone().map_or_else(|| common_name(endpoint), Ok)?);
+            if let Some(password) = &account.password {
+                options.password(password);
+            }
+        }
+
+        let algorithm = endpoint.group.map_or_else(|| pqiot_catalogue::find(FIELD_GROUP), Ok)?;
+        if endpoint.signatures.iter().chain([&algorithm]).any(|it| it.needs_provider()) {
+            pqiot_tls::provider::load()?;
+        }
+        pqiot_tls::provider::prefer(endpoint.library)?;
+        let group = algorithm.tls_group().context("it is no group")?;
+        let binding = crate::ticket::binding(endpoint);
+        let prefers_chacha = !pqiot_tls::cpu::has_aes();
+        let manner =
+            hook::TlsOptions { no_delay: true, prefers_chacha, resume: wallet.ticket(&binding) };
+        let connect = || {
+            let connected = connect(&client, options.finalize());
+            // In case the ticket is what the broker chokes on.
+            if hook::has_begun() {
+                *wallet = TicketCache::default();
+            }
+            connected
+        };
+        let (_, handshake) = endpoint.steer(group, manner, connect).map_err(|error| {
+            *FAILED.lock().unwrap_or_else(PoisonError::into_inner) = Some(client.clone());
+            diagnosis::look_closer(endpoint, group, error)
+        })?;
+        // Paho's threads end with its last client, and only new ones can have a head start.
+        *FAILED.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        wallet.keep(&binding, handshake.session.as_ref());
+        Ok(Self { client, inbox, handshake })
+    }
+
+    /// Returns when the broker has accepted them all.
+    pub fn publish(&self, messages: &[Message]) -> Result<()> {
+        let tokens = Vec::from_iter(messages.iter().map(|it| self.client.publish(it.for_paho())));
+        for (place, (token, message)) in tokens.into_iter().zip(messages).enumerate() {
+            let mut token = Token::from(token);
+            let answer = token.try_wait().unwrap_or_else(|| {
+                // Waking for each answer costs more than the answer.
+                if messages.len() - place > 50 {
+                    thread::sleep(Duration::from_millis(2));
+                }
+                token.wait_for(TIMEOUT)
+            });
+            if answer.is_err() {
+                self.check()?;
+                bail!(
+                    "the broker did not accept a message on {}; check its access rules",
+                    message.topic
+                );
+            }
+        }
+        Ok(())
+    }
+
+    pub fn subscribe(&self, filter: &str) -> Result<()> {
+        self.subscribe_at(QOS_1, filter)
+    }
+
+    /// At QoS 0, for what its sender repeats until it is answered.
+    pub fn overhear(&self, filter: &str) -> Result<()> {
+        self.subscribe_at(QOS_0, filter)
+    }
+
+    fn subscribe_at(&self, qos: i32, filter: &str) -> Result<()> {
+        let answer = self.client.subscribe(filter, qos).wait_for(TIMEOUT);
+        let granted = answer.is_ok_and(|it| it.reason_code() as i32 == qos);
+        ensure!(granted, "the broker did not grant a subscription to {filter} at QoS {qos}");
+        Ok(())
+    }
+
+    /// Nothing if none came in time.
+    pub fn receive(&self, patience: Duration) -> Result<Option<Message>> {
+        match self.inbox.recv_timeout(patience) {
+            Ok(Some(message)) => Ok(Some(message.into())),
+            _ => self.check().map(|()| None),
+        }
+    }
+
+    /// Those that have come and are not yet received. The broker takes them for delivered.
+    pub fn unread(&self) -> impl Iterator<Item = Message> + '_ {
+        self.inbox.try_iter().flatten().map(Message::from)
+    }
+
+    pub fn check(&self) -> Result<()> {
+        ensure!(self.client.is_connected(), "the connection to the broker was lost");
+        Ok(())
+    }
+
+    /// Leaves in good order, so that the will is not sent.
+    pub fn close(&self) -> Result<()> {
+        self.client.disconnect(None).wait_for(TIMEOUT)?;
+        Ok(())
+    }
+}
+
+/// Paho's own error leaves out the reason that an MQTT 5 broker gave.
+fn connect(client: &AsyncClient, options: ConnectOptions) -> Result<()> {
+    let (sender, code) = mpsc::channel();
+    let on_failure = move |_: &AsyncClient, _, code| _ = sender.send(code);
+    let (_head_start, token) =
+        HeadStart::give(|| client.connect_with_callbacks(options, |_, _| {}, on_failure));
+    let Err(error) = token.wait_for(2 * TIMEOUT) else { return Ok(()) };
+    Err(match code.try_recv() {
+        Ok(refusal @ 0x80..=0xff) => paho_mqtt::Error::ReasonCode((refusal as u32).into()),
+        _ => error,
+    })?
+}
+
+fn common_name(endpoint: &Endpoint) -> Result<String> {
+    let identity = endpoint.identity.as_ref();
+    let certificate = identity
+        .context("a password needs a user name, or a client certificate")?
+        .read_certificate()?;
+    let name = certificate.subject_name().entries_by_nid(Nid::COMMONNAME).next();
+    let name = name.context("the client certificate has no common name; give a user name")?;
+    Ok(String::from_utf8_lossy(name.data().as_slice()).replace('\0', ""))
+}

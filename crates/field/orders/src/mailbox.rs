@@ -1,0 +1,69 @@
+//! Carries the desk's orders from a service's session into a file, and the receipts back.
+//!
+//! The service can neither read an order nor act on it. That is left to root, which never talks
+//! to the broker.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{ensure, Result};
+use pqiot_mqtt::{Message, Session};
+
+#[derive(Debug, Clone)]
+pub struct Mailbox {
+    order_topic: String,
+    receipt_topic: String,
+    /// The service's own.
+    folder: PathBuf,
+    receipt: PathBuf,
+}
+
+impl Mailbox {
+    /// In the service's folder: the newest order, and the sign that it has reached the broker.
+    pub const ORDER: &str = "order";
+    pub const CONNECTED: &str = "connected";
+    /// Beside the settings. It is there, if only empty, on a device that takes orders.
+    pub const RECEIPT: &str = "receipt";
+
+    /// None if the device takes no orders.
+    pub fn new(
+        [order_topic, receipt_topic]: [String; 2],
+        folder: &Path,
+        settings: &Path,
+    ) -> Option<Self> {
+        let receipt = settings.with_file_name(Self::RECEIPT);
+        receipt.exists().then(|| Self {
+            order_topic,
+            receipt_topic,
+            folder: folder.to_owned(),
+            receipt,
+        })
+    }
+
+    pub fn open(&self, session: &Session) -> Result<()> {
+        session.subscribe(&self.order_topic)?;
+        Ok(fs::write(self.folder.join(Self::CONNECTED), "")?)
+    }
+
+    /// Nothing if the message is no order.
+    pub fn take(&self, message: &Message) -> Option<Result<()>> {
+        let keep = || {
+            ensure!(message.payload.len() <= Session::LARGEST, "it is too large");
+            let partial = self.folder.join("order.partial");
+            fs::write(&partial, &message.payload)?;
+            Ok(fs::rename(partial, self.folder.join(Self::ORDER))?)
+        };
+        (message.topic == self.order_topic).then(keep)
+    }
+
+    /// Unless it is the one in `sent`. It is tried once.
+    pub fn send_receipt(&self, session: &Session, sent: &mut Vec<u8>) -> Result<()> {
+        let payload = fs::read(&self.receipt)?;
+        if payload.is_empty() || std::mem::replace(sent, payload.clone()) == payload {
+            return Ok(());
+        }
+        session.publish(&[Message { topic: self.receipt_topic.clone(), payload, retained: true }])
+    }
+}

@@ -1,0 +1,104 @@
+//! `pqiot collector` and `pqiot export`
+
+use std::{
+    io::{self, BufWriter, Write},
+    net::SocketAddr,
+    path::PathBuf,
+};
+
+use anyhow::{Context, Result};
+use pqiot_cli::{stop_flag, write_new};
+use pqiot_collector::{
+    export::{Export, Form},
+    Config, Filter,
+};
+use pqiot_config as settings;
+use pqiot_device::Layout;
+use pqiot_mqtt::options::Access;
+use pqiot_os::{unix_ms, Address, BadInput};
+use pqiot_site::Site;
+
+use crate::arguments::name;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Its SQLite file, which is made if it is missing
+    database: PathBuf,
+    /// The broker
+    #[arg(long, value_name = "HOST:PORT")]
+    broker: Address,
+    #[command(flatten)]
+    access: Access,
+    /// Delete readings that many days after they came [default: never]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=36_500))]
+    retention_days: Option<u32>,
+    /// Where the fleet page listens. It has no login
+    #[arg(long, value_name = "ADDRESS:PORT", default_value_t = settings::Collector::default().page)]
+    page: SocketAddr,
+}
+
+pub fn run(Arguments { database, broker, access, retention_days, page }: Arguments) -> Result<()> {
+    let broker = access.for_broker(broker)?;
+    pqiot_collector::run(
+        &Config { database, broker, retention_days, page, mailbox: None },
+        &*stop_flag()?,
+    )
+}
+
+#[derive(clap::Args)]
+pub struct ExportArguments {
+    /// A collector's database, or the folder of a site that was served [default: the broker image's]
+    #[arg(value_name = "FILE|DIR")]
+    source: Option<PathBuf>,
+    /// The gateways' benchmark results, and not their readings
+    #[arg(long)]
+    benchmarks: bool,
+    /// Only this gateway's
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    gateway: Option<String>,
+    /// Only this node's
+    #[arg(long, value_name = "NAME", value_parser = name, conflicts_with = "benchmarks")]
+    node: Option<String>,
+    /// From this time on, in UTC: 2027-01-31, or 2027-01-31T12:00:00
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    since: Option<i64>,
+    /// Before this time
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    until: Option<i64>,
+    /// An object on each line, and not CSV
+    #[arg(long)]
+    json: bool,
+    /// A new file [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+fn moment(text: &str) -> Result<i64> {
+    let parse = humantime::parse_rfc3339_weak;
+    let time = parse(text).or_else(|_| parse(&format!("{text}T00:00:00"))).ok();
+    time.map(unix_ms).context("expected a time in UTC, such as 2027-01-31 or 2027-01-31T12:00:00")
+}
+
+pub fn export(arguments: ExportArguments) -> Result<()> {
+    let ExportArguments { source, benchmarks, gateway, node, since, until, json, out } = arguments;
+    let database = match source {
+        Some(dir) if Site::is_at(&dir) => Site::data_dir(&dir).join(pqiot_collector::FILE),
+        Some(dir) if dir.is_dir() => dir.join(pqiot_collector::FILE),
+        Some(file) => file,
+        None => pqiot_os::image_build()
+            .map(|_| Layout::under("/".as_ref()).collector.join(pqiot_collector::FILE))
+            .context(BadInput("name a collector's database, or a site's folder".to_owned()))?,
+    };
+    let export = Export::open(&database).context(BadInput("nothing was exported".to_owned()))?;
+    let filter = Filter { gateway, node, since_ms: since, until_ms: until };
+    let form = if json { Form::Json } else { Form::Csv };
+    let write = |out: &mut dyn Write| match benchmarks {
+        true => export.benchmarks(&filter, form, BufWriter::new(out)),
+        false => export.readings(&filter, form, BufWriter::new(out)),
+    };
+
+    match out {
+        Some(path) => write_new(&path, write),
+        None => write(&mut io::stdout().lock()),
+    }
+}

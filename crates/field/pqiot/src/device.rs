@@ -1,0 +1,61 @@
+//! `pqiot device`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use pqiot_device::Layout;
+use pqiot_update as update;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Apply the card's pqiot.toml, or the last good one
+    Settings,
+    /// Make the local broker's certificates, if there are none
+    Keys,
+    /// Copy new results to the card's boot partition
+    Export,
+    /// Apply the broker image's pqiot.toml, and configure Mosquitto
+    BrokerSettings,
+    /// Run the broker image's collector
+    Collect,
+    /// Keep the slot that is on trial if its services are healthy, and fail otherwise
+    Health,
+    /// Carry out the order that has come from the desk
+    Order,
+    /// Install the new bundle on a mounted USB stick, if it has one, and restart
+    Stick { dir: PathBuf },
+    /// Answer RAUC about the boot state
+    Bootloader { words: Vec<String> },
+}
+
+/// Its commands would rename a desk computer and write to its root.
+pub fn layout(command: &str) -> Result<Layout> {
+    anyhow::ensure!(
+        pqiot_os::image_build().is_some(),
+        "`pqiot {command}` runs only on a pqiot image"
+    );
+    Ok(Layout::under("/".as_ref()))
+}
+
+pub fn run(command: Command) -> Result<()> {
+    let layout = layout("device")?;
+    match command {
+        Command::Settings => pqiot_agent::apply_settings(&layout),
+        Command::Keys => pqiot_agent::make_keys(&layout),
+        Command::Export => pqiot_agent::export(&layout),
+        Command::BrokerSettings => pqiot_agent::apply_broker_settings(&layout),
+        Command::Health => {
+            update::judge_the_trial(&layout, || pqiot_agent::publish_receipt(&layout))
+        }
+        Command::Order => pqiot_agent::obey(&layout),
+        Command::Stick { dir } => match update::install_from_stick(&layout, &dir)? {
+            true => update::reboot(),
+            false => Ok(()),
+        },
+        Command::Bootloader { words } => pqiot_cli::print(update::bootloader(
+            &layout,
+            &Vec::from_iter(words.iter().map(String::as_str)),
+        )?),
+        Command::Collect => pqiot_agent::collect(&layout, &*pqiot_cli::stop_flag()?),
+    }
+}

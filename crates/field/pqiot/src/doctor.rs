@@ -1,0 +1,41 @@
+//! `pqiot doctor`
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+use pqiot_cli::{print, print_json, write_new};
+use pqiot_doctor::{Patient, Verdict};
+
+use crate::home::Folder;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Also write a new text file with all that a helper needs, and no key or password
+    #[arg(long, value_name = "FILE")]
+    bundle: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    folder: Folder,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let patient = match arguments.folder.is_the_images() {
+        true => Patient::image("/".as_ref()),
+        false => Patient::gateway(arguments.folder.home()?),
+    };
+    let checks = patient.examine();
+    match arguments.json {
+        true => print_json(&checks)?,
+        false => checks.iter().try_for_each(print)?,
+    }
+    if let Some(path) = &arguments.bundle {
+        write_new(path, |file| Ok(file.write_all(patient.support_bundle(&checks).as_bytes())?))?;
+        eprintln!(
+            "Wrote {}. It names your hosts, addresses and nodes, so read it before you pass it on.",
+            path.display()
+        );
+    }
+    Ok(ExitCode::from(u8::from(checks.iter().any(|it| it.verdict == Verdict::Failed))))
+}

@@ -1,0 +1,144 @@
+//! `pqiot site`
+
+mod arguments;
+mod signed;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+pub use arguments::Command;
+use arguments::Issue;
+use pqiot_card as card;
+use pqiot_card::Target;
+use pqiot_catalogue::Status;
+use pqiot_cli::{print, print_json, stop_flag, table};
+use pqiot_device::{nodes::Nodes, Home};
+use pqiot_os::BadInput;
+use pqiot_pki::Pki;
+use pqiot_site::{Founding, Line, Site};
+
+use crate::node;
+
+pub fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Init { dir, host, port, signature, pki, ssh_key } => {
+            let uniform =
+                || Pki::new(signature, signature, None).context(BadInput("use --pki".to_owned()));
+            let pki = pki.map_or_else(uniform, Ok)?;
+            let site = Site::found(&dir, &Founding { hosts: host, port, pki, ssh_keys: ssh_key })?;
+            for signature in pki.algorithms().iter().filter(|it| it.status != Status::Standard) {
+                eprintln!(
+                    "warning: {} is a {} signature, not a post-quantum standard",
+                    signature.name, signature.status
+                );
+            }
+            show(site.list()?)?;
+            let dir = dir.display();
+            eprintln!(
+                "The site's settings are in {dir}/pqiot.toml. Keep {dir} private, and back it up."
+            );
+            Ok(())
+        }
+        Command::AddGateway(issue) => {
+            change(&issue, |site| site.add_gateways(&issue.names, issue.days))
+        }
+        Command::AddSubscriber(issue) => {
+            change(&issue, |site| site.add_subscribers(&issue.names, issue.days))
+        }
+        Command::Renew { issue, host } => {
+            change(&issue, |site| site.renew(&issue.names, &host, issue.days))?;
+            eprintln!("Push, write or export the new ones, and then end the others with `pqiot site revoke --old`.");
+            if !host.is_empty() {
+                eprintln!("A new name gives the benchmark listener a new CA. Gateways that use it must be written again.");
+            }
+            Ok(())
+        }
+        Command::Revoke { dir, names, old } => {
+            let count = Site::open(&dir)?.revoke(&names, old)?;
+            print(format_args!("Certificates revoked: {count}."))?;
+            eprintln!("`pqiot site serve` follows at once. The broker's image gets the new list with `pqiot site push DIR broker`, and any other with `write`.");
+            Ok(())
+        }
+        Command::AddNode { dir, gateway, name, from, board } => {
+            let site = Site::open(&dir)?;
+            let home = Home::in_folder(&site.gateway_dir(&gateway)?);
+            match name {
+                Some(name) => node::provision(
+                    &home,
+                    site.gateway_settings(&gateway)?.settings.radio,
+                    name,
+                    board,
+                )?,
+                None => {
+                    take_nodes(&home, &from.context("clap requires one of the two")?)?;
+                    let radio = site.gateway_settings(&gateway)?.settings.radio;
+                    eprintln!(
+                        "{gateway} listens to network {} on {} MHz. If those nodes were given others, set them in gateways/{gateway}/pqiot.toml.",
+                        radio.network,
+                        f64::from(radio.khz()) / 1000.0
+                    );
+                }
+            }
+            eprintln!(
+                "The gateway gets its nodes' keys with `pqiot site write DIR {gateway} TARGET`."
+            );
+            Ok(())
+        }
+        Command::List { dir, json: true } => print_json(&Site::open(&dir)?.list()?),
+        Command::List { dir, json: false } => show(Site::open(&dir)?.list()?),
+        Command::Write { dir, name, target } => write(&Site::open(&dir)?, &name, &target),
+        Command::Sign(arguments) => signed::sign(arguments),
+        Command::Push(arguments) => signed::push(arguments),
+        Command::Export { dir, name, out } => {
+            Site::open(&dir)?.export(&name, &out)?;
+            print(format_args!("Wrote ca.crt, client.crt and client.key into {}.", out.display()))
+        }
+        Command::Serve { dir, listen, page } => {
+            pqiot_broker::serve(&dir, listen, page, &*stop_flag()?)
+        }
+    }
+}
+
+/// Then shows the members that it was for.
+fn change(
+    Issue { dir, names, .. }: &Issue,
+    how: impl FnOnce(&mut Site) -> Result<()>,
+) -> Result<()> {
+    let mut site = Site::open(dir)?;
+    how(&mut site)?;
+    show(site.list_of(|name| names.iter().any(|it| it == name))?)
+}
+
+fn show(lines: Vec<Line>) -> Result<()> {
+    let rows =
+        lines.into_iter().map(|Line { name, role, state, expires, network, nodes, .. }| {
+            let network = network.map(|it| it.to_string()).unwrap_or_default();
+            [name, role, expires[..10].to_owned(), state.to_owned(), network, nodes.join(" ")]
+        });
+    let headings = ["name", "role", "expires", "state", "network", "nodes"].map(str::to_owned);
+    print(table([headings].into_iter().chain(rows)))
+}
+
+fn take_nodes(home: &Home, file: &Path) -> Result<()> {
+    let (given, mut keys) = (Nodes::read(file)?, home.edit_keys()?);
+    keys.nodes.merge(&given).context("no node was taken in")?;
+    keys.save()?;
+    print(format_args!("Nodes taken in: {}.", given.iter().count()))
+}
+
+fn write(site: &Site, name: &str, target: &Path) -> Result<()> {
+    let ((kind, warnings), shown) = (card::write(site, name, target)?, target.display());
+    print(format_args!("Wrote the settings and keys of {name} into {shown}."))?;
+    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    match kind {
+        Target::Image if Path::new(&format!("{shown}.bmap")).exists() => {
+            eprintln!("Use this very file, and keep it secret. The .xz, .bmap and .sha256 beside it are of the image as it was.")
+        }
+        Target::Image => eprintln!("Keep that file secret, and use it for this one device."),
+        Target::BootPartition => eprintln!("Eject the card before you pull it."),
+        Target::Folder => eprintln!(
+            "Drag that whole folder onto the drive PQIOT. It holds keys, so pass it on privately."
+        ),
+    }
+    Ok(())
+}

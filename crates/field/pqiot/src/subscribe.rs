@@ -1,0 +1,180 @@
+//! `pqiot subscribe`
+
+use std::{
+    collections::{HashSet, VecDeque},
+    process,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    thread,
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
+
+use anyhow::Result;
+use pqiot_cli::stop_flag;
+use pqiot_mqtt::{options::Access, Endpoint, Login, Message, Session};
+use pqiot_os::Address;
+use pqiot_protocol::{topic, Id, Reading};
+
+use crate::{
+    arguments::name,
+    display::{Display, Format},
+    home::{self, Folder},
+};
+
+/// How many identities are remembered. A gateway repeats its last batch, or all that waited for
+/// its collector.
+const MEMORY: usize = 100_000;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// How to print the readings. On a terminal, the table keeps each node's newest
+    #[arg(long, value_enum, default_value_t = Format::Table)]
+    format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// Only this gateway's readings
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    gateway: Option<String>,
+    /// Only this node's readings
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    node: Option<String>,
+    /// Have the broker keep readings under this name while the subscriber is away
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    session: Option<String>,
+    /// Stop after N readings
+    #[arg(long, value_name = "N", conflicts_with = "session", value_parser = clap::value_parser!(u64).range(1..))]
+    count: Option<u64>,
+    /// The broker [default: the gateway's]
+    #[arg(long, value_name = "HOST:PORT", conflicts_with = "dir")]
+    broker: Option<Address>,
+    #[command(flatten)]
+    access: Access,
+    #[command(flatten)]
+    folder: Folder,
+}
+
+impl Arguments {
+    fn endpoint(&self) -> Result<Endpoint> {
+        let Some(address) = self.broker.clone() else {
+            let home = self.folder.home()?;
+            return home::broker(&home, &home.read_settings()?);
+        };
+        self.access.for_broker(address)
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let endpoint = arguments.endpoint()?;
+    let any_or = |name: &Option<String>| name.clone().unwrap_or("+".to_owned());
+    let filter = topic::reading(&any_or(&arguments.gateway), &any_or(&arguments.node));
+    let moment = SystemTime::now().duration_since(UNIX_EPOCH)?.subsec_nanos();
+    let name = arguments.session.clone().unwrap_or(format!("{}-{moment}", process::id()));
+    // A session keeps its subscriptions, so each choice of readings has one of its own.
+    let [gateway, node] =
+        [&arguments.gateway, &arguments.node].map(|it| it.as_deref().unwrap_or(""));
+    let client_id = format!("pqiot-subscriber-{name}:{gateway}:{node}");
+    let login =
+        Login { client_id: &client_id, persistent: arguments.session.is_some(), will: None };
+    let connect = || -> Result<Session> {
+        let session = Session::open(&endpoint, &login)?;
+        session.subscribe(&filter)?;
+        eprintln!(
+            "Subscribed to {filter} at {} with {}.",
+            endpoint.address, session.handshake.group
+        );
+        Ok(session)
+    };
+
+    let mut session = connect()?;
+    let stop = stop_flag()?;
+
+    let mut printer = Printer::new(&arguments);
+    while !stop.load(Relaxed) && !printer.has_enough() {
+        match session.receive(Duration::from_millis(250)) {
+            Ok(Some(message)) => printer.take(&message)?,
+            Ok(None) => {}
+            Err(error) => session = again(error, connect, &stop).unwrap_or(session),
+        }
+    }
+    // If the connection is gone already, nothing more can come either.
+    let _ = session.close();
+    let rest = session.unread().try_for_each(|message| printer.take(&message));
+    rest
+}
+
+/// Tries until it works or must stop, and names each new reason why it does not.
+fn again(
+    mut error: anyhow::Error,
+    connect: impl Fn() -> Result<Session>,
+    stop: &AtomicBool,
+) -> Option<Session> {
+    let mut told = String::new();
+    while !stop.load(Relaxed) {
+        let why = format!("{error:#}");
+        if why != told {
+            eprintln!("warning: {why}; trying again");
+            told = why;
+        }
+        thread::sleep(Duration::from_secs(2));
+        match connect() {
+            Ok(session) => return Some(session),
+            Err(next) => error = next,
+        }
+    }
+    None
+}
+
+/// Shows each wanted reading once.
+struct Printer<'a> {
+    arguments: &'a Arguments,
+    display: Display,
+    seen: HandshakeOutcome,
+    shown: u64,
+}
+
+impl<'a> Printer<'a> {
+    fn new(arguments: &'a Arguments) -> Self {
+        let format = if arguments.json { Format::Json } else { arguments.format };
+        Self {
+            arguments,
+            display: Display::new(format),
+            seen: HandshakeOutcome::default(),
+            shown: 0,
+        }
+    }
+
+    fn has_enough(&self) -> bool {
+        Some(self.shown) == self.arguments.count
+    }
+
+    fn take(&mut self, message: &Message) -> Result<()> {
+        match Reading::from_senml(&message.topic, &message.payload) {
+            Ok(reading) if !self.has_enough() && self.seen.is_new(reading.id) => {
+                self.display.show(&reading)?;
+                self.shown += 1;
+            }
+            Ok(_) => {}
+            Err(error) => {
+                eprintln!("warning: passed over a message on {:?}: {error}", message.topic)
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct HandshakeOutcome {
+    ids: HashSet<Id>,
+    order: VecDeque<Id>,
+}
+
+impl HandshakeOutcome {
+    fn is_new(&mut self, id: Id) -> bool {
+        let is_new = self.ids.insert(id);
+        self.order.extend(is_new.then_some(id));
+        for oldest in self.order.drain(..self.order.len().saturating_sub(MEMORY)) {
+            self.ids.remove(&oldest);
+        }
+        is_new
+    }
+}

@@ -1,0 +1,10 @@
+//! The bytes on the air and on the USB cable (see docs/radio.md). node-firmware/lib is the
+//! other end of each, and node-firmware/conformance holds the two together.
+
+pub mod ascon;
+pub mod frame;
+pub mod link;
+mod tuning;
+
+pub use ascon::Key;
+pub use tuning::{Tuning, ADDRESSES};

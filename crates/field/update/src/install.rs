@@ -1,0 +1,148 @@
+//! Gets a bundle, checks all of it, and only then gives it to RAUC.
+
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{ensure, Context, Result};
+use openssl::x509::X509;
+use pqiot_device::Layout;
+use pqiot_os::{
+    make_private_folder,
+    process::{command, output_of},
+    BadInput,
+};
+use pqiot_signing::bundle::{self, Bundle};
+use rustix::fs::{flock, FlockOperation};
+
+use super::{
+    status::{running_version, History, Installed},
+    Boot,
+};
+
+pub(super) fn lock(layout: &Layout) -> Result<File> {
+    let lock = File::create(layout.runtime.join("update.lock")).context("updates are for root")?;
+    flock(&lock, FlockOperation::NonBlockingLockExclusive)
+        .ok()
+        .context("an update is being installed")?;
+    Ok(lock)
+}
+
+/// `source` is a file or a URL. With `digest`, no other bundle is taken. The next boot tries it.
+pub fn install(layout: &Layout, source: &str, digest: Option<&str>) -> Result<()> {
+    let _lock = lock(layout)?;
+    let refusal = || BadInput(format!("{source} is refused, and nothing was changed"));
+    let (boot, certificate) = (Boot::read(layout)?, certificate(layout).with_context(refusal)?);
+    ensure!(!boot.is_on_trial(), BadInput("this slot is still on trial, and the other is the only good one; try again in a minute".to_owned()));
+    let download = source.contains("://").then(|| Download::of(layout, source)).transpose()?;
+    let path =
+        download.as_ref().map_or_else(|| std::path::absolute(source), |it| Ok(it.0.clone()))?;
+    let bundle = open(layout, &path, &certificate).with_context(refusal)?;
+    let is_meant = digest.is_none_or(|it| it == bundle.digest);
+    is_meant
+        .then_some(())
+        .context("it is not the bundle that the order names")
+        .with_context(refusal)?;
+    bundle.check_content().with_context(refusal)?;
+
+    let (slot, mut history) = (boot.running.other(), History::read(layout));
+    println!("installing {} into slot {slot}", bundle.version);
+    history
+        .versions
+        .extend([(boot.running, running_version(layout)), (slot, bundle.version.clone())]);
+    history.write(layout)?;
+    output_of(command("rauc").arg("install").arg(&path))
+        .context("the update was not installed, and this slot stays in use; the log has more")?;
+    history.installed.push(Installed { slot, version: bundle.version, digest: bundle.digest });
+    history.write(layout)?;
+    println!("the next boot tries slot {slot}");
+    Ok(())
+}
+
+/// The one bundle at the top of a USB stick that is for this device and new to it. Tells whether
+/// there was one. A stick may thus stay plugged in, even after a rollback.
+pub fn install_from_stick(layout: &Layout, dir: &Path) -> Result<bool> {
+    let files = fs::read_dir(dir)?.flatten().map(|it| it.path());
+    let is_bundle =
+        |path: &PathBuf| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("raucb"));
+    // macOS leaves a hidden twin beside each file.
+    let is_hidden =
+        |path: &PathBuf| path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
+    let (history, mut new) = (History::read(layout), Vec::new());
+    for path in files.filter(|it| is_bundle(it) && !is_hidden(it)) {
+        let name = path.file_name().unwrap_or_default();
+        match certificate(layout).and_then(|it| open(layout, &path, &it)) {
+            Ok(bundle) if history.installed.iter().any(|it| it.digest == bundle.digest) => {
+                println!("the stick's {name:?} has been installed before")
+            }
+            Ok(_) => new.push(path.to_string_lossy().into_owned()),
+            Err(error) => println!("the stick's {name:?} is refused: {error:#}"),
+        }
+    }
+    match &new[..] {
+        [] => Ok(false),
+        [path] => install(layout, path, None).map(|()| true),
+        _ => Err(BadInput(format!(
+            "the stick has {} new bundles for this device; leave one",
+            new.len()
+        ))
+        .into()),
+    }
+}
+
+fn certificate(layout: &Layout) -> Result<X509> {
+    let pem = fs::read(layout.keyring()).ok().context("this device has no signing certificate, and takes no update; `pqiot site write` gives it one")?;
+    Ok(X509::from_pem(&pem)?)
+}
+
+fn open(layout: &Layout, path: &Path, certificate: &X509) -> Result<Bundle> {
+    let (bundle, ours) = (Bundle::open(path)?, format!("pqiot-{}", layout.board()?));
+    bundle.check_signer(certificate)?;
+    ensure!(bundle.compatible == ours, "it is for {}, and this is {ours}", bundle.compatible);
+    Ok(bundle)
+}
+
+/// A file on the data partition, until this is dropped.
+struct Download(PathBuf);
+
+impl Download {
+    fn of(layout: &Layout, url: &str) -> Result<Self> {
+        let dir = layout.data.join("update");
+        make_private_folder(&dir)?;
+        let download = Self(dir.join("download.raucb"));
+        let mut curl = command("curl");
+        curl.args([
+            "--disable",
+            "--silent",
+            "--show-error",
+            "--fail",
+            "--globoff",
+            "--location",
+            "--max-redirs",
+            "5",
+        ]);
+        curl.args(["--proto", "=http,https", "--max-filesize", &bundle::LARGEST.to_string()]);
+        curl.args([
+            "--connect-timeout",
+            "60",
+            "--speed-limit",
+            "100",
+            "--speed-time",
+            "120",
+            "--retry",
+            "3",
+        ]);
+        curl.args(["--retry-all-errors", "--max-time", "21600"]);
+        println!("downloading the bundle");
+        output_of(curl.arg("--output").arg(&download.0).arg("--url").arg(url))
+            .context("cannot download the bundle, and nothing was changed")?;
+        Ok(download)
+    }
+}
+
+impl Drop for Download {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
+    }
+}

@@ -1,0 +1,90 @@
+//! Loads the modules, which lie beside the provider. modules/pqiot_module.h is their interface.
+#![allow(unsafe_code)]
+
+use std::{
+    collections::BTreeMap,
+    ffi::CString,
+    path::PathBuf,
+    process, slice,
+    sync::{Mutex, PoisonError},
+};
+
+use libloading::Library;
+use pqiot_catalogue::{module::Module, Algorithm, Implementation, Kind};
+use pqiot_module_interface::{Entry, Host, Routines, ENTRY};
+
+use crate::{
+    cpu,
+    error::{Error, Result},
+};
+
+pub fn path(module: Module) -> PathBuf {
+    pqiot_tls::provider::path_of(&format!("pqiot-{}", module.name))
+}
+
+/// Returns the C functions of `algorithm`, on the best code path for this process. Fails if the
+/// catalogue and the module disagree about a length.
+pub fn routines(algorithm: &Algorithm, implementation: &Implementation) -> Result<Routines> {
+    let &Implementation::Module(module, paths) = implementation else {
+        return Err(Error::NoSuchOperation);
+    };
+    let unusable = |why: String| Error::Module { path: path(module), why };
+    let entry = load(module).map_err(|error| unusable(error.to_string()))?;
+    let code_path = cpu::code_path(module, paths).to_string();
+    let [name, c_code_path] = [algorithm.name, &code_path]
+        .map(|text| CString::new(text).expect("catalogue names hold no NUL"));
+    let host = Host { random_bytes, cpu_features: cpu::features() };
+    let mut routines = Routines::default();
+    // SAFETY: both names are C strings, and `random_bytes` is static.
+    if !unsafe { entry(&host, name.as_ptr(), c_code_path.as_ptr(), &mut routines) } {
+        return Err(unusable(format!("it has no {code_path} code for {}", algorithm.name)));
+    }
+    match routines.lengths() == lengths(algorithm) {
+        true => Ok(routines),
+        false => {
+            Err(unusable(format!("its {} has other sizes than the catalogue's", algorithm.name)))
+        }
+    }
+}
+
+fn lengths(algorithm: &Algorithm) -> [usize; 4] {
+    let (output, shared_secret) = match algorithm.kind {
+        Kind::Kem { ciphertext_bytes, shared_secret_bytes, .. } => {
+            (ciphertext_bytes, shared_secret_bytes)
+        }
+        Kind::Signature { signature_bytes, .. } => (signature_bytes, 0),
+    };
+    [algorithm.public_key_bytes, algorithm.secret_key_bytes, output, shared_secret]
+}
+
+/// Opens each module once, since the provider asks for it in every handshake.
+fn load(module: Module) -> std::result::Result<Entry, libloading::Error> {
+    static LOADED: Mutex<BTreeMap<&str, Entry>> = Mutex::new(BTreeMap::new());
+    let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(&entry) = loaded.get(module.name) {
+        return Ok(entry);
+    }
+    // SAFETY: the module is ours, and its entry's name stands for its type. It is never closed,
+    // so its functions stay valid.
+    let entry = unsafe {
+        let library = Library::new(path(module))?;
+        let entry = *library.get::<Entry>(ENTRY.to_bytes_with_nul())?;
+        std::mem::forget(library);
+        entry
+    };
+    loaded.insert(module.name, entry);
+    Ok(entry)
+}
+
+/// Reads the kernel's generator, as liboqs and PQClean do by themselves. Their code cannot be told
+/// of a failure, and must not go on without random numbers.
+unsafe extern "C" fn random_bytes(out: *mut u8, length: usize) {
+    const MAX_BYTES_PER_CALL: usize = 256;
+    // SAFETY: the module gives room for `length` bytes.
+    for chunk in unsafe { slice::from_raw_parts_mut(out, length) }.chunks_mut(MAX_BYTES_PER_CALL) {
+        // SAFETY: the chunk goes with its own length.
+        if unsafe { libc::getentropy(chunk.as_mut_ptr().cast(), chunk.len()) } != 0 {
+            process::abort();
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! The gateway's web page: a list of its runs, as a file for BusyBox's httpd.
+
+use anyhow::Result;
+use minijinja::context;
+use pqiot_device::Layout;
+use pqiot_os::replace_file;
+use pqiot_runs::{Run, FILES};
+
+/// `progress` is that of the run under way.
+pub fn write(layout: &Layout, progress: Option<&str>) -> Result<()> {
+    let runs = layout.runs()?.into_iter().rev().map(|(_, name)| {
+        let dir = layout.results.join(&name);
+        let run = Run::load(&dir).ok();
+        context! {
+            name,
+            files => Vec::from_iter(FILES.into_iter().filter(|file| dir.join(file).exists())),
+            outcome => run.as_ref().map_or("damaged".to_owned(), |run| run.outcome.to_string()),
+            machine => run.as_ref().map(pqiot_runs::machine_name),
+            throttled => run.and_then(|run| run.conditions.throttled),
+        }
+    });
+    let page = context! { progress, runs => Vec::from_iter(runs) };
+    let html = pqiot_pages::templates()?.render_named_str(
+        "index.html",
+        include_str!("../templates/index.html"),
+        page,
+    )?;
+    replace_file(&layout.results.join("index.html"), html.as_bytes(), 0o644)
+}

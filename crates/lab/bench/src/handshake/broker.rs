@@ -1,0 +1,89 @@
+//! A Mosquitto of the suite's own, with certificates made for it.
+
+use std::fs;
+
+use anyhow::Result;
+use pqiot_catalogue::Algorithm;
+use pqiot_mqtt::{Endpoint, Identity};
+use pqiot_os::{
+    process::{self as programs, Daemon},
+    Address,
+};
+use pqiot_pki::Pki;
+use pqiot_runs::Method;
+use pqiot_tls::{
+    policy::{Tickets, TlsPolicy},
+    provider,
+};
+use tempfile::TempDir;
+
+use super::network::Network;
+use crate::worker;
+
+pub struct Broker {
+    pub endpoint: Endpoint,
+    pki: Pki,
+    /// Holds the throwaway keys, which must stay out of the results.
+    folder: TempDir,
+    mosquitto: Option<Daemon>,
+}
+
+impl Broker {
+    pub fn new(pki: Pki, address: Address) -> Result<Self> {
+        let folder = TempDir::new()?;
+        let dir = folder.path();
+        pki.write_throwaway(dir, "localhost", &["localhost".to_owned(), address.host.clone()])?;
+        let identity = pki.client.map(|_| Identity::in_folder(dir, "client"));
+        Ok(Self {
+            endpoint: Endpoint::new(address, Some(dir.join("ca.crt")), identity),
+            pki,
+            folder,
+            mosquitto: None,
+        })
+    }
+
+    /// Stops it, and sets it up for its next start.
+    pub fn configure(&mut self, groups: &[&'static Algorithm], method: Method) -> Result<()> {
+        self.mosquitto = None;
+        let tickets = match method {
+            Method::AsPublished | Method::Resumed => Tickets::Stateless,
+            _ => Tickets::None,
+        };
+        let policy = TlsPolicy {
+            groups,
+            signatures: &self.pki.algorithms(),
+            library: super::library(method),
+            tickets,
+        };
+        fs::write(self.folder.path().join("openssl.cnf"), policy.openssl_conf())?;
+        let Address { host, port } = &self.endpoint.address;
+        // `user root` means "stay who you are": it could not read the keys as another user.
+        let configuration = format!(
+            "user root\nlog_dest stderr\nconnection_messages false\nallow_anonymous true\nset_tcp_nodelay {}\n\
+             listener {port} {host}\ntls_version tlsv1.3\ncafile ca.crt\ncertfile server.crt\nkeyfile server.key\nrequire_certificate {}\n",
+            method != Method::AsPublished,
+            self.endpoint.identity.is_some(),
+        );
+        Ok(fs::write(self.folder.path().join("mosquitto.conf"), configuration)?)
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        self.mosquitto.as_mut().is_some_and(Daemon::is_running)
+    }
+
+    /// Also after a crash: an algorithm that brings it down must not take the others with it.
+    pub fn start_if_down(&mut self, network: &Network, portable: bool) -> Result<()> {
+        if self.is_running() {
+            return Ok(());
+        }
+        let dir = self.folder.path();
+        let mut mosquitto = network.at_broker(programs::command("mosquitto"));
+        mosquitto.args(["-c", "mosquitto.conf"]).current_dir(dir);
+        mosquitto.env("OPENSSL_CONF", dir.join("openssl.cnf"));
+        mosquitto.envs(provider::folder().map(|folder| ("OPENSSL_MODULES", folder)));
+        worker::set_code_paths(&mut mosquitto, portable);
+        self.mosquitto =
+            Some(Daemon::start(&mut mosquitto, dir.join("mosquitto.log"), " running")?);
+        Ok(())
+    }
+}

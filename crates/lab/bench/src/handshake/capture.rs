@@ -1,0 +1,172 @@
+//! Captures the connections with dumpcap, and reads them back as tshark's conversations.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fs::File,
+    io::{Seek, SeekFrom},
+    ops::RangeInclusive,
+    path::PathBuf,
+    thread,
+    time::Duration,
+};
+
+use anyhow::{ensure, Context, Result};
+use pqiot_os::process::{self as programs, Daemon};
+use pqiot_results::Recorder;
+use pqiot_runs::CAPTURE;
+use tempfile::TempDir;
+
+use super::network::Network;
+
+/// One section of the run's capture file.
+pub struct Capture {
+    dumpcap: Daemon,
+    path: PathBuf,
+    offset: u64,
+    scratch: TempDir,
+}
+
+impl Capture {
+    pub fn start(
+        network: &Network,
+        ports: RangeInclusive<u16>,
+        recorder: &Recorder,
+    ) -> Result<Self> {
+        let filter =
+            format!("host {} and tcp portrange {}-{}", network.host, ports.start(), ports.end());
+        let mut dumpcap = network.at_client(programs::command("dumpcap"));
+        // We open the file, since dumpcap gives up its privileges before it would.
+        let ((file, offset), scratch) = (recorder.open_capture()?, TempDir::new()?);
+        dumpcap.args(["-q", "-p", "-B", "16", "-i", &network.interface, "-f", &filter, "-w", "-"]);
+        let dumpcap = Daemon::start(
+            dumpcap.stdout(file),
+            scratch.path().join("dumpcap.log"),
+            "File: ",
+        )
+        .context(
+            "cannot capture packets, which on a real interface takes root or the wireshark group",
+        )?;
+        Ok(Self { dumpcap, path: recorder.dir().join(CAPTURE), offset, scratch })
+    }
+
+    pub fn finish(mut self) -> Result<Conversations> {
+        // The kernel hands packets over up to 250 ms late, so wait until the file rests.
+        let mut length = 0;
+        for _ in 0..20 {
+            thread::sleep(Duration::from_millis(600));
+            if std::mem::replace(&mut length, self.path.metadata()?.len()) == length {
+                break;
+            }
+        }
+        let ended_well = self.dumpcap.stop()?;
+        let log = self.dumpcap.log();
+        ensure!(
+            ended_well && log.contains("/0 (pcap:0/"),
+            "the capture is incomplete: {}",
+            programs::last_words(&log)
+        );
+        let mut section = File::open(&self.path)?;
+        section.seek(SeekFrom::Start(self.offset))?;
+
+        let mut tshark = programs::command("tshark");
+        tshark.args(["-n", "-T", "fields", "--disable-protocol", "tls", "-r", "-"]).stdin(section);
+        tshark.args(FIELDS.iter().flat_map(|field| ["-e", field]));
+        // The owner's Wireshark preferences must not change a count.
+        tshark.env("WIRESHARK_CONFIG_DIR", self.scratch.path()).env("HOME", self.scratch.path());
+        Conversations::parse(&programs::output_of(&mut tshark)?)
+            .context("cannot understand tshark's output")
+    }
+}
+
+const FIELDS: [&str; 5] =
+    ["tcp.stream", "frame.time_epoch", "frame.len", "tcp.srcport", "tcp.flags"];
+
+const FIN: u16 = 0x01;
+const SYN: u16 = 0x02;
+const RST: u16 = 0x04;
+const ACK: u16 = 0x10;
+
+/// One TCP connection. Times are since 1970.
+#[derive(Debug, Default)]
+pub struct Conversation {
+    client_port: u16,
+    pub first: Duration,
+    pub last: Duration,
+    /// When the SYN-ACK arrived, and when the client acknowledged it.
+    pub answered: Option<Duration>,
+    pub established: Option<Duration>,
+    pub closed: bool,
+    pub packets: u64,
+    /// Whole frames, link-layer headers included, as Wireshark counts.
+    pub bytes: u64,
+    largest_frame: u64,
+}
+
+/// By client port.
+pub struct Conversations(HashMap<u16, Vec<Conversation>>);
+
+impl Conversations {
+    fn parse(fields: &str) -> Result<Self> {
+        let mut streams = BTreeMap::<u32, Conversation>::new();
+        for line in fields.lines() {
+            let [stream, time, length, port, flags] = *line.split('\t').collect::<Vec<_>>() else {
+                anyhow::bail!("{line:?} lacks a field");
+            };
+            let (seconds, fraction) = time.split_once('.').context("a time has no fraction")?;
+            let time = Duration::new(seconds.parse()?, format!("{fraction:0<9}").parse()?);
+            let (length, port): (u64, u16) = (length.parse()?, port.parse()?);
+            let flags = u16::from_str_radix(flags.trim_start_matches("0x"), 16)?;
+
+            let it = streams.entry(stream.parse()?).or_insert(Conversation {
+                client_port: port,
+                first: time,
+                ..Conversation::default()
+            });
+            match (flags & (SYN | ACK), port == it.client_port) {
+                (both, false) if both == SYN | ACK => _ = it.answered.get_or_insert(time),
+                (ACK, true) => _ = it.established.get_or_insert(time),
+                _ => {}
+            }
+            it.closed |= flags & (FIN | RST) != 0;
+            it.last = it.last.max(time);
+            it.packets += 1;
+            it.bytes += length;
+            it.largest_frame = it.largest_frame.max(length);
+        }
+        let mut by_port = HashMap::<_, Vec<_>>::new();
+        for conversation in streams.into_values() {
+            by_port.entry(conversation.client_port).or_default().push(conversation);
+        }
+        Ok(Self(by_port))
+    }
+
+    pub fn largest_frame(&self) -> u64 {
+        self.0.values().flatten().map(|it| it.largest_frame).max().unwrap_or_default()
+    }
+
+    /// Ports are used again in a long run, so the moment tells which connection is meant.
+    pub fn find(&self, client_port: u16, moment: Duration) -> Option<&Conversation> {
+        self.0.get(&client_port)?.iter().find(|it| (it.first..=it.last).contains(&moment))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repeated_syn_counts_and_a_reused_port_is_told_apart() {
+        let all = Conversations::parse(
+            "0\t10.000000000\t74\t40000\t0x0002\n0\t11.000000000\t74\t40000\t0x0002\n\
+             0\t11.020000000\t74\t8883\t0x0012\n0\t11.020001000\t66\t40000\t0x0010\n\
+             0\t11.500000000\t66\t40000\t0x0011\n\
+             1\t90.000000000\t74\t40000\t0x0002\n1\t90.100000000\t74\t8883\t0x0012\n",
+        )
+        .unwrap();
+        let first = all.find(40000, Duration::from_millis(11_100)).unwrap();
+        assert_eq!((first.packets, first.bytes, first.closed), (5, 354, true));
+        assert_eq!(first.established.unwrap() - first.first, Duration::from_micros(1_020_001));
+        assert!(!all.find(40000, Duration::from_millis(90_050)).unwrap().closed);
+        assert!(all.find(40000, Duration::from_secs(50)).is_none());
+    }
+}

@@ -1,0 +1,82 @@
+//! What each profile measures, and how much of it.
+
+use std::time::Duration;
+
+use pqiot_catalogue::{Algorithm, CATALOGUE};
+use pqiot_pki::Pki;
+use pqiot_runs::{Method, Profile};
+
+/// So many samples, or fewer if they take longer than the cap.
+#[derive(Debug, Clone, Copy)]
+pub struct Quota {
+    pub samples: u32,
+    pub cap: Option<Duration>,
+}
+
+/// The first paper's, and the standard that came of them.
+const FIRST_KEMS: [&str; 11] = [
+    "Kyber512",
+    "LightSaber",
+    "NTRU-HPS-2048-509",
+    "ntrulpr653",
+    "FrodoKEM-640-AES",
+    "ML-KEM-512",
+    "ML-KEM-768",
+    "ML-KEM-1024",
+    "X25519MLKEM768",
+    "X25519",
+    "P-256",
+];
+
+/// The one under which the second paper compares certificates.
+pub const GROUP_OF_THE_PKIS: &str = "Kyber512";
+
+/// The second paper's eight, each as the algorithm of the CA and the server, and the client's.
+const PUBLISHED_PKIS: [[&str; 2]; 8] = [
+    ["Dilithium2", "ECDSA-P256"],
+    ["Dilithium2", "Dilithium2"],
+    ["Dilithium2", "Falcon-512"],
+    ["Falcon-512", "ECDSA-P256"],
+    ["Falcon-512", "Dilithium2"],
+    ["Falcon-512", "Falcon-512"],
+    ["Falcon-1024", "Dilithium2"],
+    ["Falcon-1024", "Falcon-512"],
+];
+
+/// For operations, and for connections.
+pub fn quotas(profile: Profile) -> (Quota, Quota) {
+    let quota = |samples, seconds| Quota { samples, cap: Some(Duration::from_secs(seconds)) };
+    match profile {
+        Profile::Quick => (quota(50, 1), quota(10, 2)),
+        Profile::Paper => (quota(1000, 5), quota(1000, 20)),
+        // More samples of so many series would not fit a Pi 3's memory when it writes the report.
+        Profile::Full => (quota(500, 10), quota(100, 60)),
+    }
+}
+
+pub fn algorithms(profile: Profile) -> Vec<&'static Algorithm> {
+    CATALOGUE
+        .iter()
+        .filter(|it| profile == Profile::Full || FIRST_KEMS.contains(&it.name))
+        .collect()
+}
+
+pub fn methods(profile: Profile) -> Vec<Method> {
+    let more = [Method::Resumed, Method::Transfer, Method::Liboqs, Method::KemAead];
+    let more = more.into_iter().filter(|_| profile == Profile::Full);
+    [Method::Default, Method::AsPublished].into_iter().chain(more).collect()
+}
+
+/// That paper's baseline and its eight, their counterparts with ML-DSA, and a site's default.
+pub fn compared_pkis(profile: Profile) -> Vec<Pki> {
+    if profile != Profile::Full {
+        return Vec::new();
+    }
+    let written = |[server, client]: [&str; 2]| format!("{server}/{server}/{client}");
+    let published = PUBLISHED_PKIS.map(written);
+    let counterparts = published.iter().filter(|it| it.contains("Dilithium2"));
+    let counterparts = counterparts.map(|it| it.replace("Dilithium2", "ML-DSA-44"));
+    let all = [written(["ECDSA-P256"; 2])].into_iter().chain(published.clone()).chain(counterparts);
+    let all = all.chain([written(["ML-DSA-65"; 2])]);
+    all.map(|it| it.parse().expect("they are in the catalogue")).collect()
+}

@@ -1,0 +1,54 @@
+//! One implementation of one algorithm, in a form that can be sent to a worker.
+
+use anyhow::Result;
+use pqiot_algorithms::Workload;
+use pqiot_catalogue::{Algorithm, Implementation, CATALOGUE};
+use pqiot_results::Series;
+use pqiot_runs::{Scenario, Suite};
+use serde::{Deserialize, Serialize};
+
+/// Positions in the catalogue, which both sides share: a worker is this same program.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Subject {
+    algorithm: usize,
+    implementation: usize,
+}
+
+impl Subject {
+    /// The implementation that TLS uses.
+    pub fn in_tls(algorithm: &Algorithm) -> Self {
+        let position = CATALOGUE.iter().position(|it| it.name == algorithm.name);
+        Self {
+            algorithm: position.expect("every algorithm is in the catalogue"),
+            implementation: 0,
+        }
+    }
+
+    pub fn all_of(algorithm: &Algorithm) -> impl Iterator<Item = Self> {
+        let first = Self::in_tls(algorithm);
+        (0..algorithm.implementations.len())
+            .map(move |implementation| Self { implementation, ..first })
+    }
+
+    pub fn algorithm(self) -> &'static Algorithm {
+        &CATALOGUE[self.algorithm]
+    }
+
+    pub fn implementation(self) -> &'static Implementation {
+        &self.algorithm().implementations[self.implementation]
+    }
+
+    pub fn workload(self) -> Result<Box<dyn Workload>> {
+        Ok(pqiot_algorithms::workload(self.algorithm(), self.implementation())?)
+    }
+
+    /// It names only the library, until a worker tells the code path.
+    pub fn series(self, suite: Suite, scenario: Scenario) -> Series {
+        Series {
+            suite,
+            algorithm: self.algorithm().name.to_owned(),
+            implementation: self.implementation().library().to_owned(),
+            scenario,
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Connects to a broker, checks the group, and leaves.
+
+mod synchronous;
+
+use std::{
+    process,
+    sync::mpsc,
+    time::{Duration, Instant},
+};
+
+use anyhow::{ensure, Context, Result};
+use paho_mqtt::{AsyncClient, ConnectOptionsBuilder, CreateOptionsBuilder, Message};
+use pqiot_catalogue::{Algorithm, TlsGroup};
+use pqiot_mqtt::{Endpoint, Handshake, Ticket, TlsOptions, TIMEOUT};
+use pqiot_tls::provider;
+
+const TOPIC: &str = "pqiot";
+/// As much as the second paper's device sends at a time.
+const PAYLOAD: [u8; 12] = [b'0'; 12];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    /// The asynchronous library, with Nagle's algorithm off.
+    Prompt,
+    /// Likewise, and each connection but the first resumes the one before it.
+    Resuming,
+    /// Likewise, with one message at QoS 1.
+    Publishing,
+    /// The synchronous library, with every default.
+    Stock,
+}
+
+/// A connection that reached CONNACK and was closed again.
+pub struct Connection {
+    pub times: Times,
+    pub handshake: Handshake,
+    /// Dropping this waits about 100 ms for Paho's threads, so the caller chooses when.
+    _client: Option<AsyncClient>,
+}
+
+pub struct Times {
+    pub called: Instant,
+    pub acknowledged: Instant,
+    /// At PUBACK.
+    pub delivered: Option<Instant>,
+}
+
+/// The group is a setting of the whole process, so a process has one client at a time.
+pub struct Client {
+    /// For each step of a connection. The synchronous library keeps its own.
+    pub patience: Duration,
+    endpoint: Endpoint,
+    group: TlsGroup,
+    style: Style,
+    synchronous: Option<synchronous::Paho>,
+    ticket: Option<Ticket>,
+}
+
+impl Client {
+    pub fn new(endpoint: Endpoint, algorithm: &Algorithm, style: Style) -> Result<Self> {
+        // For every group, since its signature schemes lengthen the ClientHello, and the broker's
+        // certificate may need one. Without it, OpenSSL's own groups can still be measured.
+        if let (Err(error), true) = (provider::load(), algorithm.needs_provider()) {
+            return Err(error.into());
+        }
+        Ok(Self {
+            patience: TIMEOUT,
+            endpoint,
+            group: algorithm
+                .tls_group()
+                .with_context(|| format!("{} is not a TLS group", algorithm.name))?,
+            style,
+            synchronous: (style == Style::Stock).then(synchronous::Paho::open).transpose()?,
+            ticket: None,
+        })
+    }
+
+    pub fn visit(&mut self) -> Result<Connection> {
+        // Of one length, so that the bytes on the wire do not depend on it.
+        let id = format!("pqiot-{:08}", process::id());
+        let resume = self.ticket.as_ref().map(Ticket::fresh_copy).transpose()?;
+        let visit = || match &self.synchronous {
+            Some(paho) => paho.visit(&self.endpoint, &id).map(|(called, acknowledged)| {
+                (Times { called, acknowledged, delivered: None }, None)
+            }),
+            None => self.visit_asynchronously(&id),
+        };
+        let manner =
+            TlsOptions { no_delay: self.synchronous.is_none(), prefers_chacha: false, resume };
+        let ((times, _client), handshake) = self.endpoint.steer(self.group, manner, visit)?;
+        if self.style == Style::Resuming {
+            ensure!(
+                self.ticket.is_none() || handshake.resumed,
+                "the broker did not resume the session"
+            );
+            self.ticket = Some(handshake.session.clone().context("the broker gave no ticket")?);
+        }
+        Ok(Connection { times, handshake, _client })
+    }
+
+    fn visit_asynchronously(&self, id: &str) -> Result<(Times, Option<AsyncClient>)> {
+        let patience = self.patience;
+        let options = ConnectOptionsBuilder::with_mqtt_version(paho_mqtt::MQTT_VERSION_3_1_1)
+            .clean_session(true)
+            .connect_timeout(patience)
+            .ssl_options(self.endpoint.tls_options()?)
+            .finalize();
+        let client = CreateOptionsBuilder::new_v3()
+            .server_uri(self.endpoint.uri())
+            .client_id(id)
+            .persistence(None)
+            .create_client()?;
+
+        // The time is taken on Paho's own thread, as it reads the CONNACK.
+        let (sender, acknowledged) = mpsc::channel();
+        let called = Instant::now();
+        let on_connack = move |_: &AsyncClient, _| _ = sender.send(Instant::now());
+        client.connect_with_callbacks(options, on_connack, |_, _, _| {}).wait_for(2 * patience)?;
+        let acknowledged = acknowledged.recv_timeout(patience)?;
+        let mut delivered = None;
+        if self.style == Style::Publishing {
+            client.publish(Message::new(TOPIC, PAYLOAD, 1)).wait_for(patience)?;
+            delivered = Some(Instant::now());
+        }
+        client.disconnect(None).wait_for(patience)?;
+        Ok((Times { called, acknowledged, delivered }, Some(client)))
+    }
+}
+
+pub fn paho_version() -> Result<String> {
+    synchronous::Paho::open()?.version()
+}

@@ -1,0 +1,54 @@
+//! The first paper's Tables 1, 2 and 11, and the second's 1 to 3.
+
+use pqiot_pages::format::BYTES;
+
+use crate::{
+    data::Data,
+    page::{Block, Cell, Content, Label, Row, Section},
+};
+
+pub fn section(data: &Data) -> Section {
+    let rows = data.run.algorithms.iter().map(|it| {
+        let sizes = [
+            Some(it.public_key_bytes),
+            Some(it.secret_key_bytes),
+            it.ciphertext_bytes.or(it.signature_bytes),
+        ];
+        let mut cells = vec![Cell::text(it.nist_level)];
+        cells.extend(sizes.map(|size| Cell::number(size.map(|size| size as f64), BYTES)));
+        cells.push(Cell::text(&it.specification));
+        Row { label: Label::new(it, &it.kind), cells }
+    });
+    let columns =
+        ["NIST level", "Public key", "Secret key", "Ciphertext or signature", "Specification"];
+    let caveats = data.run.algorithms.iter().filter_map(|it| {
+        Some(Row { label: Label::new(it, ""), cells: vec![Cell::text(it.caveat.as_ref()?)] })
+    });
+    let round_3 = [
+        ("Finalist KEMs", "Classic McEliece, Kyber, NTRU, Saber"),
+        ("Finalist signatures", "Dilithium, Falcon, Rainbow"),
+        ("Alternate KEMs", "BIKE, FrodoKEM, HQC, NTRU Prime, SIKE"),
+        ("Alternate signatures", "GeMSS, Picnic, SPHINCS+"),
+    ];
+    let facts = round_3.map(|(name, list)| (name.to_owned(), list.to_owned())).into();
+    Section {
+        id: "algorithms",
+        title: "Algorithms",
+        paragraphs: vec![
+            "A standard algorithm is fit for the field. A research one was not standardised in this form. A classical one \
+             falls to a quantum computer, and has level 0. A broken one falls to an ordinary computer, whatever its level. \
+             Levels 1, 3 and 5 are as hard to break as AES-128, -192 and -256, and levels 2 and 4 as a collision in SHA-256 and SHA-384."
+                .to_owned(),
+        ],
+        blocks: vec![
+            Block::new("Strength, and sizes in bytes", Content::table(&columns, rows))
+                .paper("Table 11").paper("Schöffel, Tables 1 to 3").paper(super::third_study::TAG)
+                .note("The sizes are the libraries'; the papers swap several. The ciphertext of X25519 and P-256 is the other side's public key."),
+            Block::new("What is known against them", Content::prose("Algorithm", &["Caveat"], caveats.collect())),
+            Block::new("NIST's third round, when the paper was written", Content::Facts { facts })
+                .paper("Tables 1 and 2")
+                .note("Kyber has since become ML-KEM and Dilithium ML-DSA. SIKE and Rainbow have been broken.")
+                .folded(),
+        ],
+    }
+}

@@ -1,0 +1,30 @@
+//! The second paper's Figure 10 and Table A2: one group under several PKIs.
+
+use pqiot_runs::Method;
+
+use super::connections;
+use crate::{
+    data::Data,
+    page::{owned, Section},
+};
+
+pub fn section(data: &Data) -> Section {
+    let entries = data.compared(Method::Default);
+    let mut blocks = vec![
+        connections::where_the_time_goes(data, &entries).paper("Schöffel, Figure 10"),
+        connections::tails(data, &entries),
+    ];
+    blocks.extend(connections::where_the_bytes_go(&entries));
+    blocks.extend(connections::other_scenarios(|method| data.compared(method)));
+    blocks.push(connections::beside_the_second_paper(data, &entries).paper("Schöffel, Table A2"));
+    blocks.push(connections::what_they_went_over(data, &entries).folded());
+    Section {
+        id: "certificates",
+        title: "Certificates",
+        paragraphs: owned(&[
+            "Each PKI is named by the algorithms of its CA, its server and its client. It has one root and no intermediate. \
+             Each side that has a certificate sends the CA's along with it.",
+        ]),
+        blocks,
+    }
+}

@@ -1,0 +1,51 @@
+//! Septien-Hernandez et al., sections 3 and 4.
+
+use pqiot_pages::format::{BYTES, MICROSECONDS};
+use pqiot_results::Metric;
+
+use super::{connection, figures, is_at, is_near_the_curves, untested, End, Finding};
+use crate::{data::Data, ranking::candidate};
+
+const KEMS: [&str; 5] =
+    ["Kyber512", "LightSaber", "NTRU-HPS-2048-509", "ntrulpr653", "FrodoKEM-640-AES"];
+
+pub fn findings(data: &Data) -> Vec<(&'static str, Finding)> {
+    let cost = |index: usize| {
+        figures(KEMS, |name| {
+            candidate(data, data.run.algorithms.iter().find(|it| it.name == name)?).costs[index]
+        })
+    };
+    let (cpu, memory, in_tls) = (cost(0), cost(2), &KEMS[..3]);
+    let bytes = |more: &[&'static str]| {
+        figures(in_tls.iter().chain(more).copied(), |it| {
+            connection(data, it, Metric::KeyExchangeBytes)
+                .or_else(|| connection(data, it, Metric::Bytes))
+        })
+    };
+    let curve =
+        ["P-256", "X25519"].into_iter().find_map(|it| is_at(End::Least, it, &bytes(&[it]), BYTES));
+    let or = |finding: Option<Finding>, suite| {
+        finding
+            .unwrap_or(untested(&format!("the {suite} suite with the algorithms that it compares")))
+    };
+    vec![
+        (
+            "Of its five KEMs, Kyber512 needs the least CPU time.",
+            or(is_at(End::Least, KEMS[0], &cpu, MICROSECONDS), "cpu"),
+        ),
+        (
+            "LightSaber needs the least memory.",
+            or(is_at(End::Least, KEMS[1], &memory, BYTES), "memory"),
+        ),
+        (
+            "FrodoKEM-640 needs the most memory.",
+            or(is_at(End::Most, KEMS[4], &memory, BYTES), "memory"),
+        ),
+        (
+            "Kyber512 sends fewer bytes than LightSaber and NTRU (judged by the key shares).",
+            or(is_at(End::Least, KEMS[0], &bytes(&[]), BYTES), "handshake"),
+        ),
+        ("Elliptic curves send fewer bytes than those three.", or(curve, "handshake")),
+        ("Those three connect about as fast as elliptic curves.", is_near_the_curves(data, in_tls)),
+    ]
+}

@@ -1,0 +1,191 @@
+//! Schöffel et al., sections 5 and 6.
+
+use pqiot_energy::Calibration;
+use pqiot_pages::format::{BYTES, MICROSECONDS, MILLIJOULES, MILLISECONDS};
+use pqiot_results::Metric;
+use pqiot_runs::{Method, Suite};
+
+use super::{figures, is_at, is_near_the_curves, untested, End, Figures, Finding, Verdict};
+use crate::{
+    data::{Data, Entry, CONNECT},
+    split,
+};
+
+const FOLLOWS_FROM: f64 = 0.9;
+const THE_PKIS: &str = "the handshake suite of the full profile, or those PKIs with --pki";
+
+pub fn findings(data: &Data) -> Vec<(&'static str, Finding)> {
+    let published = Calibration::published().measurements;
+    let kems =
+        || published.iter().filter(|it| it.pki.is_none() && it.kem != "P-256").map(|it| &*it.kem);
+    let encaps = |suite, metric| {
+        figures(kems(), |name| data.entry(suite, Method::Default, name)?.median("encaps", metric))
+    };
+    let mut times = encaps(Suite::Cpu, Metric::Time);
+    times.retain(|it| it.0 == "SIKE-p434" || !it.0.starts_with("SIKE"));
+
+    let compared = data.compared(Method::Default);
+    let pkis = |metric, wholly_post_quantum: bool| {
+        let names = published
+            .iter()
+            .filter_map(|it| it.pki.as_deref())
+            .filter(|it| !(wholly_post_quantum && it.contains("ECDSA")));
+        figures(names, |name| {
+            compared.iter().find(|it| it.pki == Some(name))?.median(CONNECT, metric)
+        })
+    };
+    let cheapest = |client: &str, all: Figures, unit| {
+        is_at(End::Least, &format!("Falcon-512/Falcon-512/{client}"), &all, unit)
+    };
+    vec![
+        ("Bytes cost more than computation: but for SIKE, handshake time follows bytes.", time_follows_bytes(data)),
+        (
+            "Kyber, Saber, NTRU and NTRU Prime at level 1 take little longer than an elliptic curve (there, a quarter).",
+            is_near_the_curves(data, &["Kyber512", "LightSaber", "NTRU-HPS-2048-509", "ntrulpr653", "sntrup653"]),
+        ),
+        (
+            "Even the smallest SIKE computes longer than any other of its KEMs, to encapsulate.",
+            is_at(End::Most, "SIKE-p434", &times, MICROSECONDS).unwrap_or(untested("the cpu suite with SIKE-p434 and another of them")),
+        ),
+        (
+            "Kyber512 needs the least memory to encapsulate.",
+            is_at(End::Least, "Kyber512", &encaps(Suite::Memory, Metric::PeakMemory), BYTES).unwrap_or(untested("the memory suite with Kyber512 and another of its KEMs")),
+        ),
+        ("A PKI of Falcon-512 connects faster than one of Dilithium2.", falcon_beats_dilithium(data, &compared).unwrap_or(untested(THE_PKIS))),
+        (
+            "A Falcon CA and server with an ECDSA client is the fastest of its eight PKIs.",
+            cheapest("ECDSA-P256", pkis(Metric::Time, false), MILLISECONDS).unwrap_or(untested(THE_PKIS)),
+        ),
+        (
+            "Of the wholly post-quantum ones, that with a Falcon client takes the least time.",
+            cheapest("Falcon-512", pkis(Metric::Time, true), MILLISECONDS).unwrap_or(untested(THE_PKIS)),
+        ),
+        (
+            "Of those, that with a Dilithium client takes the least energy.",
+            cheapest("Dilithium2", pkis(Metric::Energy, true), MILLIJOULES)
+                .unwrap_or(untested("those PKIs, a slow link and a power sensor. The estimates are fitted to this paper, and cannot confirm it")),
+        ),
+        ("Post-quantum TLS leaves a small cell years of life.", untested("a device on a battery. This report's lives are estimated from the paper's own figures")),
+    ]
+}
+
+fn time_follows_bytes(data: &Data) -> Finding {
+    let mut entries = data.entries(Suite::Handshake, Method::Default);
+    // The run's own PKI is among them already.
+    entries.extend(
+        data.compared(Method::Default)
+            .into_iter()
+            .filter(|it| it.pki != data.run.settings.pki.as_deref()),
+    );
+    entries.retain(|it| it.algorithm.family != "SIKE");
+    let point =
+        |it: &Entry| it.median(CONNECT, Metric::Bytes).zip(it.median(CONNECT, Metric::Time));
+    let points = Vec::from_iter(entries.iter().filter_map(|it| Some((it, point(it)?))));
+    let Some(line) = Line::through(&Vec::from_iter(points.iter().map(|it| it.1))) else {
+        return untested("the handshake suite with three groups or PKIs that differ in size");
+    };
+    let mut evidence = format!(
+        "Over {} groups and PKIs, the correlation of time with bytes is {:.3}, at {} ms for each kB.",
+        points.len(),
+        line.correlation,
+        MILLISECONDS.show(line.slope * 1e3)
+    );
+    let rate = data.run.settings.link.as_ref().and_then(|it| it.bits_per_second);
+    if let Some(rate) = rate {
+        evidence += &format!(" The link alone needs {}.", MILLISECONDS.show(8e12 / rate as f64));
+    }
+    let computing = || {
+        let point = |(it, (bytes, _)): &(&Entry, (f64, f64))| {
+            Some((*bytes, split::computation(data, it)?.iter().sum()))
+        };
+        Line::through(&points.iter().map(point).collect::<Option<Vec<_>>>()?)
+    };
+    // On a fast link, larger keys also take longer to compute with, and the two only go together.
+    let is_the_links = rate.is_some_and(|rate| 8e9 / rate as f64 >= line.slope / 2.0)
+        || (data.run.settings.broker.is_some()
+            && computing().is_some_and(|it| it.slope < line.slope / 2.0));
+    if line.correlation >= FOLLOWS_FROM && is_the_links {
+        return Finding(Verdict::Confirmed, evidence);
+    }
+    let above = |(bytes, time): (f64, f64)| time - line.at(bytes);
+    if let Some((entry, point)) = points.iter().max_by(|a, b| above(a.1).total_cmp(&above(b.1))) {
+        evidence += &format!(
+            " {} lies furthest above that line, by {} ms{}.",
+            entry.label().name,
+            MILLISECONDS.show(above(*point)),
+            computes(data, entry)
+        );
+    }
+    Finding(Verdict::NotConfirmed, evidence + why_not_bytes(data))
+}
+
+fn falcon_beats_dilithium(data: &Data, compared: &[Entry]) -> Option<Finding> {
+    let wholly = |algorithm, parties| {
+        compared.iter().find(|it| it.pki == Some(&vec![algorithm; parties].join("/")))
+    };
+    let (falcon, dilithium) = [3, 2]
+        .into_iter()
+        .find_map(|parties| wholly("Falcon-512", parties).zip(wholly("Dilithium2", parties)))?;
+    let times =
+        [falcon, dilithium].map(|it| Some((it.pki?.to_owned(), it.median(CONNECT, Metric::Time)?)));
+    let Finding(verdict, mut evidence) =
+        is_at(End::Least, falcon.pki?, &times.into_iter().flatten().collect(), MILLISECONDS)?;
+    for (name, it) in [("Falcon", falcon), ("Dilithium", dilithium)] {
+        evidence += &format!(
+            " {name}'s sends {} bytes{}.",
+            BYTES.show(it.median(CONNECT, Metric::Bytes)?),
+            computes(data, it)
+        );
+    }
+    Some(Finding(
+        verdict,
+        evidence + if verdict == Verdict::Confirmed { "" } else { why_not_bytes(data) },
+    ))
+}
+
+fn computes(data: &Data, entry: &Entry) -> String {
+    let total = split::computation(data, entry).map(|it| it.iter().sum());
+    total.map_or(String::new(), |it| format!(", and computes for {} ms", MILLISECONDS.show(it)))
+}
+
+fn why_not_bytes(data: &Data) -> &'static str {
+    let settings = &data.run.settings;
+    match &settings.link {
+        None if settings.broker.is_none() => {
+            " On loopback bytes cost next to nothing, so computation decides; try --link ble."
+        }
+        None => " Over a real network, only the cpu suite can tell the cost of bytes from that of computing with them.",
+        Some(link) if link.loss_percent > 0.0 => {
+            " On a link with losses, waiting to send again can outweigh the bytes."
+        }
+        _ if data.run.conditions.emulated => " The emulator slows computation, and not the link.",
+        _ => " On this link, round trips or computation cost more than the bytes do.",
+    }
+}
+
+/// By least squares.
+struct Line {
+    mean: (f64, f64),
+    slope: f64,
+    correlation: f64,
+}
+
+impl Line {
+    fn through(points: &[(f64, f64)]) -> Option<Self> {
+        let mean_of = |term: &dyn Fn(f64, f64) -> f64| {
+            points.iter().map(|&(x, y)| term(x, y)).sum::<f64>() / points.len() as f64
+        };
+        let mean = (mean_of(&|x, _| x), mean_of(&|_, y| y));
+        let [xx, yy, xy] = [(2, 0), (0, 2), (1, 1)]
+            .map(|(i, j)| mean_of(&|x, y| (x - mean.0).powi(i) * (y - mean.1).powi(j)));
+        (points.len() >= 3 && xx * yy > 0.0).then(|| Self {
+            mean,
+            slope: xy / xx,
+            correlation: xy / (xx * yy).sqrt(),
+        })
+    }
+
+    fn at(&self, x: f64) -> f64 {
+        self.mean.1 + self.slope * (x - self.mean.0)
+    }
+}

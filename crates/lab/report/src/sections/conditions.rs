@@ -1,0 +1,64 @@
+//! run.json, for people.
+
+use std::collections::BTreeMap;
+
+use pqiot_runs::Range;
+
+use crate::{
+    data::Data,
+    page::{Block, Content, Section},
+};
+
+pub fn section(data: &Data) -> Section {
+    let (run, machine, conditions) = (data.run, &data.run.machine, &data.run.conditions);
+    let yes_no = |it| if it { "yes" } else { "no" }.to_owned();
+    let range = |range: Option<Range>, unit| {
+        range.map(|Range { min, max }| format!("{min:.0} to {max:.0} {unit}"))
+    };
+    let clock =
+        if conditions.clock_synchronised { "" } else { " (by a clock that was not synchronised)" };
+    let facts = [
+        ("Started", Some(format!("{}{clock}", run.started))),
+        ("Took", Some(format!("{:.0} s", run.seconds))),
+        ("Profile", Some(run.settings.profile.to_string())),
+        ("Plain C only", Some(yes_no(run.settings.portable))),
+        ("Board", machine.board.clone()),
+        ("Processor", machine.cpu.clone()),
+        (
+            "Cores",
+            Some(format!(
+                "{} × {}; timed on CPU {}",
+                machine.cores, machine.architecture, conditions.pinned_cpu
+            )),
+        ),
+        ("System", machine.os.clone()),
+        ("Kernel", Some(machine.kernel.clone())),
+        ("Emulated", Some(yes_no(conditions.emulated))),
+        ("Under a hypervisor", Some(yes_no(machine.virtual_machine))),
+        ("Governor", conditions.governor.clone()),
+        ("Frequency", range(conditions.frequency_mhz, "MHz")),
+        ("Temperature", range(conditions.temperature_celsius, "°C")),
+        (
+            "Lost to other programs",
+            conditions.preempted_percent.map(|it| format!("{it}% of the cpu suite's time")),
+        ),
+        ("Throttled", conditions.throttled.map(yes_no)),
+    ];
+    let facts = facts.map(|(name, value)| {
+        (name.to_owned(), value.unwrap_or("not reported by this machine".to_owned()))
+    });
+    let listed = |map: &BTreeMap<String, String>| Content::Facts {
+        facts: map.clone().into_iter().collect(),
+    };
+    Section {
+        id: "conditions",
+        title: "Conditions",
+        paragraphs: Vec::new(),
+        blocks: vec![
+            Block::new("Notes", Content::List { items: run.notes.clone() }),
+            Block::new("The machine", Content::Facts { facts: facts.into() }),
+            Block::new("Versions", listed(&run.versions)),
+            Block::new("Compilers and flags", listed(&run.build)),
+        ],
+    }
+}

@@ -1,0 +1,79 @@
+//! An emulated link: what was asked for, what a probe found, and whether time follows bytes.
+
+use anyhow::Result;
+use pqiot_pages::{
+    format::{with_separators, MILLISECONDS},
+    plot,
+};
+use pqiot_results::Metric;
+use pqiot_runs::{Method, Suite};
+
+use crate::{
+    data::{Data, Entry, CONNECT},
+    page::{owned, Block, Content, Label, Plot, Section},
+};
+
+pub fn section(data: &Data) -> Result<Section> {
+    let mut section = Section {
+        id: "link",
+        title: "Link (emulated)",
+        paragraphs: Vec::new(),
+        blocks: Vec::new(),
+    };
+    let (Some(link), Some(probe)) = (&data.run.settings.link, &data.run.conditions.link) else {
+        return Ok(section);
+    };
+    section.paragraphs = vec![format!(
+        "The connections went over \"{}\", which netem emulates with a rate, a delay and independent losses in each direction. \
+         It has no radio, no scheduling and no header compression. {}",
+        link.name, link.source
+    )];
+    let rate = |it: f64| format!("{} bit/s", with_separators(&format!("{it:.0}")));
+    let asked = link.bits_per_second.map_or("no limit".to_owned(), |it| rate(it as f64));
+    let facts = [
+        ("Rate", format!("{asked}; the probe found {}", rate(probe.bits_per_second))),
+        (
+            "Delay",
+            format!(
+                "{} ms each way; the probe's round trip took {:.2} ms, sending included",
+                link.delay_ms, probe.round_trip_ms
+            ),
+        ),
+        (
+            "Loss",
+            format!("{}% each way; the probe found {:.1}%", link.loss_percent, probe.loss_percent),
+        ),
+        ("MTU", link.mtu.to_string()),
+        (
+            "Seed",
+            if probe.seeded {
+                link.seed.to_string()
+            } else {
+                "none: this kernel or its tc takes no seed".to_owned()
+            },
+        ),
+    ];
+    let dot = |it: &Entry| {
+        Some((
+            it.median(CONNECT, Metric::Bytes)? / 1e3,
+            it.median(CONNECT, Metric::Time)? / MILLISECONDS.divisor,
+        ))
+    };
+    let dots = [data.entries(Suite::Handshake, Method::Default), data.compared(Method::Default)]
+        .map(|it| it.iter().filter_map(dot).collect());
+    let plots = vec![Plot {
+        label: Label::plain("Median time to CONNACK"),
+        svg: plot::dots(&dots, "kB of a connection", "ms")?,
+    }];
+    section.blocks = vec![
+        Block::new(
+            "Asked for, and found",
+            Content::Facts { facts: facts.map(|(name, it)| (name.to_owned(), it)).into() },
+        ),
+        Block::new(
+            "Time against bytes",
+            Content::Plots { legend: owned(&["groups", "PKIs"]), plots },
+        ),
+    ];
+    Ok(section)
+}

@@ -1,0 +1,65 @@
+//! The paper's Table 3 and Figures 4 and 5.
+
+use anyhow::Result;
+use pqiot_pages::{format::BYTES, plot};
+use pqiot_results::Metric;
+use pqiot_runs::{Method, Suite};
+
+use crate::{
+    data::{by_kind, Data, Entry},
+    page::{owned, Block, Cell, Content, Plot, Row, Scale, Section},
+};
+
+pub fn section(data: &Data) -> Result<Section> {
+    let mut blocks = Vec::new();
+    for (kind, operations, entries) in by_kind(data.entries(Suite::Memory, Method::Default)) {
+        let paper = |counterpart| if kind.is_empty() { counterpart } else { "" };
+        let rows = entries.iter().map(|entry| {
+            let peaks = operations.map(|it| entry.mean(it, Metric::PeakMemory));
+            let cells =
+                peaks.into_iter().chain([entry.peak_memory()]).map(|it| Cell::cost(it, BYTES));
+            Row { label: entry.label(), cells: cells.collect() }
+        });
+        let table = Content::table(&[&operations[..], &["Largest"]].concat(), rows);
+        let bars = Content::bars(&entries, &[], Scale::Logarithmic, BYTES, |it| [it.peak_memory()]);
+        let plots = entries.iter().filter_map(|it| curve(data, it)).collect::<Result<_>>()?;
+        blocks.extend([
+            Block::new(format!("Peak memory, bytes{kind}"), table).paper(paper("Table 3")),
+            Block::new(format!("Largest peak, bytes{kind}"), bars).paper(paper("Figure 4")),
+            Block::new("Peak memory of encaps, bytes", Content::bars(&entries, &[], Scale::Logarithmic, BYTES, |it| [it.mean("encaps", Metric::PeakMemory)]))
+                .paper("Schöffel, Figure 9"),
+            Block::new(format!("Memory over one whole exchange{kind}"), Content::Plots { legend: owned(&operations), plots })
+                .paper(paper("Figure 5"))
+                .note("massif's clock is the bytes allocated and freed so far. The peaks are exact; the line between them is sampled. Each plot has its own scale."),
+        ]);
+    }
+    Ok(Section {
+        id: "memory",
+        title: "Memory",
+        paragraphs: owned(&[
+            "Heap and stack under valgrind's massif, for one exchange. A peak is what the operation itself needs: \
+             the program around it and the caller's key and ciphertext buffers are not in it. \
+             OpenSSL keeps a secret key in an object of its own, which counts toward keygen.",
+        ]),
+        blocks,
+    })
+}
+
+fn curve(data: &Data, entry: &Entry) -> Option<Result<Plot>> {
+    let lines = entry.operations().map(|operation| -> plot::Line {
+        let wanted = (&*entry.algorithm.name, entry.implementation, operation);
+        let points = data
+            .results
+            .curves
+            .iter()
+            .filter(|it| (&*it.algorithm, &*it.implementation, &*it.operation) == wanted);
+        points.map(|it| (it.elapsed_bytes as f64 / 1e3, it.memory_bytes as f64 / 1e3)).collect()
+    });
+    let draw = || {
+        Ok(Plot {
+            label: entry.label(),
+            svg: plot::lines(&lines, "kB allocated and freed", "kB in use")?,
+        })
+    };
+    lines.iter().any(|line| !line.is_empty()).then(draw)
+}

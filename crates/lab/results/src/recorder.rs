@@ -1,0 +1,154 @@
+//! Writes a run as it happens, so that a crash loses nothing measured.
+
+use std::{
+    fs::{self, File},
+    io::{ErrorKind, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{bail, Context, Result};
+use pqiot_os::{cannot_write, replace_file};
+use pqiot_runs::{Outcome, Run, Tally, Written, CAPTURE, CURVES, FILES, SAMPLES};
+use rustix::fs::{flock, FlockOperation};
+
+use crate::{table::Row, CurvePoint, Results, Sample};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Taken {
+    #[error("{} already holds a run's {}, which is never overwritten; name another folder, or go on with that run by --resume", .0.display(), .1)]
+    Full(PathBuf, &'static str),
+    #[error("the run in {} is still going", .0.display())]
+    Busy(PathBuf),
+}
+
+/// While it exists, no other run writes in the folder.
+pub struct Claim {
+    dir: PathBuf,
+    _lock: File,
+}
+
+impl Claim {
+    pub fn on(dir: &Path) -> Result<Self> {
+        let lock = File::open(dir).with_context(|| format!("cannot open {}", dir.display()))?;
+        match flock(&lock, FlockOperation::NonBlockingLockExclusive) {
+            Err(rustix::io::Errno::WOULDBLOCK) => bail!(Taken::Busy(dir.to_owned())),
+            // Some network file systems have no such lock; creating samples.csv still claims the folder.
+            _ => Ok(Self { dir: dir.to_owned(), _lock: lock }),
+        }
+    }
+}
+
+pub struct Recorder {
+    pub run: Run,
+    claim: Claim,
+    samples: File,
+    curves: File,
+    written: Written,
+}
+
+impl Recorder {
+    pub fn create(dir: &Path, run: Run) -> Result<Self> {
+        fs::create_dir_all(dir)
+            .with_context(|| format!("cannot make the folder {}", dir.display()))?;
+        if let Some(name) = FILES.into_iter().find(|name| dir.join(name).exists()) {
+            bail!(Taken::Full(dir.to_owned(), name));
+        }
+        let create = |name, header: &str| match File::create_new(dir.join(name)) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                Err(Taken::Full(dir.to_owned(), name).into())
+            }
+            file => file
+                .and_then(|mut file| file.write_all(header.as_bytes()).map(|()| file))
+                .with_context(|| format!("cannot write in {}", dir.display())),
+        };
+        let mut recorder = Self {
+            claim: Claim::on(dir)?,
+            samples: create(SAMPLES, Sample::HEADER)?,
+            curves: create(CURVES, CurvePoint::HEADER)?,
+            written: Written::default(),
+            run,
+        };
+        recorder.save()?;
+        Ok(recorder)
+    }
+
+    /// Goes on after the rows in `kept`, which replace those in the folder.
+    pub fn reopen(claim: Claim, kept: &Results) -> Result<Self> {
+        let capture_bytes = kept.run.written.unwrap_or_default().capture_bytes;
+        let mut written = Written { capture_bytes, ..Written::default() };
+        let (dir, run) = (&claim.dir, Run { written: Some(written), ..kept.run.clone() });
+        // First, so that the files never disagree with their tally.
+        run.save(dir)?;
+        let samples = rewrite(&dir.join(SAMPLES), &kept.samples, &mut written.samples)?;
+        let curves = rewrite(&dir.join(CURVES), &kept.curves, &mut written.curves)?;
+        let mut recorder = Self { run, claim, samples, curves, written };
+        recorder.save().map(|()| recorder)
+    }
+
+    /// Marks as interrupted a run that ended without warning, and returns it.
+    pub fn close_abandoned(dir: &Path) -> Result<Results> {
+        let claim = Claim::on(dir)?;
+        let mut results = Results::load(dir)?;
+        if results.run.outcome == Outcome::Running {
+            let mut recorder = Self::reopen(claim, &results)?;
+            recorder.run.outcome = Outcome::Interrupted;
+            recorder.save()?;
+            results.run = recorder.run;
+        }
+        Ok(results)
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.claim.dir
+    }
+
+    pub fn add_samples(&mut self, samples: &[Sample]) -> Result<()> {
+        let text = csv_of(samples, &mut self.written.samples)?;
+        self.samples.write_all(&text).with_context(|| cannot_write(&self.dir().join(SAMPLES)))
+    }
+
+    pub fn add_curve(&mut self, points: &[CurvePoint]) -> Result<()> {
+        let text = csv_of(points, &mut self.written.curves)?;
+        self.curves.write_all(&text).with_context(|| cannot_write(&self.dir().join(CURVES)))
+    }
+
+    /// The capture's file, to append to, and its length. What follows the last `keep_capture` is gone.
+    pub fn open_capture(&self) -> Result<(File, u64)> {
+        let (path, length) = (self.dir().join(CAPTURE), self.written.capture_bytes);
+        let file = File::options().create(true).append(true).open(&path);
+        let file = file.and_then(|file| {
+            let length = length.min(file.metadata()?.len());
+            file.set_len(length).map(|()| (file, length))
+        });
+        file.with_context(|| cannot_write(&path))
+    }
+
+    pub fn keep_capture(&mut self) -> Result<()> {
+        let file = File::open(self.dir().join(CAPTURE))?;
+        file.sync_all()?;
+        self.written.capture_bytes = file.metadata()?.len();
+        Ok(())
+    }
+
+    /// Brings the disk up to date with the rows so far and with `run`.
+    pub fn save(&mut self) -> Result<()> {
+        self.samples.sync_data()?;
+        self.curves.sync_data()?;
+        self.run.written = Some(self.written);
+        self.run.save(self.dir())
+    }
+}
+
+fn csv_of<T: Row>(rows: &[T], tally: &mut Tally) -> Result<Vec<u8>> {
+    let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
+    for row in rows {
+        csv.serialize(row)?;
+        tally.add(row.digest());
+    }
+    Ok(csv.into_inner()?)
+}
+
+fn rewrite<T: Row>(path: &Path, rows: &[T], tally: &mut Tally) -> Result<File> {
+    replace_file(path, &[T::HEADER.as_bytes(), &csv_of(rows, tally)?].concat(), 0o644)?;
+    File::options().append(true).open(path).with_context(|| cannot_write(path))
+}

@@ -1,0 +1,65 @@
+//! summary.csv: the statistics of each measured quantity.
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use pqiot_runs::Suite;
+
+use crate::{Results, Sample, Statistics};
+
+/// The samples that differ only in their iteration.
+#[derive(Debug)]
+pub struct Summary<'a> {
+    /// The first of them, which names them all.
+    pub of: &'a Sample,
+    pub values: Vec<f64>,
+    pub statistics: Statistics,
+}
+
+impl Results {
+    /// In the order of the run's algorithms, and without the series that failed.
+    pub fn summaries(&self) -> Vec<Summary> {
+        let mut groups: IndexMap<_, Vec<&Sample>> = IndexMap::new();
+        for s in &self.samples {
+            let key = (s.series(), &s.operation, s.metric);
+            groups.entry(key).or_default().push(s);
+        }
+        let mut summaries: Vec<_> = groups
+            .into_values()
+            .filter(|it| !self.run.failures.iter().any(|failure| it[0].is_spoilt_by(failure)))
+            .filter_map(|mut samples| {
+                samples.sort_by_key(|it| it.iteration); // a spreadsheet may have sorted them otherwise
+                let (of, values) = (samples[0], Vec::from_iter(samples.iter().map(|it| it.value)));
+                Some(Summary { of, statistics: Statistics::of(&values)?, values })
+            })
+            .collect();
+        summaries.sort_by_cached_key(|&Summary { of, .. }| {
+            let position = self.run.algorithms.iter().position(|a| a.name == of.algorithm);
+            (of.suite, &of.scenario, position, &of.implementation)
+        });
+        summaries
+    }
+
+    pub(crate) fn summary_csv(&self) -> Result<Vec<u8>> {
+        let header = "suite,algorithm,implementation,scenario,operation,metric,unit,\
+            n,mean,max,stddev,ci95_low,ci95_high,min,q1,median,q3,status,link,round_trip_ns,pki,p95,p99,failed\n";
+        let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::from(header));
+        for Summary { of, statistics, .. } in self.summaries() {
+            let facts = self.run.algorithms.iter().find(|a| a.name == of.algorithm);
+            let over = self
+                .run
+                .connections_of(&of.algorithm, &of.scenario)
+                .filter(|_| of.suite == Suite::Handshake);
+            csv.serialize((
+                (of.suite, &of.algorithm, &of.implementation, &of.scenario),
+                (&of.operation, of.metric, &of.unit),
+                statistics,
+                facts.map(|facts| &facts.status),
+                over.map(|over| &over.link),
+                over.and_then(|over| over.round_trip_ns),
+                over.map(|over| &over.pki),
+                (statistics.p95, statistics.p99, over.map(|over| over.failed)),
+            ))?;
+        }
+        Ok(csv.into_inner()?)
+    }
+}

@@ -1,0 +1,234 @@
+//! The C types of OpenSSL's provider interface. The numbers are those of core_dispatch.h,
+//! which OpenSSL keeps stable.
+
+use std::{
+    ffi::{c_char, c_int, c_uint, c_void, CStr},
+    ptr::{from_ref, null},
+    slice,
+};
+
+use pqiot_catalogue::Algorithm;
+
+pub const SELECT_SECRET_KEY: c_int = 1;
+pub const SELECT_PUBLIC_KEY: c_int = 2;
+
+/// OSSL_DISPATCH
+#[repr(C)]
+pub struct Dispatch(pub c_int, pub *const ());
+
+/// A terminated array of [`Dispatch`].
+macro_rules! dispatch {
+    ($($id:literal => $function:expr,)*) => {
+        [$(Dispatch($id, $function as *const ()),)* Dispatch(0, std::ptr::null())]
+    };
+}
+pub(crate) use dispatch;
+
+/// OpenSSL does not tell a constructor which algorithm it was called for, so each catalogue
+/// position has constructors of its own.
+macro_rules! for_position {
+    ($constructor:ident, $position:expr) => {
+        seq_macro::seq!(N in 0..128 {
+            match $position {
+                #(N => $constructor::<N> as *const (),)*
+                _ => unreachable!("the catalogue has outgrown the provider's 128 constructors"),
+            }
+        })
+    };
+}
+pub(crate) use for_position;
+
+pub fn security_bits(algorithm: &Algorithm) -> u32 {
+    match algorithm.nist_level {
+        0..=2 => 128,
+        3..=4 => 192,
+        5.. => 256,
+    }
+}
+
+/// # Safety
+/// `bytes` has `len` of them, or may be null if that is 0.
+pub unsafe fn input<'a>(bytes: *const u8, len: usize) -> &'a [u8] {
+    match bytes.is_null() {
+        true => &[],
+        // SAFETY: the caller's promise.
+        false => unsafe { slice::from_raw_parts(bytes, len) },
+    }
+}
+
+/// OSSL_ALGORITHM
+#[repr(C)]
+pub struct AlgorithmEntry {
+    names: *const c_char,
+    properties: *const c_char,
+    functions: *const Dispatch,
+    description: *const c_char,
+}
+
+impl AlgorithmEntry {
+    pub const END: Self =
+        Self { names: null(), properties: null(), functions: null(), description: null() };
+
+    pub fn new(names: &CStr, properties: &CStr, functions: &[Dispatch]) -> Self {
+        Self {
+            names: names.as_ptr(),
+            properties: properties.as_ptr(),
+            functions: functions.as_ptr(),
+            description: null(),
+        }
+    }
+}
+
+pub type RawCallback = unsafe extern "C" fn(*const Param, *mut c_void) -> c_int;
+
+/// OSSL_CALLBACK with its argument, both as OpenSSL gave them.
+#[derive(Clone, Copy)]
+pub struct Callback(pub RawCallback, pub *mut c_void);
+
+impl Callback {
+    pub fn call(self, params: &[Param], more: &[Param]) -> bool {
+        let list = [params, more, &[Param::END]].concat();
+        // SAFETY: the list is terminated, and all that it points to outlives the call.
+        unsafe { self.0(list.as_ptr(), self.1) != 0 }
+    }
+}
+
+pub const INTEGER: c_uint = 1;
+const UNSIGNED_INTEGER: c_uint = 2;
+pub const UTF8_STRING: c_uint = 4;
+pub const OCTET_STRING: c_uint = 5;
+pub const UTF8_PTR: c_uint = 6;
+
+/// OSSL_PARAM. One that has data borrows it without a lifetime, so keep it to one statement
+/// or one short block.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Param {
+    key: *const c_char,
+    data_type: c_uint,
+    data: *const c_void,
+    size: usize,
+    return_size: usize,
+}
+
+impl Param {
+    pub const END: Self = Self { key: null(), data_type: 0, data: null(), size: 0, return_size: 0 };
+
+    pub const ONLY_TLS_1_3: [Self; 4] = [
+        Self::signed(c"tls-min-tls", &0x0304),
+        Self::signed(c"tls-max-tls", &0),
+        Self::signed(c"tls-min-dtls", &-1),
+        Self::signed(c"tls-max-dtls", &-1),
+    ];
+
+    pub const fn describe(key: &'static CStr, data_type: c_uint) -> Self {
+        Self { key: key.as_ptr(), data_type, return_size: usize::MAX, ..Self::END }
+    }
+
+    pub fn text(key: &'static CStr, value: &CStr) -> Self {
+        Self {
+            data: value.as_ptr().cast(),
+            size: value.count_bytes(),
+            ..Self::describe(key, UTF8_STRING)
+        }
+    }
+
+    /// An object of ours, which OpenSSL only passes on.
+    pub fn reference<T>(key: &'static CStr, value: &T) -> Self {
+        Self {
+            data: from_ref(value).cast(),
+            size: size_of::<T>(),
+            ..Self::describe(key, OCTET_STRING)
+        }
+    }
+
+    pub fn bytes(key: &'static CStr, value: &[u8]) -> Self {
+        Self { data: value.as_ptr().cast(), size: value.len(), ..Self::describe(key, OCTET_STRING) }
+    }
+
+    /// For OpenSSL to point `answer` at a text of its own.
+    pub fn question(key: &'static CStr, answer: &mut *const c_char) -> Self {
+        Self {
+            data: std::ptr::from_mut(answer).cast_const().cast(),
+            ..Self::describe(key, UTF8_PTR)
+        }
+    }
+
+    pub const fn signed(key: &'static CStr, value: &i32) -> Self {
+        Self { data: from_ref(value).cast(), size: 4, ..Self::describe(key, INTEGER) }
+    }
+
+    pub fn unsigned(key: &'static CStr, value: &u32) -> Self {
+        Self { data: from_ref(value).cast(), size: 4, ..Self::describe(key, UNSIGNED_INTEGER) }
+    }
+}
+
+extern "C" {
+    fn OSSL_PARAM_locate(list: *mut Param, key: *const c_char) -> *mut Param;
+    fn OSSL_PARAM_set_size_t(param: *mut Param, value: usize) -> c_int;
+    fn OSSL_PARAM_set_utf8_ptr(param: *mut Param, value: *const c_char) -> c_int;
+    fn OSSL_PARAM_set_utf8_string(param: *mut Param, value: *const c_char) -> c_int;
+    fn OSSL_PARAM_set_octet_string(param: *mut Param, value: *const u8, len: usize) -> c_int;
+}
+
+/// A terminated list of parameters, or null, that OpenSSL passed in. Only it can make one.
+#[repr(transparent)]
+pub struct Request(*mut Param);
+
+impl Request {
+    fn find(&self, key: &CStr) -> Option<*mut Param> {
+        // SAFETY: the list is terminated or null.
+        Some(unsafe { OSSL_PARAM_locate(self.0, key.as_ptr()) }).filter(|param| !param.is_null())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        // SAFETY: the list is terminated or null.
+        unsafe { self.0.as_ref() }.is_none_or(|first| first.key.is_null())
+    }
+
+    /// Succeeds too if the question was not asked.
+    fn answer(&self, key: &CStr, set: impl FnOnce(*mut Param) -> c_int) -> bool {
+        self.find(key).is_none_or(|param| set(param) == 1)
+    }
+
+    pub fn answer_number(&self, key: &CStr, value: usize) -> bool {
+        // SAFETY: the parameter is live, and OpenSSL checks its type and size.
+        self.answer(key, |param| unsafe { OSSL_PARAM_set_size_t(param, value) })
+    }
+
+    pub fn answer_text(&self, key: &CStr, value: &'static CStr) -> bool {
+        // SAFETY: as above, and the text is static.
+        self.answer(key, |param| unsafe { OSSL_PARAM_set_utf8_ptr(param, value.as_ptr()) })
+    }
+
+    pub fn answer_string(&self, key: &CStr, value: &CStr) -> bool {
+        // SAFETY: as above, and the text is copied.
+        self.answer(key, |param| unsafe { OSSL_PARAM_set_utf8_string(param, value.as_ptr()) })
+    }
+
+    pub fn answer_bytes(&self, key: &CStr, value: &[u8]) -> bool {
+        let (bytes, len) = (value.as_ptr(), value.len());
+        // SAFETY: as above, and the bytes are copied.
+        self.answer(key, |param| unsafe { OSSL_PARAM_set_octet_string(param, bytes, len) })
+    }
+
+    /// The bytes given under `key`; empty if it is there with another type.
+    pub fn bytes(&self, key: &CStr) -> Option<&[u8]> {
+        self.given(key, OCTET_STRING)
+    }
+
+    /// Likewise.
+    pub fn text(&self, key: &CStr) -> Option<&[u8]> {
+        self.given(key, UTF8_STRING)
+    }
+
+    fn given(&self, key: &CStr, data_type: c_uint) -> Option<&[u8]> {
+        // SAFETY: the parameter is live, and a string has `size` bytes at `data`.
+        self.find(key).map(|param| unsafe {
+            match &*param {
+                given if given.data_type != data_type => &[],
+                given => input(given.data.cast(), given.size),
+            }
+        })
+    }
+}

@@ -1,0 +1,45 @@
+//! KEMs as TLS 1.3 groups.
+
+pub mod kem;
+mod key;
+mod keymgmt;
+
+use std::ffi::CString;
+
+use pqiot_catalogue::Algorithm;
+
+use crate::abi::{security_bits, Callback, Dispatch, Param};
+
+pub struct Group {
+    algorithm: &'static Algorithm,
+    pub name: CString,
+    code_point: u32,
+    pub key_manager: Vec<Dispatch>,
+}
+
+impl Group {
+    pub fn new(position: usize, algorithm: &'static Algorithm) -> Option<Self> {
+        let group = algorithm.tls_group()?;
+        Some(Self {
+            algorithm,
+            name: CString::new(group.name).ok()?,
+            code_point: group.code_point.into(),
+            key_manager: keymgmt::functions(position),
+        })
+    }
+
+    pub fn announce(&self, to: Callback) -> bool {
+        let security_bits = security_bits(self.algorithm);
+        to.call(
+            &[
+                Param::text(c"tls-group-name", &self.name),
+                Param::text(c"tls-group-name-internal", &self.name),
+                Param::text(c"tls-group-alg", &self.name),
+                Param::unsigned(c"tls-group-id", &self.code_point),
+                Param::unsigned(c"tls-group-sec-bits", &security_bits),
+                Param::unsigned(c"tls-group-is-kem", &1),
+            ],
+            &Param::ONLY_TLS_1_3,
+        )
+    }
+}

@@ -1,4 +1,0 @@
-//! What keeps a service going with nobody there.
-
-pub mod database;
-pub mod watchdog;

@@ -1,4 +1,0 @@
-fn main() {
-    // See `module!` in ../interface.
-    println!("cargo:rustc-link-arg=-Wl,--wrap=randombytes");
-}
