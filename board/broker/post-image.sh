@@ -32,6 +32,10 @@ cp "$images/bzImage" "$board/slot.cfg" kernel/
 
 ln -s "$images/rootfs.squashfs" .
 genimage --loglevel 0 --config "$board/genimage.cfg" --rootpath empty --tmppath tmp --inputpath . --outputpath .
+if [ -n "${PQIOT_DEMO_IMAGE:-}" ]; then
+	mv broker.img "$images"
+	exit
+fi
 
 qemu-img convert -f raw -O qcow2 broker.img broker.qcow2
 # Azure takes only a fixed VHD of whole MiB. Without force_size, it would be rounded to cylinders.

@@ -31,6 +31,10 @@ cp "$images"/{Image.gz,"$device_tree"} "$here/slot.env" kernel/
 
 ln -s "$images/rootfs.squashfs" .
 genimage --loglevel 0 --config "$here/genimage.cfg" --rootpath empty --tmppath tmp --inputpath . --outputpath .
+if [ -n "${PQIOT_DEMO_IMAGE:-}" ]; then
+	mv sdcard.img "$images"
+	exit
+fi
 
 "$here/../common/make-bundle.sh" sdcard.raucb
 "$here/../common/publish-image.sh" sdcard.img "$images" sdcard.raucb

@@ -5,6 +5,10 @@ PQIOT_TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 PQIOT_CACHE=${PQIOT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pqiot}
 export PQIOT_TOP PQIOT_CACHE
 
+# Those whose output is installed.
+# shellcheck disable=SC2034
+CARGO_WORKSPACES=(. modules modules/sike)
+
 stage() {
 	printf '\n==> [%s] %s\n' "$(date +%T)" "$*" >&2
 }
@@ -26,9 +30,12 @@ digest() {
 	sha256sum | cut -c1-12
 }
 
-# Restarts the calling script inside the SDK, unless it is there already.
+# enter_sdk LAYER,... ARGUMENT...: restarts the calling script inside an SDK with those layers.
 enter_sdk() {
-	[ -n "${PQIOT_SDK:-}" ] || exec "$PQIOT_TOP/scripts/sdk" "$(realpath "$0")" "$@"
+	local layers=$1
+	shift
+	[ -n "${PQIOT_SDK:-}" ] || exec "$PQIOT_TOP/scripts/sdk" --with "$layers" "$(realpath "$0")" "$@"
+	"$PQIOT_TOP/scripts/sdk" --with "$layers" true
 }
 
 # cached DIR FUNCTION: unless DIR exists, has FUNCTION fill a scratch folder that then
@@ -47,7 +54,7 @@ cached() {
 	) 9>"$dir.lock"
 }
 
-# logged FILE COMMAND...: runs a noisy command quietly, and shows its last words if it fails.
+# logged FILE COMMAND...: runs a noisy command quietly, and shows the end of its output if it fails.
 logged() {
 	local log=$1
 	shift

@@ -95,7 +95,8 @@ keep_programs() {
 	for name in halt poweroff reboot shutdown; do
 		ln -s ../bin/systemctl "$root/usr/sbin/$name"
 	done
-	"qemu-$machine" -L "$root" "$root/usr/bin/busybox" --list | while read -r name; do
+	# The SDK has the same BusyBox package, for this computer's processor.
+	busybox --list | while read -r name; do
 		[ -e "$root/usr/bin/$name" ] || [ -e "$root/usr/sbin/$name" ] || ln -s busybox "$root/usr/bin/$name"
 	done
 }
