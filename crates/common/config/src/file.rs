@@ -50,7 +50,7 @@ impl BadSettings {
 
 /// A good settings file.
 #[derive(Debug)]
-pub struct Source {
+pub struct SettingsFile {
     pub path: PathBuf,
     pub text: String,
     pub settings: Settings,
@@ -82,7 +82,7 @@ pub fn understand<T>(
         .map_err(|fault| BadSettings { path: path.to_owned(), fault })
 }
 
-impl Source {
+impl SettingsFile {
     pub fn read(path: &Path) -> Result<Self, BadSettings> {
         read(path, |text| Self::parse(path, text))
     }

@@ -11,7 +11,7 @@ pub mod values;
 
 use std::{fmt, net::SocketAddr, path::PathBuf};
 
-pub use file::{read_text, BadSettings, Source};
+pub use file::{read_text, BadSettings, SettingsFile};
 use pqiot_catalogue::Library;
 use pqiot_runs::Profile;
 use serde::{Serialize, Serializer};
@@ -20,7 +20,7 @@ use crate::radio::Band;
 
 pub const FILE: &str = "pqiot.toml";
 /// As editors save it.
-pub const TWIN: &str = "pqiot.toml.txt";
+pub const TXT_FILE: &str = "pqiot.toml.txt";
 pub const VERSION: i64 = 1;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -15,7 +15,7 @@ fn find(files: &[(&str, &[u8])]) -> Result<Settings, String> {
     for (name, bytes) in files {
         fs::write(dir.path().join(name), bytes).unwrap();
     }
-    let found = Source::find(&dir.path().join("pqiot.toml"));
+    let found = SettingsFile::find(&dir.path().join("pqiot.toml"));
     found.map(|it| it.unwrap().settings).map_err(|error| error.without_folder().to_string())
 }
 

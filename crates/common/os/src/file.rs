@@ -37,7 +37,7 @@ pub fn make_private_folder(dir: &Path) -> Result<()> {
 }
 
 /// Returns None if the file does not exist. One larger than 4 MiB is an error.
-pub fn read_if_there(path: &Path) -> Result<Option<Vec<u8>>> {
+pub fn read_if_exists(path: &Path) -> Result<Option<Vec<u8>>> {
     let mut content = Vec::new();
     match File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut content)) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),

@@ -14,7 +14,7 @@ pub mod watchdog;
 
 pub use address::Address;
 pub use error::BadInput;
-pub use file::{cannot_write, make_private_folder, read_if_there, replace_file};
+pub use file::{cannot_write, make_private_folder, read_if_exists, replace_file};
 pub use lock::Lock;
 pub use release::{image_build, os_release};
 pub use secret_file::{remove_secret, replace_secret};

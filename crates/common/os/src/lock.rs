@@ -15,7 +15,7 @@ pub struct Lock {
 
 impl Lock {
     /// Nothing if another process has it.
-    pub fn take(path: &Path) -> Result<Option<Self>> {
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
         let cannot = || format!("cannot lock {}", path.display());
         let file = File::create(path).with_context(cannot)?;
         match fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive) {

@@ -49,11 +49,11 @@ pub fn output_of(command: &mut Command) -> Result<String> {
     let output =
         spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?.wait_with_output()?;
     let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{} failed: {}", name_of(command), last_words(&complaint));
+    ensure!(output.status.success(), "{} failed: {}", name_of(command), log_tail(&complaint));
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-pub fn last_words(log: &str) -> String {
+pub fn log_tail(log: &str) -> String {
     // When valgrind itself fails, its reason comes before pages of advice.
     let log = log.split("host stacktrace:").next().unwrap_or(log);
     let lines: Vec<_> = log.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
@@ -75,7 +75,7 @@ impl Daemon {
         let deadline = Instant::now() + Duration::from_secs(120);
         while !daemon.log().contains(ready) {
             if !daemon.is_running() || Instant::now() > deadline {
-                bail!("{} did not start: {}", name_of(command), last_words(&daemon.log()));
+                bail!("{} did not start: {}", name_of(command), log_tail(&daemon.log()));
             }
             thread::sleep(Duration::from_millis(20));
         }
@@ -91,7 +91,7 @@ impl Daemon {
     }
 
     /// From 8 MiB on, the log goes into NAME.log.1 and starts again. On a full disk it only does that.
-    pub fn bound_its_log(&self) {
+    pub fn rotate_log(&self) {
         if self.log.metadata().is_ok_and(|it| it.len() > 8 << 20) {
             let _ = fs::copy(&self.log, self.log.with_extension("log.1"));
             let _ = File::create(&self.log);

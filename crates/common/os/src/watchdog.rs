@@ -18,7 +18,7 @@ fn beats() -> MutexGuard<'static, Vec<(ThreadId, Instant)>> {
 }
 
 /// The calling thread is alive. Without a watchdog, nothing comes of it.
-pub fn beat() {
+pub fn heartbeat() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
         let mut microseconds = 0;

@@ -65,7 +65,7 @@ fn unix_seconds(time: &Asn1TimeRef) -> Result<i64> {
 }
 
 impl Request<'_> {
-    pub fn sign_itself(self) -> Result<Credentials> {
+    pub fn self_sign(self) -> Result<Credentials> {
         self.sign(None)
     }
 

@@ -90,7 +90,7 @@ impl Pki {
             purpose,
             validity: Validity::ALWAYS,
         };
-        let ca = request(self.ca, "pqiot local CA", Purpose::Authority).sign_itself()?;
+        let ca = request(self.ca, "pqiot local CA", Purpose::Authority).self_sign()?;
         ca.issue(request(self.server, server, Purpose::Server(hosts)))?.write(dir, "server")?;
         if let Some(algorithm) = self.client {
             ca.issue(request(algorithm, "local", Purpose::Client))?.write(dir, "client")?;

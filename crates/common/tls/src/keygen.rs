@@ -58,7 +58,7 @@ impl Generator<Private> {
 }
 
 impl Generator<Public> {
-    pub fn blanks(key_type: KeyType) -> Result<Self> {
+    pub fn peer_keys(key_type: KeyType) -> Result<Self> {
         Self::new(key_type, PkeyCtxRef::paramgen_init)
     }
 

@@ -4,7 +4,7 @@ use std::{env, path::PathBuf, sync::atomic::AtomicBool};
 
 use anyhow::{Context, Result};
 use pqiot_broker::{Places, BENCHMARK, FILES, MAIN};
-use pqiot_config::Source;
+use pqiot_config::SettingsFile;
 use pqiot_device::{keys::Device, Layout};
 use pqiot_orders::Mailbox;
 use pqiot_os::Address;
@@ -48,7 +48,7 @@ pub fn apply_broker_settings(layout: &Layout) -> Result<()> {
 }
 
 pub fn collect(layout: &Layout, stop: &AtomicBool) -> Result<()> {
-    let settings = Source::read(&layout.broker_settings())?.settings;
+    let settings = SettingsFile::read(&layout.broker_settings())?.settings;
     let keys = env::var_os("CREDENTIALS_DIRECTORY").map(PathBuf::from);
     let keys = keys.context("the collector gets its keys from pqiot-collector.service")?;
     let address = Address { host: "127.0.0.1".to_owned(), port: PLACES.port };

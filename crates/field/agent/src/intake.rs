@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{bail, ensure, Context, Result};
 use pqiot_config as settings;
-use pqiot_config::{edit, Source};
+use pqiot_config::{edit, SettingsFile};
 use pqiot_device::{
     keys::Device,
     nodes::{self, Nodes},
@@ -50,8 +50,9 @@ fn open_folder(layout: &Layout, device: Device) -> Result<Option<PathBuf>> {
         }
     };
     refuse_the_others(device, &folder)?;
-    let find =
-        |dir: &Path| Source::find(&dir.join(settings::FILE)).map_err(|it| it.without_folder());
+    let find = |dir: &Path| {
+        SettingsFile::find(&dir.join(settings::FILE)).map_err(|it| it.without_folder())
+    };
     if let Some(given) = find(&folder).with_context(|| name_of(&folder))? {
         let (path, text) = match find(&layout.card)? {
             Some(own) => (own.path, own.text),
@@ -141,7 +142,10 @@ fn name_of(path: &Path) -> String {
 }
 
 /// The card's settings, with each password that was moved taken from the stored ones.
-pub fn restore_passwords(card: &Source, stored: Option<&Source>) -> Result<Source> {
+pub fn restore_passwords(
+    card: &SettingsFile,
+    stored: Option<&SettingsFile>,
+) -> Result<SettingsFile> {
     let text = edit::change_passwords(&card.text, |section, password| {
         if password != edit::MOVED {
             return Ok(None);
@@ -156,13 +160,16 @@ pub fn restore_passwords(card: &Source, stored: Option<&Source>) -> Result<Sourc
         })?;
         Ok(Some(kept.reveal().to_owned()))
     })?;
-    Ok(Source::from_bytes(&card.path, text.as_bytes())?)
+    Ok(SettingsFile::from_bytes(&card.path, text.as_bytes())?)
 }
 
 /// From the settings under both of the names that they may have.
 pub fn remove_passwords(layout: &Layout) -> Result<()> {
-    for name in [settings::FILE, settings::TWIN] {
-        let Ok(Source { path, text, .. }) = Source::read(&layout.card.join(name)) else { continue };
+    for name in [settings::FILE, settings::TXT_FILE] {
+        let Ok(SettingsFile { path, text, .. }) = SettingsFile::read(&layout.card.join(name))
+        else {
+            continue;
+        };
         let bare = edit::without_passwords(&text)?;
         if bare != text {
             replace_secret(&path, bare.as_bytes())?;
@@ -231,7 +238,7 @@ mod tests {
         drag("roof", "For the roof");
         assert!(take().is_empty());
         assert_eq!(fs::read_dir(&layout.card).unwrap().count(), 1);
-        let settings = Source::read(&layout.card.join(settings::FILE)).unwrap().settings;
+        let settings = SettingsFile::read(&layout.card.join(settings::FILE)).unwrap().settings;
         assert_eq!((&*settings.gateway.name, settings.radio.power), ("roof", 3));
         let mut given = site.bundle("roof").unwrap().keys;
         given.extend(site.order_files("roof").unwrap());
@@ -247,6 +254,9 @@ mod tests {
         fs::remove_dir_all(layout.card.join("broker")).unwrap();
         drag("broker", "wrong");
         assert!(take()[0].contains("has a broker's keys, and this is a gateway"));
-        assert_eq!(Source::read(&layout.card.join(settings::FILE)).unwrap().settings, settings);
+        assert_eq!(
+            SettingsFile::read(&layout.card.join(settings::FILE)).unwrap().settings,
+            settings
+        );
     }
 }

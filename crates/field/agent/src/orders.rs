@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{ensure, Context, Result};
 use openssl::x509::X509;
-use pqiot_config::{edit, Source, FILE};
+use pqiot_config::{edit, SettingsFile, FILE};
 use pqiot_device::{
     keys::{self, Device, Files, ORDER_KEY, SIGNING},
     nodes::{self, Nodes},
@@ -74,7 +74,7 @@ fn collect(path: &Path) -> Result<Vec<u8>> {
     let flags = rustix::fs::OFlags::NOFOLLOW | rustix::fs::OFlags::NONBLOCK;
     let opened = rustix::fs::open(path, flags, rustix::fs::Mode::empty());
     let _ = fs::remove_file(path);
-    File::from(opened?).take(order::LARGEST as u64 + 1).read_to_end(&mut sealed)?;
+    File::from(opened?).take(order::MAX_BYTES as u64 + 1).read_to_end(&mut sealed)?;
     Ok(sealed)
 }
 
@@ -138,10 +138,11 @@ fn carry_out(layout: &Layout, device: Device, order: &Order) -> Result<(Outcome,
 /// Checks everything first. Tells whether the settings or the keys changed, and then an undo has begun.
 fn store(layout: &Layout, device: Device, order: &Order) -> Result<bool> {
     let (path, dir) = (layout.identity.join(FILE), layout.keys(device));
-    let stored = Source::find(&path)?;
+    let stored = SettingsFile::find(&path)?;
     let text = edit::renew(stored.as_ref().map_or("", |it| &it.text), &order.settings)?;
-    let settings =
-        Source::from_bytes(&path, text.as_bytes()).map_err(|it| it.without_folder())?.settings;
+    let settings = SettingsFile::from_bytes(&path, text.as_bytes())
+        .map_err(|it| it.without_folder())?
+        .settings;
 
     let (old, names) = (device.read(&dir)?, device.file_names());
     let given = order.keys.iter().filter(|(name, _)| names.contains(name));
@@ -285,7 +286,7 @@ mod tests {
             (good[..good.len() - 1].to_vec(), "not signed"),
             (order(&theirs, "roof"), "not signed"),
             (order(&ours, "mast"), "another device's"),
-            (vec![0; order::LARGEST + 1], "larger"),
+            (vec![0; order::MAX_BYTES + 1], "larger"),
         ] {
             assert!(opened(&bad).unwrap_err().contains(why), "{why}");
         }

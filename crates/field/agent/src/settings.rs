@@ -3,10 +3,10 @@
 use std::{fs, io::ErrorKind, path::Path};
 
 use anyhow::{Context, Result};
-use pqiot_config::{edit, Settings, Source, FILE, TWIN};
+use pqiot_config::{edit, Settings, SettingsFile, FILE, TXT_FILE};
 use pqiot_device::{
     keys::{Device, SIGNING},
-    layout::MISTAKES,
+    layout::ERRORS_FILE,
     Layout,
 };
 use pqiot_os::{replace_file, replace_secret};
@@ -24,7 +24,7 @@ pub fn choose(layout: &Layout, device: Device) -> (Settings, Result<()>) {
     for error in intake::take_keys(layout, device) {
         mistakes += &format!("{error:#}\nThat stays on the card until it can be taken in.\n");
     }
-    let (stored, in_use) = match Source::find(&layout.identity.join(FILE)) {
+    let (stored, in_use) = match SettingsFile::find(&layout.identity.join(FILE)) {
         Ok(Some(source)) => (Some(source), "the last good settings stay in use"),
         Ok(None) => (None, "the default settings stay in use"),
         Err(error) => {
@@ -74,12 +74,13 @@ fn update_the_card(layout: &Layout) -> Result<()> {
     if !flag.exists() {
         return Ok(());
     }
-    let text = edit::without_passwords(&Source::read(&layout.identity.join(FILE))?.text)?;
-    let path = match Source::find(&layout.card.join(FILE)) {
+    let text = edit::without_passwords(&SettingsFile::read(&layout.identity.join(FILE))?.text)?;
+    let path = match SettingsFile::find(&layout.card.join(FILE)) {
         Ok(found) => found.map_or(layout.card.join(FILE), |it| it.path),
         // Its owner's text was never in effect, and is not in the stored settings.
         Err(_) => {
-            for file in [FILE, TWIN].map(|it| layout.card.join(it)).iter().filter(|it| it.exists())
+            for file in
+                [FILE, TXT_FILE].map(|it| layout.card.join(it)).iter().filter(|it| it.exists())
             {
                 fs::rename(file, format!("{}.bad", file.display()))?;
             }
@@ -90,16 +91,17 @@ fn update_the_card(layout: &Layout) -> Result<()> {
     set_file(&flag, None, 0)
 }
 
-fn read_card(layout: &Layout, stored: Option<&Source>) -> Result<Option<Source>> {
+fn read_card(layout: &Layout, stored: Option<&SettingsFile>) -> Result<Option<SettingsFile>> {
     if layout.identity.join(OUTDATED).exists() {
         return Ok(None);
     }
-    let found = Source::find(&layout.card.join(FILE)).map_err(|error| error.without_folder())?;
+    let found =
+        SettingsFile::find(&layout.card.join(FILE)).map_err(|error| error.without_folder())?;
     found.map(|source| intake::restore_passwords(&source, stored)).transpose()
 }
 
 /// A testbed's card keeps its Wi-Fi password, so that it can be copied as it is.
-fn keep(layout: &Layout, source: &Source) -> Result<()> {
+fn keep(layout: &Layout, source: &SettingsFile) -> Result<()> {
     set_file(&layout.identity.join(FILE), Some(&source.text), 0o600)?;
     source.settings.broker.as_ref().map_or(Ok(()), |_| intake::remove_passwords(layout))
 }
@@ -108,7 +110,7 @@ fn tell(layout: &Layout, mistakes: &str) -> Result<()> {
     print!("{mistakes}");
     let for_any_editor = format!("\u{feff}{}", mistakes.replace('\n', "\r\n"));
     let text = (!mistakes.is_empty()).then_some(&*for_any_editor);
-    let set = |dir: &Path| set_file(&dir.join(MISTAKES), text, 0o644);
+    let set = |dir: &Path| set_file(&dir.join(ERRORS_FILE), text, 0o644);
     set(&layout.runtime).and(set(&layout.card))
 }
 
@@ -148,10 +150,10 @@ mod tests {
         let bad = "gateway.name = 'two'\n[wifi]\nssid = 'x'";
         assert_eq!(boot(&layout, bad), Settings::default());
         assert_eq!(boot(&layout, "gateway.name = 'one'").gateway.name, "one");
-        assert!(!layout.card.join(MISTAKES).exists());
+        assert!(!layout.card.join(ERRORS_FILE).exists());
 
         assert_eq!(boot(&layout, bad).gateway.name, "one");
-        let note = fs::read_to_string(layout.card.join(MISTAKES)).unwrap();
+        let note = fs::read_to_string(layout.card.join(ERRORS_FILE)).unwrap();
         assert!(note.contains("pqiot.toml, line 3: [wifi] ssid needs `country`"), "{note}");
         assert_eq!(fs::read_to_string(layout.card.join(FILE)).unwrap(), bad);
 
@@ -184,7 +186,7 @@ mod tests {
 
         let (_root, other) = scratch();
         assert_eq!(boot(&other, &bare), Settings::default());
-        let note = fs::read_to_string(other.card.join(MISTAKES)).unwrap();
+        let note = fs::read_to_string(other.card.join(ERRORS_FILE)).unwrap();
         assert!(note.contains("[wifi] password is not on this device"), "{note}");
     }
 }

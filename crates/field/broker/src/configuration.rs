@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, net::IpAddr};
 
 use pqiot_catalogue::{Algorithm, Library, Status, CATALOGUE, FIELD_GROUP};
 use pqiot_config::Settings;
-use pqiot_device::keys::{COLLECTOR, DESK, SUBSCRIBER};
+use pqiot_device::keys::{ADMIN, COLLECTOR, SUBSCRIBER};
 use pqiot_mqtt::Session;
 use pqiot_protocol::topic;
 use pqiot_site::BROKER;
@@ -123,7 +123,7 @@ fn access_rules(settings: &Settings) -> String {
     };
     format!(
         "pattern read pqiot/%u/#\npattern write {}\n\n{}\n{}topic write {}\ntopic write {}\n\n\
-         user {DESK}\ntopic write {orders}\ntopic read {receipts}\n",
+         user {ADMIN}\ntopic write {orders}\ntopic read {receipts}\n",
         writable.join("\npattern write "),
         reader(SUBSCRIBER),
         reader(COLLECTOR),

@@ -12,7 +12,7 @@ use std::{
 use anyhow::{bail, ensure, Context, Result};
 use pqiot_os::{
     make_private_folder,
-    process::{command, find, last_words, Daemon},
+    process::{command, find, log_tail, Daemon},
     replace_file, Address,
 };
 use pqiot_site::{Bundle, Site, BROKER};
@@ -31,7 +31,7 @@ pub fn serve(
     page: Option<SocketAddr>,
     stop: &AtomicBool,
 ) -> Result<()> {
-    let mut stamp = Site::stamp(dir);
+    let mut stamp = Site::modification_times(dir);
     let mut bundle = Site::open(dir)?.bundle(BROKER)?;
     ensure!(
         find("mosquitto").is_some(),
@@ -59,7 +59,7 @@ pub fn serve(
         let mut watch = || {
             while !stop.load(Relaxed) && !collector.is_finished() {
                 brokers.check()?;
-                if std::mem::replace(&mut stamp, Site::stamp(dir)) != stamp {
+                if std::mem::replace(&mut stamp, Site::modification_times(dir)) != stamp {
                     match read_again(dir, &mut bundle) {
                         Ok(()) => brokers.start(&bundle)?,
                         Err(error) => println!("warning: the broker goes on as it was, without any new revocation: {error:#}"),
@@ -160,14 +160,14 @@ impl Brokers {
 
     /// Anyone can reach the benchmark's process, so its end must not be the broker's.
     fn check(&mut self) -> Result<()> {
-        self.running.iter().for_each(Daemon::bound_its_log);
+        self.running.iter().for_each(Daemon::rotate_log);
         if !self.running[0].is_running() {
-            bail!("mosquitto has stopped: {}", last_words(&self.running[0].log()));
+            bail!("mosquitto has stopped: {}", log_tail(&self.running[0].log()));
         }
         if self.running.get_mut(1).is_some_and(|it| !it.is_running()) {
             println!(
                 "warning: the benchmark's listener has stopped: {}",
-                last_words(&self.running.remove(1).log())
+                log_tail(&self.running.remove(1).log())
             );
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use anyhow::Result;
 use pqiot_config as settings;
-use pqiot_config::{edit, Source};
+use pqiot_config::{edit, SettingsFile};
 use pqiot_device::{
     keys::Device,
     nodes::{self, Nodes},
@@ -52,14 +52,18 @@ pub fn kind(bundle: &Bundle, medium: &dyn Medium, target: &Path) -> Result<()> {
         bundle.device
     );
     refuse_unless!(
-        !medium.has(settings::TWIN),
+        !medium.has(settings::TXT_FILE),
         "{shown} has a pqiot.toml.txt, which would disagree with the site's settings; rename it to pqiot.toml"
     );
     Ok(())
 }
 
 /// A card in use has nodes and a queue that cannot be seen from here.
-pub fn same_gateway(before: &Source, after: &Source, medium: &dyn Medium) -> Result<()> {
+pub fn same_gateway(
+    before: &SettingsFile,
+    after: &SettingsFile,
+    medium: &dyn Medium,
+) -> Result<()> {
     let (owners, shown) = (edit::without_marked(&before.text)?, before.path.display());
     let (was, is) = (&before.settings.gateway.name, &after.settings.gateway.name);
     let is_a_members =
@@ -68,7 +72,7 @@ pub fn same_gateway(before: &Source, after: &Source, medium: &dyn Medium) -> Res
         was == is || !is_a_members || medium.has(Device::Gateway.folder()),
         "{shown} has been booted as {was}, whose nodes and readings it keeps; flash the card anew for {is}"
     );
-    let radio = |it: &Source| {
+    let radio = |it: &SettingsFile| {
         let radio = &it.settings.radio;
         [
             ("band", radio.band.into()),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use pqiot_os::{make_private_folder, read_if_there, remove_secret, replace_secret};
+use pqiot_os::{make_private_folder, read_if_exists, remove_secret, replace_secret};
 
 use super::Medium;
 
@@ -15,7 +15,7 @@ impl Medium for Folder<'_> {
     }
 
     fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        read_if_there(&self.0.join(name))
+        read_if_exists(&self.0.join(name))
     }
 
     fn write(&self, name: &str, content: &[u8]) -> Result<()> {

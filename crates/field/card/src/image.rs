@@ -11,7 +11,7 @@ use std::{
 use anyhow::{ensure, Context, Result};
 use pqiot_os::{
     process::{command, find, output_of},
-    read_if_there, refuse_unless, BadInput,
+    read_if_exists, refuse_unless, BadInput,
 };
 use tempfile::TempDir;
 
@@ -130,7 +130,7 @@ impl Medium for Fat {
             return Ok(None);
         }
         output_of(self.mtools("mcopy").args(["-n", &format!("::{name}"), "file"]))?;
-        read_if_there(&self.scratch.path().join("file"))
+        read_if_exists(&self.scratch.path().join("file"))
     }
 
     fn write(&self, name: &str, content: &[u8]) -> Result<()> {

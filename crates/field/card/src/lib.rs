@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use pqiot_config as settings;
-use pqiot_config::{edit, Source};
+use pqiot_config::{edit, SettingsFile};
 use pqiot_device::{keys::Device, nodes};
 use pqiot_os::{make_private_folder, BadInput};
 use pqiot_site::{Bundle, Site};
@@ -64,9 +64,9 @@ fn put(
     checks::kind(bundle, medium, target)?;
     let path = target.join(settings::FILE);
     let there = medium.read(settings::FILE)?.unwrap_or_else(|| b"version = 1\n".to_vec());
-    let there = Source::from_bytes(&path, &there)?;
+    let there = SettingsFile::from_bytes(&path, &there)?;
     let settings = edit::renew(&there.text, &bundle.settings.text)?;
-    let together = Source::from_bytes(&path, settings.as_bytes())
+    let together = SettingsFile::from_bytes(&path, settings.as_bytes())
         .context(BadInput("its own settings and the site's do not go together".to_owned()))?;
     if bundle.device == Device::Gateway {
         checks::same_gateway(&there, &together, medium)?;

@@ -38,7 +38,7 @@ pub struct Config {
 
 /// Until `stop` is set.
 pub fn run(config: &Config, stop: &AtomicBool) -> Result<()> {
-    watchdog::beat();
+    watchdog::heartbeat();
     let store = database::open(&config.database, || Store::open(&config.database))?;
     // The readings matter more than their page.
     match http::serve(config.page, &config.database) {
@@ -55,7 +55,7 @@ pub fn run(config: &Config, stop: &AtomicBool) -> Result<()> {
 
     let mut told = String::new();
     while !stop.load(Relaxed) {
-        watchdog::beat();
+        watchdog::heartbeat();
         let ended = Session::open(&config.broker, &login).and_then(|session| {
             session.overhear(&topic::reading("+", "+"))?;
             session.subscribe(&topic::benchmark("+"))?;
@@ -66,10 +66,10 @@ pub fn run(config: &Config, stop: &AtomicBool) -> Result<()> {
                 config.database.display()
             );
             told.clear();
-            config.mailbox.iter().try_for_each(|it| it.open(&session))?;
+            config.mailbox.iter().try_for_each(|it| it.subscribe(&session))?;
             let mut sent = Vec::new();
             while !stop.load(Relaxed) {
-                watchdog::beat();
+                watchdog::heartbeat();
                 if let Some(Err(error)) =
                     config.mailbox.as_ref().map(|it| it.send_receipt(&session, &mut sent))
                 {
@@ -115,7 +115,7 @@ impl Collector<'_> {
         thread::sleep(GATHERING);
         let mut messages = Vec::from_iter([first].into_iter().chain(session.unread()).take(BATCH));
         messages.retain(|message| {
-            let taken = self.config.mailbox.as_ref().and_then(|it| it.take(message));
+            let taken = self.config.mailbox.as_ref().and_then(|it| it.store_if_order(message));
             if let Some(Err(error)) = &taken {
                 self.complain(&format!("cannot keep an order: {error:#}"));
             }

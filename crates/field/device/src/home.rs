@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use pqiot_config as settings;
-use pqiot_config::{Settings, Source};
+use pqiot_config::{Settings, SettingsFile};
 use pqiot_mqtt::{Account, Endpoint};
 use pqiot_os::{make_private_folder, Address, Lock};
 
@@ -17,7 +17,7 @@ use crate::{
 };
 
 #[derive(Clone)]
-pub struct Home {
+pub struct GatewayPaths {
     pub settings: PathBuf,
     keys: PathBuf,
     pub data: PathBuf,
@@ -30,7 +30,7 @@ pub struct Home {
     pub clock_flag: Option<PathBuf>,
 }
 
-impl Home {
+impl GatewayPaths {
     pub fn of_image(root: &Path) -> Self {
         // The service cannot see the originals, and gets copies from systemd.
         let lent = env::var_os("CREDENTIALS_DIRECTORY").map(PathBuf::from);
@@ -58,7 +58,7 @@ impl Home {
     }
 
     pub fn read_settings(&self) -> Result<Settings> {
-        Ok(Source::find(&self.settings)?.map(|source| source.settings).unwrap_or_default())
+        Ok(SettingsFile::find(&self.settings)?.map(|source| source.settings).unwrap_or_default())
     }
 
     /// The one in the settings, or else the image's own.
@@ -106,15 +106,15 @@ impl Home {
 
     /// Until the result is dropped, no one else changes the keys, and the gateway leaves the
     /// serial ports alone.
-    pub fn take_ports(&self) -> Result<Lock> {
+    pub fn lock_ports(&self) -> Result<Lock> {
         make_private_folder(&self.keys)?;
-        Lock::take(&self.keys.join(KEYS_LOCK))?
+        Lock::try_acquire(&self.keys.join(KEYS_LOCK))?
             .context("another `pqiot node` command is running; wait for it to end")
     }
 
     /// Takes the ports too.
     pub fn edit_keys(&self) -> Result<Keys> {
-        let (lock, path) = (self.take_ports()?, self.nodes_file());
+        let (lock, path) = (self.lock_ports()?, self.nodes_file());
         Ok(Keys { nodes: Nodes::read(&path)?, path, _lock: lock })
     }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, io::Read, path::Path};
 
 use anyhow::{bail, ensure, Context, Result};
 use openssl::x509::{X509Crl, X509};
-use pqiot_os::read_if_there;
+use pqiot_os::read_if_exists;
 use pqiot_pki::{Credentials, Validity};
 
 pub const CA: &str = "ca.crt";
@@ -15,7 +15,7 @@ pub const SIGNING: &str = "signing.crt";
 pub const ORDER_KEY: &str = "order.key";
 /// The common names under which a site's broker knows its collector, all of its subscribers and
 /// `pqiot site push`. No gateway can have one, because of the dot.
-pub const DESK: &str = "pqiot.desk";
+pub const ADMIN: &str = "pqiot.desk";
 pub const COLLECTOR: &str = "pqiot.collector";
 pub const SUBSCRIBER: &str = "pqiot.subscriber";
 
@@ -62,7 +62,7 @@ impl Device {
     pub fn read(self, dir: &Path) -> Result<Files> {
         let mut files = Files::new();
         for name in self.file_names() {
-            files.extend(read_if_there(&dir.join(&name))?.map(|content| (name, content)));
+            files.extend(read_if_exists(&dir.join(&name))?.map(|content| (name, content)));
         }
         Ok(files)
     }

@@ -7,10 +7,10 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use crate::{keys::Device, Home};
+use crate::{keys::Device, GatewayPaths};
 
 /// Lists the mistakes in the card's files. It is on the card, and in the runtime folder.
-pub const MISTAKES: &str = "pqiot-errors.txt";
+pub const ERRORS_FILE: &str = "pqiot-errors.txt";
 
 pub struct Layout {
     pub root: PathBuf,
@@ -23,7 +23,7 @@ pub struct Layout {
     pub exported: PathBuf,
     /// What the settings mean for the other services; made anew at each boot.
     pub runtime: PathBuf,
-    pub gateway: Home,
+    pub gateway: GatewayPaths,
     /// The folder of the collector's database.
     pub collector: PathBuf,
 }
@@ -38,7 +38,7 @@ impl Layout {
             results: root.join("data/results"),
             exported: root.join("data/exported"),
             runtime: root.join("run/pqiot"),
-            gateway: Home::of_image(root),
+            gateway: GatewayPaths::of_image(root),
             collector: root.join("data/collector"),
         }
     }

@@ -6,5 +6,5 @@ pub mod layout;
 pub mod nodes;
 pub mod state_file;
 
-pub use home::{Home, Keys};
+pub use home::{GatewayPaths, Keys};
 pub use layout::Layout;

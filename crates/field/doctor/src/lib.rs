@@ -10,8 +10,8 @@ use std::{
 };
 
 use anyhow::Result;
-use pqiot_config::{Settings, Source};
-use pqiot_device::{keys::Device, Home, Layout};
+use pqiot_config::{Settings, SettingsFile};
+use pqiot_device::{keys::Device, GatewayPaths, Layout};
 use pqiot_gateway::status::Status;
 use serde::Serialize;
 
@@ -62,7 +62,7 @@ impl fmt::Display for Check {
 
 pub struct Patient {
     device: Device,
-    home: Home,
+    home: GatewayPaths,
     /// None for a gateway in a folder.
     image: Option<Layout>,
     keys: PathBuf,
@@ -72,7 +72,7 @@ pub struct Patient {
 }
 
 impl Patient {
-    pub fn gateway(home: Home) -> Self {
+    pub fn gateway(home: GatewayPaths) -> Self {
         let (keys, settings, status) =
             (home.broker_files(), home.read_settings(), Status::read(&home));
         Self { device: Device::Gateway, home, image: None, keys, settings, status }
@@ -82,7 +82,7 @@ impl Patient {
         let layout = Layout::under(root);
         let mut it = Self::gateway(layout.gateway.clone());
         if layout.device().is_ok_and(|it| it == Device::Broker) {
-            let settings = Source::read(&layout.broker_settings());
+            let settings = SettingsFile::read(&layout.broker_settings());
             it = Self {
                 device: Device::Broker,
                 keys: layout.keys(Device::Broker),
@@ -118,7 +118,7 @@ impl Patient {
 
     fn settings(&self) -> Finding {
         let mistakes = self.image.as_ref().and_then(|it| {
-            std::fs::read_to_string(it.runtime.join(pqiot_device::layout::MISTAKES)).ok()
+            std::fs::read_to_string(it.runtime.join(pqiot_device::layout::ERRORS_FILE)).ok()
         });
         match (&self.settings, mistakes) {
             (Err(error), _) => {

@@ -35,7 +35,7 @@ impl Now {
 
 #[derive(Clone)]
 pub struct Clock {
-    /// See `Home::clock_flag`.
+    /// See `GatewayPaths::clock_flag`.
     pub flag: Option<PathBuf>,
     /// What `claimed_boot_ms` was when the gateway first ran in this boot.
     pub first_claim_ms: i64,

@@ -14,7 +14,7 @@ use std::{
 use anyhow::{ensure, Context, Result};
 use pqiot_config::Settings;
 use pqiot_database as database;
-use pqiot_device::{nodes::Nodes, Home};
+use pqiot_device::{nodes::Nodes, GatewayPaths};
 use pqiot_mqtt::{Endpoint, Message};
 use pqiot_orders::Mailbox;
 use pqiot_os::{make_private_folder, watchdog, Lock};
@@ -35,7 +35,7 @@ const QUEUE: &str = "queue.sqlite";
 const FAREWELL: Duration = Duration::from_secs(5);
 
 pub struct Shared {
-    pub home: Home,
+    pub home: GatewayPaths,
     pub settings: Settings,
     pub clock: Clock,
     pub mailbox: Option<Mailbox>,
@@ -57,10 +57,11 @@ pub struct Live {
 }
 
 /// Until SIGTERM or SIGINT.
-pub fn run(home: Home, settings: Settings, broker: Endpoint) -> Result<()> {
+pub fn run(home: GatewayPaths, settings: Settings, broker: Endpoint) -> Result<()> {
     make_private_folder(&home.data)?;
     make_private_folder(&home.runtime)?;
-    let _lock = Lock::take(&home.running_lock())?.context("this gateway is running already")?;
+    let _lock =
+        Lock::try_acquire(&home.running_lock())?.context("this gateway is running already")?;
     // An earlier run's must not pass for this one's. Any trouble here recurs when it is written.
     let _ = fs::remove_file(home.runtime.join(status::FILE));
     let config = store::Config {
@@ -69,7 +70,7 @@ pub fn run(home: Home, settings: Settings, broker: Endpoint) -> Result<()> {
         capacity: settings.gateway.queue,
         boot_id: clock::boot_id()?,
     };
-    watchdog::beat();
+    watchdog::heartbeat();
     let store =
         database::open(&config.path, || Store::open(config.clone(), clock::claimed_boot_ms()))?;
     let (for_uplink, for_observer) = (store.another()?, store.another()?);
@@ -126,7 +127,7 @@ impl Shared {
 
     /// Every thread asks often, so asking is also its sign of life.
     pub fn is_stopping(&self) -> bool {
-        watchdog::beat();
+        watchdog::heartbeat();
         self.stop.load(Relaxed)
     }
 
@@ -171,7 +172,7 @@ impl Shared {
 
     /// Tells whether it was one.
     pub fn take_order(&self, message: &Message) -> bool {
-        let taken = self.mailbox.as_ref().and_then(|it| it.take(message));
+        let taken = self.mailbox.as_ref().and_then(|it| it.store_if_order(message));
         taken.map(|it| self.note("cannot keep an order", it)).is_some()
     }
 

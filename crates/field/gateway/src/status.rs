@@ -3,7 +3,7 @@
 use std::{fmt, fs, path::PathBuf};
 
 use anyhow::{ensure, Context, Result};
-use pqiot_device::Home;
+use pqiot_device::GatewayPaths;
 use pqiot_os::Lock;
 use pqiot_protocol::Row;
 use serde::{Deserialize, Serialize};
@@ -122,7 +122,7 @@ pub(crate) fn gather(shared: &Shared, store: &Store) -> Result<Status> {
 
 impl Status {
     /// What the running gateway last wrote.
-    pub fn read(home: &Home) -> Result<Self> {
+    pub fn read(home: &GatewayPaths) -> Result<Self> {
         let hint = match home.clock_flag {
             Some(_) => {
                 "it starts after the benchmark; see `systemctl status pqiot-gateway`".to_owned()

@@ -112,7 +112,7 @@ impl<'a> Uplink<'a> {
         let mut announced: Option<Arc<Nodes>> = None;
         let (mut status_at, mut receipt) = (Instant::now(), Vec::new());
         if let Some(mailbox) = &shared.mailbox {
-            shared.note("cannot listen for orders", mailbox.open(session));
+            shared.note("cannot listen for orders", mailbox.subscribe(session));
         }
         while !shared.is_stopping() {
             session.check()?;

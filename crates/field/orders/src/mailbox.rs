@@ -42,13 +42,13 @@ impl Mailbox {
         })
     }
 
-    pub fn open(&self, session: &Session) -> Result<()> {
+    pub fn subscribe(&self, session: &Session) -> Result<()> {
         session.subscribe(&self.order_topic)?;
         Ok(fs::write(self.folder.join(Self::CONNECTED), "")?)
     }
 
     /// Nothing if the message is no order.
-    pub fn take(&self, message: &Message) -> Option<Result<()>> {
+    pub fn store_if_order(&self, message: &Message) -> Option<Result<()>> {
         let keep = || {
             ensure!(message.payload.len() <= Session::LARGEST, "it is too large");
             let partial = self.folder.join("order.partial");

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use pqiot_cli::{print, print_json};
-use pqiot_config::Source;
+use pqiot_config::SettingsFile;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -20,7 +20,7 @@ pub enum Command {
 
 pub fn run(Command::Check { file, json }: Command) -> Result<()> {
     // Reading a file that was not found gives the error that says so.
-    let source = Source::find(&file)?.map_or_else(|| Source::read(&file), Ok)?;
+    let source = SettingsFile::find(&file)?.map_or_else(|| SettingsFile::read(&file), Ok)?;
     if source.path != file {
         eprintln!("The settings are those of {}.", source.path.display());
     }

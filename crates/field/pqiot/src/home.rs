@@ -4,7 +4,7 @@ use std::{env, path::PathBuf};
 
 use anyhow::{Context, Result};
 use pqiot_config::Settings;
-use pqiot_device::Home;
+use pqiot_device::GatewayPaths;
 use pqiot_mqtt::Endpoint;
 use pqiot_os::BadInput;
 
@@ -21,9 +21,9 @@ impl Folder {
         self.dir.is_none() && pqiot_os::image_build().is_some()
     }
 
-    pub fn home(&self) -> Result<Home> {
+    pub fn home(&self) -> Result<GatewayPaths> {
         if self.is_the_images() {
-            return Ok(Home::of_image("/".as_ref()));
+            return Ok(GatewayPaths::of_image("/".as_ref()));
         }
         let variable = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
         let state =
@@ -31,11 +31,11 @@ impl Folder {
         let dir = self.dir.clone().or(state.map(|it| it.join("pqiot")));
         let dir =
             dir.context(BadInput("there is no home folder; name one with --dir".to_owned()))?;
-        Ok(Home::in_folder(&std::path::absolute(dir)?))
+        Ok(GatewayPaths::in_folder(&std::path::absolute(dir)?))
     }
 }
 
-pub fn broker(home: &Home, settings: &Settings) -> Result<Endpoint> {
+pub fn broker(home: &GatewayPaths, settings: &Settings) -> Result<Endpoint> {
     home.broker(settings)?.with_context(|| {
         BadInput(format!("there is no broker; set [broker] host in {}", home.settings.display()))
     })

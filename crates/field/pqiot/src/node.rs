@@ -8,7 +8,7 @@ use pqiot_cli::{print, print_json, readable, table};
 use pqiot_config::{radio::INTERVALS_S, Radio};
 use pqiot_device::{
     nodes::{Node, Nodes},
-    Home,
+    GatewayPaths,
 };
 use pqiot_gateway::usb::{self, Board, Bootloader};
 use pqiot_os::BadInput;
@@ -100,14 +100,14 @@ pub fn run(Arguments { command, folder }: Arguments) -> Result<()> {
     }
 }
 
-fn flash(home: &Home, Flash { bridge, port, bootloader, hex }: Flash) -> Result<()> {
+fn flash(home: &GatewayPaths, Flash { bridge, port, bootloader, hex }: Flash) -> Result<()> {
     let role = if bridge { Role::Bridge } else { Role::Node };
     let hex = hex.map_or_else(|| installed_firmware(role), Ok)?;
     let text = fs::read(&hex).with_context(|| format!("cannot read {}", hex.display()))?;
     let is_whole = text.starts_with(b":") && text.trim_ascii_end().ends_with(b":00000001FF");
     ensure!(is_whole, BadInput(format!("{} is not a whole Intel HEX file", hex.display())));
 
-    let _gateway_lets_go = home.take_ports()?;
+    let _gateway_lets_go = home.lock_ports()?;
     eprintln!("Writing {}, which takes up to half a minute.", hex.display());
     let board = usb::flash(role, &hex, port, bootloader)?;
     warn_if_deaf(&board);
@@ -120,7 +120,7 @@ fn installed_firmware(role: Role) -> Result<PathBuf> {
 }
 
 pub fn provision(
-    home: &Home,
+    home: &GatewayPaths,
     mut radio: Radio,
     name: String,
     Provisioning { port, interval, address, json }: Provisioning,

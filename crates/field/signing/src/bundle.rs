@@ -14,9 +14,9 @@ use openssl::{sha::sha256, x509::X509};
 use crate::{cms, verity, Signer};
 
 /// A root and a kernel partition, with room to spare.
-pub const LARGEST: u64 = 640 << 20;
+pub const MAX_BYTES: u64 = 640 << 20;
 /// RAUC's own limit.
-const LARGEST_SIGNATURE: u64 = 64 << 10;
+const MAX_SIGNATURE_BYTES: u64 = 64 << 10;
 
 pub struct Bundle {
     /// Such as `pqiot-rpi3`.
@@ -36,7 +36,7 @@ impl Bundle {
         ensure!(path.metadata()?.is_file(), "it is not a file");
         let file = File::open(path)?;
         let length = file.metadata()?.len();
-        ensure!(length <= LARGEST, "it is larger than {} MiB", LARGEST >> 20);
+        ensure!(length <= MAX_BYTES, "it is larger than {} MiB", MAX_BYTES >> 20);
         let bytes_at = |offset, count: u64| {
             let mut bytes = vec![0; count as usize];
             file.read_exact_at(&mut bytes, offset).map(|()| bytes)
@@ -45,7 +45,7 @@ impl Bundle {
         let signature_bytes = u64::from_be_bytes(bytes_at(length - 8, 8)?[..].try_into()?);
         let payload_bytes = (length - 8)
             .checked_sub(signature_bytes)
-            .filter(|_| (1..=LARGEST_SIGNATURE).contains(&signature_bytes));
+            .filter(|_| (1..=MAX_SIGNATURE_BYTES).contains(&signature_bytes));
         let payload_bytes = payload_bytes
             .context("it ends in no signature: it is cut short, or was never signed")?;
         let signature = bytes_at(payload_bytes, signature_bytes)?;

@@ -16,7 +16,7 @@ use serde::{de::DeserializeOwned, Deserialize, Serialize};
 use crate::{cms, Signer};
 
 /// Of an order as it is sent.
-pub const LARGEST: usize = 1 << 20;
+pub const MAX_BYTES: usize = 1 << 20;
 const VERSION: u8 = 1;
 const NONCE: usize = 12;
 const TAG: usize = 16;
@@ -91,12 +91,12 @@ impl Key {
 
     pub fn seal_order(&self, order: &Order, signer: Signer) -> Result<Vec<u8>> {
         let sealed = signer.sign(&self.seal(b"order", order)?)?;
-        ensure!(sealed.len() <= LARGEST, "the order is larger than 1 MiB");
+        ensure!(sealed.len() <= MAX_BYTES, "the order is larger than 1 MiB");
         Ok(sealed)
     }
 
     pub fn open_order(&self, sealed: &[u8], certificate: &X509) -> Result<Order> {
-        ensure!(sealed.len() <= LARGEST, "it is larger than 1 MiB");
+        ensure!(sealed.len() <= MAX_BYTES, "it is larger than 1 MiB");
         self.open(b"order", &cms::verify(sealed, certificate)?)
     }
 

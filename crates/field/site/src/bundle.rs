@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use anyhow::{Context, Result};
 use openssl::x509::{X509Ref, X509};
 use pqiot_config as settings;
-use pqiot_config::{edit, file, parse::parse_as, Source};
+use pqiot_config::{edit, file, parse::parse_as, SettingsFile};
 use pqiot_device::{
     keys::{pair, Device, Files, BENCHMARK_CA, CA, CRL},
     nodes::{self, Nodes},
@@ -20,7 +20,7 @@ use super::{
 
 pub struct Bundle {
     pub device: Device,
-    pub settings: Source,
+    pub settings: SettingsFile,
     pub keys: Files,
     pub nodes: Nodes,
 }
@@ -99,7 +99,7 @@ impl Site {
         self.gateways().into_iter().any(|name| self.nodes(name).is_ok_and(has_it))
     }
 
-    pub fn gateway_settings(&self, name: &str) -> Result<Source> {
+    pub fn gateway_settings(&self, name: &str) -> Result<SettingsFile> {
         let is_wanted = |section: &str| !matches!(section, "server" | "collector");
         let mut text = self.layers(&self.member_dir(name, Role::Gateway), is_wanted)?;
         // The broker knows it by the name in its certificate.
@@ -110,7 +110,7 @@ impl Site {
         self.together(name, &text)
     }
 
-    pub fn broker_settings(&self) -> Result<Source> {
+    pub fn broker_settings(&self) -> Result<SettingsFile> {
         let is_wanted = |section: &str| {
             matches!(section, "broker" | "ssh" | "home_assistant" | "server" | "collector")
         };
@@ -120,7 +120,7 @@ impl Site {
 
     /// The site's settings, and over them those in a member's folder.
     fn layers(&self, member: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<String> {
-        let site = Source::read(&self.dir.join(settings::FILE))?;
+        let site = SettingsFile::read(&self.dir.join(settings::FILE))?;
         let text = edit::overlay("version = 1\n", &site.text, &is_wanted)?;
         let own = member.join(settings::FILE);
         if !own.exists() {
@@ -130,14 +130,14 @@ impl Site {
         edit::overlay(&edit::without_outdated(&text, &own, &self.ledger.hosts)?, &own, is_wanted)
     }
 
-    fn together(&self, name: &str, text: &str) -> Result<Source> {
+    fn together(&self, name: &str, text: &str) -> Result<SettingsFile> {
         let settings = parse_as(text, true).map_err(|mistakes| {
             BadInput(format!(
                 "with the site's settings and {name}'s together, {}",
                 mistakes[0].what
             ))
         })?;
-        Ok(Source { path: self.dir.join(settings::FILE), text: text.to_owned(), settings })
+        Ok(SettingsFile { path: self.dir.join(settings::FILE), text: text.to_owned(), settings })
     }
 
     /// The CA's certificate, and the member's own in those roles with their keys.

@@ -78,7 +78,7 @@ impl Site {
         openssl::rand::rand_bytes(&mut tag)?;
         let root = |algorithm, what: &str, purpose| {
             let name = &format!("pqiot {what} {}", hex::encode(tag));
-            Request { algorithm, name, member: None, purpose, validity }.sign_itself()
+            Request { algorithm, name, member: None, purpose, validity }.self_sign()
         };
         let ca = root(founding.pki.ca, "site CA", Purpose::Authority)?;
         ca.write(dir, "ca")?;
@@ -131,7 +131,7 @@ impl Site {
     }
 
     /// Changes when the broker's settings or keys may have.
-    pub fn stamp(dir: &Path) -> Vec<Option<std::time::SystemTime>> {
+    pub fn modification_times(dir: &Path) -> Vec<Option<std::time::SystemTime>> {
         let files = [
             dir.join(settings::FILE),
             dir.join(BROKER).join(settings::FILE),

@@ -3,10 +3,10 @@
 use std::{fs, io::Write, path::Path};
 
 use anyhow::{Context, Result};
-use pqiot_device::keys::{Files, CA, DESK, ORDER_KEY, SIGNING};
+use pqiot_device::keys::{Files, ADMIN, CA, ORDER_KEY, SIGNING};
 use pqiot_mqtt::Endpoint;
 use pqiot_os::{
-    make_private_folder, read_if_there, refuse_unless, replace_file, Address, BadInput,
+    make_private_folder, read_if_exists, refuse_unless, replace_file, Address, BadInput,
 };
 use pqiot_pki::{Credentials, Purpose, Request, Validity};
 use pqiot_signing::{
@@ -53,7 +53,7 @@ impl Site {
 
     pub fn order_key(&self, name: &str) -> Result<Option<Key>> {
         let path = self.member_dir(name, self.ledger.newest(name)?.role).join(ORDER_KEY);
-        let key = read_if_there(&path)?.map(|json| Key::from_json(&json)).transpose();
+        let key = read_if_exists(&path)?.map(|json| Key::from_json(&json)).transpose();
         key.with_context(|| format!("cannot use {}", path.display()))
     }
 
@@ -101,7 +101,7 @@ impl Site {
         self.ca
             .issue(Request {
                 algorithm,
-                name: DESK,
+                name: ADMIN,
                 member: None,
                 purpose: Purpose::Client,
                 validity,

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{bail, Context, Result};
-use pqiot_config::{Source, FILE};
+use pqiot_config::{SettingsFile, FILE};
 use pqiot_device::Layout;
 use pqiot_os::process::{command, output_of};
 
@@ -56,7 +56,8 @@ pub fn judge_the_trial(layout: &Layout, on_kept: impl FnOnce() -> Result<()>) ->
 
 /// If not, its services run on the defaults, and are off the network.
 fn understands_what_is_stored(layout: &Layout) -> Result<()> {
-    Source::find(&layout.identity.join(FILE)).context("it cannot read the stored settings")?;
+    SettingsFile::find(&layout.identity.join(FILE))
+        .context("it cannot read the stored settings")?;
     let device = layout.device()?;
     device
         .read(&layout.keys(device))

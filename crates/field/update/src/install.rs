@@ -122,7 +122,7 @@ impl Download {
             "--max-redirs",
             "5",
         ]);
-        curl.args(["--proto", "=http,https", "--max-filesize", &bundle::LARGEST.to_string()]);
+        curl.args(["--proto", "=http,https", "--max-filesize", &bundle::MAX_BYTES.to_string()]);
         curl.args([
             "--connect-timeout",
             "60",

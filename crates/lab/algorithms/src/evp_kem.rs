@@ -83,7 +83,7 @@ impl EvpKem {
         Ok(Self {
             diffie_hellman: key_type.diffie_hellman,
             keys: Generator::keys(key_type)?,
-            peers: Generator::blanks(key_type)?,
+            peers: Generator::peer_keys(key_type)?,
             key: None,
         })
     }

@@ -133,7 +133,7 @@ impl Worker {
                     self.complaints.rewind()?;
                     let mut said = Vec::new();
                     self.complaints.read_to_end(&mut said)?;
-                    let said = programs::last_words(&String::from_utf8_lossy(&said));
+                    let said = programs::log_tail(&String::from_utf8_lossy(&said));
                     bail!("{}", format!("its process ended ({status}) {said}").trim_end());
                 }
             }

@@ -12,7 +12,7 @@ use pqiot_card as card;
 use pqiot_card::Target;
 use pqiot_catalogue::Status;
 use pqiot_cli::{print, print_json, stop_flag, table};
-use pqiot_device::{nodes::Nodes, Home};
+use pqiot_device::{nodes::Nodes, GatewayPaths};
 use pqiot_os::BadInput;
 use pqiot_pki::Pki;
 use pqiot_site::{Founding, Line, Site};
@@ -61,7 +61,7 @@ pub fn run(command: Command) -> Result<()> {
         }
         Command::AddNode { dir, gateway, name, from, board } => {
             let site = Site::open(&dir)?;
-            let home = Home::in_folder(&site.gateway_dir(&gateway)?);
+            let home = GatewayPaths::in_folder(&site.gateway_dir(&gateway)?);
             match name {
                 Some(name) => node::provision(
                     &home,
@@ -119,7 +119,7 @@ fn show(lines: Vec<Line>) -> Result<()> {
     print(table([headings].into_iter().chain(rows)))
 }
 
-fn take_nodes(home: &Home, file: &Path) -> Result<()> {
+fn take_nodes(home: &GatewayPaths, file: &Path) -> Result<()> {
     let (given, mut keys) = (Nodes::read(file)?, home.edit_keys()?);
     keys.nodes.merge(&given).context("no node was taken in")?;
     keys.save()?;

@@ -63,7 +63,7 @@ impl Capture {
         ensure!(
             ended_well && log.contains("/0 (pcap:0/"),
             "the capture is incomplete: {}",
-            programs::last_words(&log)
+            programs::log_tail(&log)
         );
         let mut section = File::open(&self.path)?;
         section.seek(SeekFrom::Start(self.offset))?;
