@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Holds many gateways on `pqiot site serve`, on two cores, and measures it (see docs/broker.md).
+"""Measures `pqiot site serve` with many gateways, on two cores (see docs/field/broker.md).
 
 The gateways are modelled: each is a Paho client with a certificate of its own, which sends a batch
 of readings and waits for the collector's ack before the next, as the real one does."""

@@ -1,4 +1,4 @@
-// What can be done to the field, a line at a time (docs/simulator.md).
+// What can be done to the field, a line at a time (docs/field/simulator.md).
 #pragma once
 
 #include "field.h"

@@ -58,7 +58,7 @@ int main(int count, char** arguments) {
         !(std::istringstream(arguments[2]) >> seed)) {
         std::cerr << "usage: pqiot-simulator FOLDER SEED\n"
                      "Each board's serial port appears in FOLDER, which must exist.\n"
-                     "The commands are in docs/simulator.md.\n";
+                     "The commands are in docs/field/simulator.md.\n";
         return 2;
     }
     avr_global_logger_set(log_errors);

@@ -1,4 +1,4 @@
-"""The simulated sensor field (docs/simulator.md)."""
+"""The simulated sensor field (docs/field/simulator.md)."""
 
 import json
 import queue

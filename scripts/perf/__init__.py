@@ -1,1 +1,1 @@
-"""`make perf`: each figure beside its peer (see docs/performance.md)."""
+"""`make perf`: each figure beside its peer (see docs/lab/performance.md)."""

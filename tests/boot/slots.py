@@ -1,4 +1,4 @@
-"""The boot state, as docs/card.md describes it."""
+"""The boot state, as docs/reference/card.md describes it."""
 
 import zlib
 

@@ -34,7 +34,7 @@ def catalogue():
 
 @pytest.fixture
 def broker(tmp_path):
-    """Starts a stock Mosquitto on loopback, set up as docs/algorithms.md says."""
+    """Starts a stock Mosquitto on loopback, set up as docs/lab/algorithms.md says."""
 
     @contextmanager
     def start(groups, name="IP:127.0.0.1", settings="", key=("ed25519",)):

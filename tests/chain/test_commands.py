@@ -38,8 +38,8 @@ def test_the_table_shows_each_status(catalogue):
 def test_the_manuals_catalogue_is_the_generated_one():
     generated = run("pqiot", "algorithms", "--markdown").stdout
     assert "| Round5 |" in generated
-    assert (TOP / "docs/catalogue.md").read_text() == generated, (
-        "run: scripts/sdk pqiot algorithms --markdown >docs/catalogue.md"
+    assert (TOP / "docs/reference/catalogue.md").read_text() == generated, (
+        "run: scripts/sdk pqiot algorithms --markdown >docs/reference/catalogue.md"
     )
 
 

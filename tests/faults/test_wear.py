@@ -1,4 +1,4 @@
-"""What the gateway writes to its card, as docs/field.md gives it. `ARGS=-rP` shows the figures."""
+"""What the gateway writes to its card (see docs/field/guide.md). `ARGS=-rP` shows the figures."""
 
 import time
 

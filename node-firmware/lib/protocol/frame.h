@@ -1,4 +1,5 @@
-// The frames on the air (docs/radio.md). The structures are the very bytes, little-endian.
+// The frames on the air (docs/reference/radio.md). The structures match them byte for byte, and
+// are little-endian.
 #pragma once
 
 #include <stdint.h>

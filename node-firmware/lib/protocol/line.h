@@ -1,4 +1,5 @@
-// The messages on the serial line (docs/radio.md): COBS between zero bytes, with a CRC-16.
+// The messages on the serial line (docs/reference/radio.md): COBS between zero bytes, with a
+// CRC-16.
 #pragma once
 
 #include <stdint.h>

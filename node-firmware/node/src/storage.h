@@ -1,4 +1,4 @@
-// The EEPROM (docs/radio.md): the settings, and the epochs that have been used.
+// The EEPROM (docs/reference/radio.md): the settings, and the epochs that have been used.
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-//! pqiot.toml (see docs/settings.md).
+//! pqiot.toml (see docs/reference/settings.md).
 
 pub mod edit;
 pub mod file;

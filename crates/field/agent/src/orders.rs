@@ -1,4 +1,4 @@
-//! Obeys `pqiot site push` (see docs/push.md).
+//! Obeys `pqiot site push` (see docs/field/push.md).
 
 use std::{
     fs::{self, File},

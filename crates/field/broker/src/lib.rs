@@ -1,5 +1,5 @@
 //! A site's Mosquitto processes and its collector, on the broker image or on this computer (see
-//! docs/broker.md). Both get the same `configuration`.
+//! docs/field/broker.md). Both get the same `configuration`.
 
 mod configuration;
 mod serve;

@@ -1,4 +1,4 @@
-//! Stores what the gateways send, confirms it, and shows it (see docs/broker.md).
+//! Stores what the gateways send, confirms it, and shows it (see docs/field/broker.md).
 //!
 //! `service` listens to the broker, and has `intake` put each batch into the `store`. `http` serves
 //! the `page`s, and `export` writes files, both from connections of their own.

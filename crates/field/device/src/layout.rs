@@ -1,4 +1,4 @@
-//! Where things are on the device (see docs/card.md).
+//! Where things are on the device (see docs/reference/card.md).
 
 use std::{
     fs,

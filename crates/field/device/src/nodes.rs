@@ -1,4 +1,4 @@
-//! nodes.toml: each node's name, address and key (see docs/nodes.md).
+//! nodes.toml: each node's name, address and key (see docs/field/nodes.md).
 
 use std::{collections::BTreeMap, path::Path};
 

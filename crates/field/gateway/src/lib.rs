@@ -1,4 +1,4 @@
-//! Carries readings from the bridge to the broker, and sets boards up (see docs/gateway.md).
+//! Carries readings from the bridge to the broker, and sets boards up (see docs/field/gateway.md).
 //!
 //! `service` runs three threads that meet in the `store`: `bridge` feeds the `intake`, `uplink`
 //! publishes and hears the `collector`, and `observer` writes the `status` and the `page`.

@@ -1,4 +1,4 @@
-//! The collector's word to a gateway (see docs/broker.md).
+//! The collector's word to a gateway (see docs/field/broker.md).
 
 use anyhow::{ensure, Context, Result};
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,4 @@
-//! A reading as subscribers see it (see docs/gateway.md).
+//! A reading as subscribers see it (see docs/field/gateway.md).
 
 mod ack;
 mod row;

@@ -1,5 +1,5 @@
-//! The bytes on the air and on the USB cable (see docs/radio.md). node-firmware/lib is the
-//! other end of each, and node-firmware/conformance holds the two together.
+//! The bytes on the air and on the USB cable (see docs/reference/radio.md). node-firmware/lib is
+//! the other end of each, and node-firmware/conformance holds the two together.
 
 pub mod ascon;
 pub mod frame;

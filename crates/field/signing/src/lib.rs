@@ -1,5 +1,5 @@
-//! What a site's signing key vouches for: update bundles, and orders (see docs/updates.md and
-//! docs/push.md).
+//! What a site's signing key vouches for: update bundles, and orders (see docs/field/updates.md and
+//! docs/field/push.md).
 
 pub mod bundle;
 mod cms;

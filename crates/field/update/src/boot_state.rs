@@ -1,4 +1,5 @@
-//! Which slot boots next. It is kept twice, in the bootloader's own format (see docs/card.md).
+//! Which slot boots next. It is kept twice, in the bootloader's own format (see
+//! docs/field/updates.md).
 
 use std::{
     fs::File,

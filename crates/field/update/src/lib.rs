@@ -1,4 +1,5 @@
-//! A/B updates (see docs/updates.md). RAUC writes the slots, and calls `bootloader` to choose one.
+//! A/B updates (see docs/field/updates.md). RAUC writes the slots, and calls `bootloader` to choose
+//! one.
 
 mod boot_state;
 mod health;

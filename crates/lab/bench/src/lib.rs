@@ -1,4 +1,4 @@
-//! The benchmark (see docs/benchmark.md).
+//! The benchmark (see docs/lab/benchmark.md).
 //!
 //! This process only directs. The algorithms run in worker processes, so that one which crashes
 //! or hangs costs its own rows and no others.

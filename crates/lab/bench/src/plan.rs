@@ -292,7 +292,7 @@ impl Plan {
 mod tests {
     use super::*;
 
-    /// The arithmetic of docs/benchmark.md: even if every series ran into its cap, 235 s of the
+    /// The arithmetic of docs/lab/benchmark.md: even if every series ran into its cap, 235 s of the
     /// 15 minutes would be left for valgrind and tshark.
     #[test]
     fn the_paper_profiles_caps_leave_room_in_15_minutes() {

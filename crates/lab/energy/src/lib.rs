@@ -1,4 +1,4 @@
-//! Estimates of a handshake's energy and of a battery's life (see docs/energy.md).
+//! Estimates of a handshake's energy and of a battery's life (see docs/lab/energy.md).
 //!
 //! A `Device` carries its own computation times. None of a run's is ever put in their place.
 

@@ -1,5 +1,5 @@
-//! The probes of scripts/perf (see docs/performance.md). Each prints a line for each repetition,
-//! with its figures in nanoseconds.
+//! The probes of scripts/perf (see docs/lab/performance.md). Each prints a line for each
+//! repetition, with its figures in nanoseconds.
 
 mod connections;
 mod operations;

@@ -9,7 +9,7 @@ pub struct Arguments {
     /// Print JSON
     #[arg(long)]
     json: bool,
-    /// Print the page that is docs/catalogue.md
+    /// Print the page that is docs/reference/catalogue.md
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
 }

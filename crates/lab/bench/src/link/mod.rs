@@ -1,4 +1,4 @@
-//! Emulated links (see docs/links.md).
+//! Emulated links (see docs/lab/links.md).
 
 mod netem;
 pub(crate) mod probe;

@@ -1,4 +1,4 @@
-//! Chooses a key exchange from a run, within its owner's limits (see docs/choosing.md).
+//! Chooses a key exchange from a run, within its owner's limits (see docs/lab/choosing.md).
 
 mod certificates;
 

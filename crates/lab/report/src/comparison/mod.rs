@@ -1,4 +1,4 @@
-//! Two runs, side by side (see docs/choosing.md).
+//! Two runs, side by side (see docs/lab/choosing.md).
 
 mod differences;
 mod page;
