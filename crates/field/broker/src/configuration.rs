@@ -89,7 +89,7 @@ impl Places<'_> {
              persistence true\npersistence_location {data}/\nautosave_interval 300\npersistent_client_expiration 31d\n\
              plugin {}\n",
             self.common(MAIN, self.port),
-            Session::LARGEST,
+            Session::MAX_PACKET_BYTES,
             64 << 20,
             provider::path_of("pqiot-tickets").display(),
         )

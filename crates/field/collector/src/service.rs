@@ -57,7 +57,7 @@ pub fn run(config: &Config, stop: &AtomicBool) -> Result<()> {
     while !stop.load(Relaxed) {
         watchdog::heartbeat();
         let ended = Session::open(&config.broker, &login).and_then(|session| {
-            session.overhear(&topic::reading("+", "+"))?;
+            session.subscribe_qos0(&topic::reading("+", "+"))?;
             session.subscribe(&topic::benchmark("+"))?;
             session.subscribe(&topic::status("+"))?;
             println!(
@@ -113,7 +113,7 @@ impl Collector<'_> {
         }
         let Some(first) = session.receive(Duration::from_millis(250))? else { return Ok(()) };
         thread::sleep(GATHERING);
-        let mut messages = Vec::from_iter([first].into_iter().chain(session.unread()).take(BATCH));
+        let mut messages = Vec::from_iter([first].into_iter().chain(session.drain_received()).take(BATCH));
         messages.retain(|message| {
             let taken = self.config.mailbox.as_ref().and_then(|it| it.store_if_order(message));
             if let Some(Err(error)) = &taken {
@@ -139,7 +139,7 @@ impl Collector<'_> {
             payload: ack.to_json(),
             retained: false,
         }));
-        acks.chunks(Session::BATCH).try_for_each(|some| session.publish(some))
+        acks.chunks(Session::MAX_BATCH).try_for_each(|some| session.publish(some))
     }
 
     fn forget_the_old(&mut self) -> Result<()> {

@@ -81,7 +81,7 @@ impl GatewayPaths {
             group: broker.group.map(pqiot_catalogue::find).transpose()?,
             signatures: settings.signatures(),
             library: broker.implementation,
-            account: Account::unless_empty(broker.username.clone(), password),
+            account: Account::if_given(broker.username.clone(), password),
             ..Endpoint::with_files_in(address, &self.broker_files())
         }))
     }

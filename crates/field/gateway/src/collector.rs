@@ -57,7 +57,7 @@ impl<'a> Collector<'a> {
     }
 
     pub fn is_there(&mut self) -> bool {
-        for message in self.session.unread() {
+        for message in self.session.drain_received() {
             self.hear(&message);
         }
         self.is_there

@@ -37,7 +37,7 @@ pub fn announce(
             store.set_announced(&topic, false)?;
         }
     }
-    for batch in wanted.chunks(Session::BATCH) {
+    for batch in wanted.chunks(Session::MAX_BATCH) {
         session.publish(batch)?;
         batch.iter().try_for_each(|message| store.set_announced(&message.topic, true))?;
     }

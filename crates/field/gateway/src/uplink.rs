@@ -117,7 +117,7 @@ impl<'a> Uplink<'a> {
         while !shared.is_stopping() {
             session.check()?;
             if self.collector.is_none() {
-                session.unread().for_each(|it| _ = shared.take_order(&it));
+                session.drain_received().for_each(|it| _ = shared.take_order(&it));
             }
             if let Some(mailbox) =
                 shared.mailbox.as_ref().filter(|_| Instant::now() >= *announce_at)
@@ -179,7 +179,7 @@ impl<'a> Uplink<'a> {
             return earlier.map_or(Ok(false), |it| self.settle(&it).map(|_| true));
         };
         self.session.publish(&Vec::from_iter(batch.iter().map(|(_, reading)| message(reading))))?;
-        self.batch_size = Session::BATCH.min(2 * size);
+        self.batch_size = Session::MAX_BATCH.min(2 * size);
 
         let Some(collector) = &mut self.collector else {
             return self.store.release(last).map(|()| true);
@@ -192,7 +192,7 @@ impl<'a> Uplink<'a> {
             // Releasing a reading releases all before it, so none is settled beyond a gap.
             if earlier.map_or(Ok(true), |it| self.settle(&it))? {
                 match batch.len() {
-                    Session::BATCH => self.under_way = Some(sent),
+                    Session::MAX_BATCH => self.under_way = Some(sent),
                     _ => _ = self.settle(&sent)?,
                 }
             }

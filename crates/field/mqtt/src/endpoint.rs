@@ -48,7 +48,7 @@ pub struct Account {
 }
 
 impl Account {
-    pub fn unless_empty(username: Option<String>, password: Option<String>) -> Option<Self> {
+    pub fn if_given(username: Option<String>, password: Option<String>) -> Option<Self> {
         (username.is_some() || password.is_some()).then_some(Self { username, password })
     }
 }

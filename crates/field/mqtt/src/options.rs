@@ -65,7 +65,7 @@ impl Access {
         Ok(Endpoint {
             group: self.group,
             signatures: self.extra_signatures.clone(),
-            account: Account::unless_empty(username, password),
+            account: Account::if_given(username, password),
             ..self.credentials.for_broker(address)
         })
     }

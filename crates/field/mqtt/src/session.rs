@@ -65,28 +65,28 @@ pub struct Session {
 
 impl Session {
     /// The most messages for one call of `publish`.
-    pub const BATCH: usize = 500;
+    pub const MAX_BATCH: usize = 500;
     /// Of a packet: a payload of 1 MiB, with its topic. A broker is told to send none larger.
-    pub const LARGEST: usize = (1 << 20) + 1024;
+    pub const MAX_PACKET_BYTES: usize = (1 << 20) + 1024;
 
     pub fn open(endpoint: &Endpoint, login: &Login) -> Result<Self> {
         Self::resume(endpoint, login, &mut TicketCache::default())
     }
 
-    /// Offers the ticket in `wallet`, and leaves the next one there. Keys are exchanged either way.
-    pub fn resume(endpoint: &Endpoint, login: &Login, wallet: &mut TicketCache) -> Result<Self> {
+    /// Offers the ticket in `tickets`, and leaves the next one there. Keys are exchanged either way.
+    pub fn resume(endpoint: &Endpoint, login: &Login, tickets: &mut TicketCache) -> Result<Self> {
         crate::trace::stop_unless_wanted();
         let client = CreateOptionsBuilder::new()
             .mqtt_version(paho_mqtt::MQTT_VERSION_5)
             .server_uri(endpoint.uri())
             .client_id(login.client_id)
             .persistence(None)
-            .max_buffered_messages(Self::BATCH as i32)
+            .max_buffered_messages(Self::MAX_BATCH as i32)
             .create_client()?;
         let inbox = client.start_consuming();
 
         let mut properties = Properties::new();
-        properties.push_u32(PropertyCode::MaximumPacketSize, Self::LARGEST as u32)?;
+        properties.push_u32(PropertyCode::MaximumPacketSize, Self::MAX_PACKET_BYTES as u32)?;
         if login.persistent {
             let never = u32::MAX;
             properties.push_u32(PropertyCode::SessionExpiryInterval, never)?;
@@ -118,12 +118,12 @@ impl Session {
         let binding = crate::ticket::binding(endpoint);
         let prefers_chacha = !pqiot_tls::cpu::has_aes();
         let manner =
-            hook::TlsOptions { no_delay: true, prefers_chacha, resume: wallet.ticket(&binding) };
+            hook::TlsOptions { no_delay: true, prefers_chacha, resume: tickets.ticket(&binding) };
         let connect = || {
             let connected = connect(&client, options.finalize());
             // In case the ticket is what the broker chokes on.
             if hook::has_begun() {
-                *wallet = TicketCache::default();
+                *tickets = TicketCache::default();
             }
             connected
         };
@@ -133,7 +133,7 @@ impl Session {
         })?;
         // Paho's threads end with its last client, and only new ones can have a head start.
         *FAILED.lock().unwrap_or_else(PoisonError::into_inner) = None;
-        wallet.keep(&binding, handshake.session.as_ref());
+        tickets.keep(&binding, handshake.session.as_ref());
         Ok(Self { client, inbox, handshake })
     }
 
@@ -165,7 +165,7 @@ impl Session {
     }
 
     /// At QoS 0, for what its sender repeats until it is answered.
-    pub fn overhear(&self, filter: &str) -> Result<()> {
+    pub fn subscribe_qos0(&self, filter: &str) -> Result<()> {
         self.subscribe_at(QOS_0, filter)
     }
 
@@ -177,15 +177,15 @@ impl Session {
     }
 
     /// Nothing if none came in time.
-    pub fn receive(&self, patience: Duration) -> Result<Option<Message>> {
-        match self.inbox.recv_timeout(patience) {
+    pub fn receive(&self, timeout: Duration) -> Result<Option<Message>> {
+        match self.inbox.recv_timeout(timeout) {
             Ok(Some(message)) => Ok(Some(message.into())),
             _ => self.check().map(|()| None),
         }
     }
 
     /// Those that have come and are not yet received. The broker takes them for delivered.
-    pub fn unread(&self) -> impl Iterator<Item = Message> + '_ {
+    pub fn drain_received(&self) -> impl Iterator<Item = Message> + '_ {
         self.inbox.try_iter().flatten().map(Message::from)
     }
 

@@ -50,7 +50,7 @@ impl Mailbox {
     /// Nothing if the message is no order.
     pub fn store_if_order(&self, message: &Message) -> Option<Result<()>> {
         let keep = || {
-            ensure!(message.payload.len() <= Session::LARGEST, "it is too large");
+            ensure!(message.payload.len() <= Session::MAX_PACKET_BYTES, "it is too large");
             let partial = self.folder.join("order.partial");
             fs::write(&partial, &message.payload)?;
             Ok(fs::rename(partial, self.folder.join(Self::ORDER))?)

@@ -98,7 +98,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     // If the connection is gone already, nothing more can come either.
     let _ = session.close();
-    let rest = session.unread().try_for_each(|message| printer.take(&message));
+    let rest = session.drain_received().try_for_each(|message| printer.take(&message));
     rest
 }
 

@@ -95,10 +95,10 @@ pub fn benchmark(layout: &Layout) -> Result<()> {
 
 fn wait_for(listener: &Endpoint, patience: Duration) -> Result<()> {
     let mut client =
-        Client::new(listener.clone(), pqiot_catalogue::find(FIELD_GROUP)?, Style::Stock)?;
+        Client::new(listener.clone(), pqiot_catalogue::find(FIELD_GROUP)?, Style::Synchronous)?;
     let deadline = Instant::now() + patience;
     loop {
-        match client.visit() {
+        match client.connect_once() {
             Err(_) if Instant::now() < deadline => thread::sleep(Duration::from_secs(3)),
             outcome => return outcome.map(drop),
         }

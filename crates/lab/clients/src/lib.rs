@@ -21,13 +21,13 @@ const PAYLOAD: [u8; 12] = [b'0'; 12];
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Style {
     /// The asynchronous library, with Nagle's algorithm off.
-    Prompt,
+    NoDelay,
     /// Likewise, and each connection but the first resumes the one before it.
     Resuming,
     /// Likewise, with one message at QoS 1.
     Publishing,
     /// The synchronous library, with every default.
-    Stock,
+    Synchronous,
 }
 
 /// A connection that reached CONNACK and was closed again.
@@ -48,7 +48,7 @@ pub struct Times {
 /// The group is a setting of the whole process, so a process has one client at a time.
 pub struct Client {
     /// For each step of a connection. The synchronous library keeps its own.
-    pub patience: Duration,
+    pub timeout: Duration,
     endpoint: Endpoint,
     group: TlsGroup,
     style: Style,
@@ -64,18 +64,18 @@ impl Client {
             return Err(error.into());
         }
         Ok(Self {
-            patience: TIMEOUT,
+            timeout: TIMEOUT,
             endpoint,
             group: algorithm
                 .tls_group()
                 .with_context(|| format!("{} is not a TLS group", algorithm.name))?,
             style,
-            synchronous: (style == Style::Stock).then(synchronous::Paho::open).transpose()?,
+            synchronous: (style == Style::Synchronous).then(synchronous::Paho::open).transpose()?,
             ticket: None,
         })
     }
 
-    pub fn visit(&mut self) -> Result<Connection> {
+    pub fn connect_once(&mut self) -> Result<Connection> {
         // Of one length, so that the bytes on the wire do not depend on it.
         let id = format!("pqiot-{:08}", process::id());
         let resume = self.ticket.as_ref().map(Ticket::fresh_copy).transpose()?;
@@ -99,10 +99,10 @@ impl Client {
     }
 
     fn visit_asynchronously(&self, id: &str) -> Result<(Times, Option<AsyncClient>)> {
-        let patience = self.patience;
+        let timeout = self.timeout;
         let options = ConnectOptionsBuilder::with_mqtt_version(paho_mqtt::MQTT_VERSION_3_1_1)
             .clean_session(true)
-            .connect_timeout(patience)
+            .connect_timeout(timeout)
             .ssl_options(self.endpoint.tls_options()?)
             .finalize();
         let client = CreateOptionsBuilder::new_v3()
@@ -115,14 +115,14 @@ impl Client {
         let (sender, acknowledged) = mpsc::channel();
         let called = Instant::now();
         let on_connack = move |_: &AsyncClient, _| _ = sender.send(Instant::now());
-        client.connect_with_callbacks(options, on_connack, |_, _, _| {}).wait_for(2 * patience)?;
-        let acknowledged = acknowledged.recv_timeout(patience)?;
+        client.connect_with_callbacks(options, on_connack, |_, _, _| {}).wait_for(2 * timeout)?;
+        let acknowledged = acknowledged.recv_timeout(timeout)?;
         let mut delivered = None;
         if self.style == Style::Publishing {
-            client.publish(Message::new(TOPIC, PAYLOAD, 1)).wait_for(patience)?;
+            client.publish(Message::new(TOPIC, PAYLOAD, 1)).wait_for(timeout)?;
             delivered = Some(Instant::now());
         }
-        client.disconnect(None).wait_for(patience)?;
+        client.disconnect(None).wait_for(timeout)?;
         Ok((Times { called, acknowledged, delivered }, Some(client)))
     }
 }

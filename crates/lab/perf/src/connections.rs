@@ -68,6 +68,6 @@ pub fn session(broker: Endpoint, resumes: bool) -> Probe {
 }
 
 pub fn synchronous(broker: Endpoint) -> Result<Probe> {
-    let mut client = Client::new(broker, find(FIELD_GROUP)?, Style::Stock)?;
-    Ok(Box::new(move || client.visit().map(|it| vec![it.times.acknowledged - it.times.called])))
+    let mut client = Client::new(broker, find(FIELD_GROUP)?, Style::Synchronous)?;
+    Ok(Box::new(move || client.connect_once().map(|it| vec![it.times.acknowledged - it.times.called])))
 }

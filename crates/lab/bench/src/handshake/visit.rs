@@ -40,14 +40,14 @@ pub struct Visit {
 /// A connection that fails is an answer like any other, and the director judges it.
 pub fn serve(algorithm: &Algorithm, task: Task) -> Result<()> {
     let style = match task.method {
-        Method::AsPublished => Style::Stock,
+        Method::AsPublished => Style::Synchronous,
         Method::Resumed => Style::Resuming,
         Method::Transfer => Style::Publishing,
-        _ => Style::Prompt,
+        _ => Style::NoDelay,
     };
     pqiot_tls::provider::prefer(super::library(task.method))?;
     let mut client = Client::new(task.endpoint, algorithm, style)?;
-    client.patience = task.patience.unwrap_or(client.patience);
+    client.timeout = task.patience.unwrap_or(client.timeout);
     worker::reply(&())?;
     for () in worker::requests() {
         let connection = visit_on_a_steady_clock(&mut client);
@@ -79,7 +79,7 @@ fn describe(connection: &Connection) -> Visit {
 fn visit_on_a_steady_clock(client: &mut Client) -> Result<Connection> {
     loop {
         let (wall, steady) = (SystemTime::now(), Instant::now());
-        let connection = client.visit()?;
+        let connection = client.connect_once()?;
         let drift = wall.elapsed().map(|elapsed| elapsed.abs_diff(steady.elapsed()));
         if drift.is_ok_and(|drift| drift < Duration::from_millis(100)) {
             return Ok(connection);
