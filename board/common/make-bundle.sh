@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Makes the update bundle from rootfs.squashfs and kernel.ext4 in the current folder.
 # usage: make-bundle.sh FILE
-# RAUC must sign it, so it gets a key that is thrown away. No device takes it until `pqiot site sign`.
+# RAUC must sign it, so it gets a key that is thrown away. No device accepts it until `pqiot site sign`.
 set -euo pipefail
 work=$(mktemp -d bundle.XXXXXX)
 trap 'rm -rf "$work"' EXIT
