@@ -6,7 +6,7 @@ import pytest
 from selenium import webdriver
 
 pytest.register_assert_rewrite(
-    "support", "devices", "images", "faults.mast", "testbed", "fleet.admission", "formats"
+    "support", "devices", "images", "faults.remote_gateway", "testbed", "fleet.admission", "formats"
 )
 
 

@@ -7,7 +7,7 @@ setenv ramdisk_addr_r 0x05700000
 setenv kernel_comp_addr_r 0x10000000
 setenv kernel_comp_size 0x02000000
 
-# The boot state is kept twice, each with a checksum. The first whole copy counts.
+# The boot state is kept twice, each with a checksum. The first intact copy is used.
 for sector in 0x800 0x1000; do
 	if test -z "${BOOT_ORDER}"; then
 		mmc dev 0 && mmc read ${scratch_addr} ${sector} 0x20 && env import -c ${scratch_addr} 0x4000 BOOT_ORDER BOOT_TRY BOOT_RETRY
@@ -18,8 +18,8 @@ if test -z "${BOOT_ORDER}"; then
 	setenv BOOT_ORDER "A B"
 fi
 
-# A slot on trial goes first, once that try has been taken off. Unless Linux then marks it good,
-# the tries run out, and the good slot is back.
+# A slot on trial goes first, after its count of tries has been reduced. Unless Linux then marks it
+# good, the tries run out, and the previous slot boots again.
 if test -n "${BOOT_TRY}"; then
 	setenv trial "${BOOT_TRY}"
 	setenv BOOT_TRY ${BOOT_RETRY}
@@ -45,6 +45,8 @@ for slot in ${trial} ${BOOT_ORDER}; do
 	if load mmc 0:${part} ${scratch_addr} /slot.env; then
 		env import -t ${scratch_addr} ${filesize} kernel_args
 		setenv bootargs "root=PARTUUID=70716974-0${root} rauc.slot=${slot} ${trial_arg} ${kernel_args}"
+		# scripts/emulator/ reads this line, to start the same kernel on QEMU's virt machine.
+		echo "bootargs: ${bootargs}"
 		setenv initrd "-"
 		if test -e mmc 0:${part} /initrd; then
 			load mmc 0:${part} ${ramdisk_addr_r} /initrd && setenv initrd "${ramdisk_addr_r}:${filesize}"

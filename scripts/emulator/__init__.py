@@ -1,21 +1,23 @@
-"""QEMU's Raspberry Pi 3 and PC, and the simulated sensor field, for the demo and for the tests."""
+"""QEMU machines for both images, and the simulated sensor field, for the demo and the tests."""
 
+from .arm import RaspberryPi, Virt
 from .card import Card
 from .field import Field, FieldError
-from .guest import Guest
-from .machine import PEER, BootError, Machine, free_port
+from .machine import PEER, Boot, GuestError, Machine, free_port
 from .server import Server
 from .ssh import Login
 
 __all__ = [
     "PEER",
-    "BootError",
+    "Boot",
     "Card",
     "Field",
     "FieldError",
-    "Guest",
+    "GuestError",
     "Login",
     "Machine",
+    "RaspberryPi",
     "Server",
+    "Virt",
     "free_port",
 ]

@@ -1,4 +1,4 @@
-"""A copy of an image, handled as its owner would handle a flashed card."""
+"""A copy of an image, which stands in for a flashed card or a disk."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 SECTOR = 512
-# QEMU wants a power of two. This one leaves the data partition room to grow.
+# The size of QEMU's SD card must be a power of two. The data partition grows to fill it.
 CARD_BYTES = 4 << 30
 BOOT, ROOT_A, ROOT_B, KERNEL_A, KERNEL_B, IDENTITY, DATA = 1, 2, 3, 5, 6, 7, 8
 
@@ -22,23 +22,38 @@ class Card:
         return cls(path)
 
     def partition(self, number: int) -> tuple[int, int]:
-        """Its offset and size in bytes."""
+        """Returns the partition's offset and size in bytes."""
         listing = subprocess.check_output(["sfdisk", "--json", self.path])
         entry = json.loads(listing)["partitiontable"]["partitions"][number - 1]
         return entry["start"] * SECTOR, entry["size"] * SECTOR
 
-    def read_partition(self, number: int) -> bytes:
-        """With what has been deleted from it."""
+    def read_partition(self, number: int, limit: int = CARD_BYTES) -> bytes:
+        """Returns the partition's raw bytes, which include the remains of deleted files."""
         start, size = self.partition(number)
         with self.path.open("rb") as file:
             file.seek(start)
-            return file.read(size)
+            return file.read(min(size, limit))
+
+    def overwrite(self, offset: int, data: bytes) -> None:
+        with self.path.open("r+b") as file:
+            file.seek(offset)
+            file.write(data)
+
+    def ext4(self, number: int) -> str:
+        """Returns the name by which debugfs opens that partition."""
+        return f"{self.path}?offset={self.partition(number)[0]}"
+
+    def read_ext4(self, number: int, name: str) -> bytes:
+        """Returns a file on an ext4 partition, or no bytes if it is absent."""
+        command = ["debugfs", "-c", "-R", f"cat {name}", self.ext4(number)]
+        return subprocess.check_output(command, stderr=subprocess.DEVNULL)
 
     def _mtools(self, program: str, *arguments: str | Path, data: bytes = b"") -> bytes:
         drive = f"{self.path}@@{self.partition(BOOT)[0]}"
         return subprocess.check_output([program, "-i", drive, *arguments], input=data)
 
     def write(self, name: str, data: bytes) -> None:
+        """Writes a file on the FAT partition, which the methods below read."""
         self._mtools("mcopy", "-o", "-", f"::{name}", data=data)
 
     def read(self, name: str) -> bytes:

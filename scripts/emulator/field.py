@@ -17,7 +17,7 @@ class FieldError(Exception):
 
 
 class Field:
-    """Each board's serial port is `ports / name`. All that has happened is in `events`."""
+    """Each board's serial port is `ports / name`. `events` lists all that has happened."""
 
     def __init__(self, ports: Path, seed: int = 1) -> None:
         ports.mkdir(exist_ok=True)
@@ -31,7 +31,7 @@ class Field:
             stdout=subprocess.PIPE,
             text=True,
         )
-        threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._read_events, daemon=True).start()
 
     def __enter__(self) -> "Field":
         return self
@@ -40,7 +40,7 @@ class Field:
         self._process.kill()
         self._process.wait()
 
-    def _listen(self) -> None:
+    def _read_events(self) -> None:
         assert self._process.stdout
         for line in self._process.stdout:
             event = json.loads(line)

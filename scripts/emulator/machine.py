@@ -1,25 +1,32 @@
-"""What any guest has: a console, a network with no route out, and a plug to pull."""
+"""What every guest has: a console, a network with no route out, and waits that cannot hang."""
 
-import re
 import socket
 import subprocess
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Optional, Self, TypeVar
 
-# What the kernel prints for a line from one of pqiot's services.
-MESSAGE = re.compile(r"\] pqiot\[\d+\]: (.*)")
-# Where a guest finds its `services`.
+from .console import Console, message_in, tail
+from .progress import ProgressMonitor
+
+# The address at which a guest finds its `services`.
 PEER = "10.0.2.100"
-# QEMU would pass a complaint on to the guest, as if the service had said it.
+# QEMU would send nc's error messages to the guest, as if they came from the service.
 RELAY = "sh -c 'exec busybox nc 127.0.0.1 $0 2>/dev/null'"
+# A guest that makes no progress for this many seconds is stuck (see progress.py).
+STALL_TIMEOUT = 80.0
+# Ends a wait even if the guest keeps making progress.
+OVERALL_TIMEOUT = 3600.0
+POLL_INTERVAL = 0.1
+# QEMU must not outlive the program that started it.
+DIE_WITH_PARENT = ["setpriv", "--pdeathsig", "KILL"]
 
-Self = TypeVar("Self", bound="Machine")
+T = TypeVar("T")
 
 
-class BootError(Exception):
-    pass
+class GuestError(Exception):
+    """A guest has stopped, is stuck or has failed. The text ends with its last console lines."""
 
 
 def free_port() -> int:
@@ -28,80 +35,183 @@ def free_port() -> int:
 
 
 class Machine:
-    """Leaving the `with` block pulls the plug.
+    """A QEMU process. Leaving the `with` block cuts its power.
 
-    Each of its `ports` is reached at `self.ports[port]` on loopback. All that it can reach itself
-    is `services`: ports at PEER, each leading to a port on loopback.
+    `ports` maps each of the guest's ports to the loopback port that leads to it. The guest itself
+    can reach only `services`, which maps ports at PEER to ports on loopback.
     """
 
     def __init__(self, log: Path, ports: Mapping[int, int], services: Mapping[int, int]) -> None:
         self.log, self.ports, self.services = log, ports, services
-        self.traffic = log.with_suffix(".pcap")
+        self.capture = log.with_suffix(".pcap")
+        self.stall_timeout = STALL_TIMEOUT
+        log.write_bytes(b"")
 
-    def _network(self) -> list[str]:
-        """For an adapter with `netdev=lan`."""
-        rules = [f"hostfwd=tcp:127.0.0.1:{ours}-:{its}" for its, ours in self.ports.items()]
+    def _network_options(self) -> list[str]:
+        rules = [f"hostfwd=tcp:127.0.0.1:{host}-:{guest}" for guest, host in self.ports.items()]
         rules += [
-            f"guestfwd=tcp:{PEER}:{its}-cmd:{RELAY} {ours}" for its, ours in self.services.items()
+            f"guestfwd=tcp:{PEER}:{guest}-cmd:{RELAY} {host}"
+            for guest, host in self.services.items()
         ]
         return [
             *["-netdev", ",".join(["user,id=lan,restrict=on", *rules])],
-            *["-object", f"filter-dump,id=tap,netdev=lan,file={escaped(self.traffic)}"],
+            *["-object", f"filter-dump,id=tap,netdev=lan,file={escaped(self.capture)}"],
+            *["-device", "virtio-net-pci,romfile=,netdev=lan"],
         ]
 
     def _start(self, qemu: str, options: Sequence[str]) -> None:
-        """The console is on the serial port that follows any in `options`."""
-        self.log.write_bytes(b"")
-        self.started = time.monotonic()
-        command = ["setpriv", "--pdeathsig", "KILL"]  # it must not outlive us
-        command += [qemu, "-nodefaults", "-display", "none", "-no-reboot", *options]
-        command += ["-chardev", f"file,id=console,path={escaped(self.log)}"]
+        """Starts QEMU, with the console on the serial port that follows any in `options`."""
+        command = [*DIE_WITH_PARENT, qemu, "-nodefaults", "-display", "none", "-no-reboot"]
+        command += [*options, "-chardev", f"file,id=console,append=on,path={escaped(self.log)}"]
         command += ["-serial", "chardev:console"]
-        # A socket of our own, since whoever reaches the monitor can run any command.
-        self._monitor, its_end = socket.socketpair()
-        with its_end:
-            number = its_end.fileno()
+        # The monitor can run any command, so it is on a socket that nobody else can open.
+        self._monitor, qemu_end = socket.socketpair()
+        with qemu_end:
+            number = qemu_end.fileno()
             command += ["-chardev", f"socket,id=monitor,fd={number}", "-mon", "monitor"]
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[number])
 
-    def _tell_qemu(self, *commands: str) -> None:
-        self._monitor.sendall("".join(f"{it}\n" for it in commands).encode())
+    def _monitor_command(self, command: str) -> None:
+        self._monitor.sendall(f"{command}\n".encode())
 
-    def __enter__(self: Self) -> Self:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.pull_the_plug()
+        self.cut_power()
 
-    def pull_the_plug(self) -> None:
+    def cut_power(self) -> None:
         self.process.kill()
         self.process.wait()
         self._monitor.close()
 
-    def console(self, until: str, seconds: float) -> Iterator[str]:
-        """The console's lines from power-on, up to the first that contains `until`."""
-        deadline = time.monotonic() + seconds
-        pending = b""
-        with self.log.open("rb") as stream:
-            while time.monotonic() < deadline:
-                ended = self.process.poll() is not None
-                *lines, pending = (pending + stream.read()).split(b"\n")
-                for line in (line.decode(errors="replace").strip() for line in lines):
-                    yield line
-                    if until in line:
-                        return
-                    ended |= "Kernel panic" in line
-                if ended:
-                    raise BootError(f"the guest stopped before {until!r}; see {self.log}")
-                time.sleep(0.2)
-        raise BootError(f"no {until!r} after {seconds:.0f} s; see {self.log}")
+    def error(self, problem: str) -> GuestError:
+        lines = "".join(f"\n    {line}" for line in tail(self.log)) or " it is empty"
+        return GuestError(f"{problem}\nThe end of its console ({self.log}):{lines}")
 
-    def messages(self, seconds: float = 2400) -> Iterator[str]:
-        """What pqiot says on the console, up to the verdict on the boot."""
-        for line in self.console("]: ready: ", seconds):
-            if found := MESSAGE.search(line):
-                yield found[1]
+    def wait_until(
+        self,
+        condition: Callable[[], Optional[T]],
+        awaited: str,
+        stall_timeout: Optional[float] = None,
+        pause: float = POLL_INTERVAL,
+    ) -> T:
+        """Polls `condition` until it returns a true value, and returns that value.
+
+        Raises GuestError if the guest stops or is stuck first. `awaited` names the event in it."""
+        wait = Wait(self, awaited, stall_timeout)
+        while not (outcome := wait.poll(condition)):
+            time.sleep(pause)
+        return outcome
+
+    def wait_for_exit(self) -> None:
+        """Waits until the guest restarts or powers off, either of which ends QEMU."""
+        self.wait_until(lambda: self.process.poll() is not None, "a restart")
+        if self.process.returncode:
+            raise self.error(f"QEMU exited with status {self.process.returncode}")
+
+    def console(self, until: str, stall_timeout: Optional[float] = None) -> list[str]:
+        """Returns the console's lines from power-on, up to the first that contains `until`."""
+        console, lines = Console(self.log), []
+
+        def has_appeared() -> bool:
+            for line in console.new_lines():
+                lines.append(line)
+                if until in line:
+                    return True
+            return False
+
+        self.wait_until(has_appeared, f"{until!r} on the console", stall_timeout)
+        return lines
+
+    def messages(self) -> list[str]:
+        """Returns what pqiot's services log during the boot, up to the `ready:` message."""
+        boot = Boot(self)
+        while not boot.is_ready:
+            boot.new_messages()
+            time.sleep(POLL_INTERVAL)
+        return boot.messages
+
+    def supervise(
+        self,
+        command: Sequence[object],
+        awaited: str,
+        input: str = "",
+        stall_timeout: Optional[float] = None,
+    ) -> "subprocess.CompletedProcess[str]":
+        """Runs a command on this computer that waits for the guest. It is killed on a stall."""
+        words, pipe = [str(word) for word in command], subprocess.PIPE
+        wait = Wait(self, awaited, stall_timeout)
+        with subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as process:
+            unsent: Optional[str] = input
+            try:
+                while True:
+                    try:
+                        output = process.communicate(unsent, timeout=1)
+                        return subprocess.CompletedProcess(words, process.returncode, *output)
+                    except subprocess.TimeoutExpired:
+                        unsent = None
+                    wait.check_progress()
+            finally:
+                process.kill()
+
+
+class Wait:
+    """One wait for something that a guest should do."""
+
+    def __init__(self, machine: Machine, awaited: str, stall_timeout: Optional[float]) -> None:
+        self._machine, self._awaited = machine, awaited
+        self._stall_timeout = stall_timeout or machine.stall_timeout
+        self._progress = ProgressMonitor(machine.process.pid, machine.log)
+        self._deadline = time.monotonic() + OVERALL_TIMEOUT
+
+    def poll(self, condition: Callable[[], T]) -> T:
+        """Returns what `condition` returns. If that is false, the guest must still be alive."""
+        # Read first, since a guest may fulfil the condition just before it stops.
+        has_stopped = self._machine.process.poll() is not None
+        outcome = condition()
+        if not outcome:
+            if has_stopped:
+                raise self._machine.error(f"the guest stopped before {self._awaited}")
+            self.check_progress()
+        return outcome
+
+    def check_progress(self) -> None:
+        if self._progress.seconds_without_progress() > self._stall_timeout:
+            raise self._machine.error(
+                f"the guest is stuck: no progress for {self._stall_timeout:.0f} s "
+                f"while waiting for {self._awaited}"
+            )
+        if time.monotonic() > self._deadline:
+            raise self._machine.error(f"waited {OVERALL_TIMEOUT:.0f} s for {self._awaited}")
+
+
+class Boot:
+    """Follows a boot without blocking, so that a caller can follow several at once."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.messages: list[str] = []
+        self._console = Console(machine.log)
+        self._wait = Wait(machine, "the end of its boot", None)
+
+    @property
+    def is_ready(self) -> bool:
+        return bool(self.messages) and self.messages[-1].startswith("ready: ")
+
+    def new_messages(self) -> list[str]:
+        """Returns what pqiot's services have logged since the last call, up to `ready:`."""
+        known = len(self.messages)
+        self._wait.poll(self._read)
+        return self.messages[known:]
+
+    def _read(self) -> bool:
+        for message in map(message_in, self._console.new_lines()):
+            if message and not self.is_ready:
+                self.messages.append(message)
+        return self.is_ready
 
 
 def escaped(path: Path) -> str:
+    """Returns the path as QEMU's comma-separated options need it."""
     return str(path).replace(",", ",,")

@@ -1,4 +1,4 @@
-"""Runs an arm64 program as on a Pi 3's processor, and tells which instructions it ran.
+"""Runs an arm64 program as on a Pi 3's processor, and reports which instructions it ran.
 
 QEMU's Cortex-A53 refuses all that came after Armv8.0, but has its optional cryptography. That is
 hidden from the program here, and the trace shows whether it was used anyway."""
@@ -21,14 +21,14 @@ class Count(NamedTuple):
 
 
 def emulator(folder: Path, log: str, *variables: str, is_pi: bool = True) -> list[str]:
-    """The words before the program. `log` is what QEMU is to write into `folder / "trace"`."""
+    """Returns the command that runs a program. QEMU writes its `log` items to `folder/trace`."""
     if is_pi:
         source, library = Path(__file__).with_name("pi_features.c"), folder / "pi_features.so"
         subprocess.run(
             ["aarch64-linux-gnu-gcc", "-shared", "-fPIC", "-o", library, source], check=True
         )
         variables += (f"LD_PRELOAD={library}",)
-    options = [word for it in variables for word in ("-E", it)]
+    options = [word for variable in variables for word in ("-E", variable)]
     return ["qemu-aarch64", "-cpu", "cortex-a53", *options, "-d", log, "-D", str(folder / "trace")]
 
 
@@ -38,13 +38,15 @@ def trace(folder: Path) -> Iterator[str]:
 
 
 def cryptography_in(folder: Path) -> set[str]:
-    """The instructions that a Pi lacks, in an `in_asm` trace."""
+    """Returns the instructions in an `in_asm` trace that a Pi lacks."""
     texts = (line.split(maxsplit=2)[2] for line in trace(folder) if line.startswith("0x"))
-    return {it.split()[0] for it in texts if CRYPTOGRAPHY.match(it)}
+    return {text.split()[0] for text in texts if CRYPTOGRAPHY.match(text)}
 
 
 def count(command: Sequence[object], portable: bool) -> Count:
-    """QEMU lists each block as it translates it, and names it each time that it runs."""
+    """Counts the instructions that a command executes.
+
+    QEMU lists each block as it translates it, and names it each time that it runs."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         words = emulator(folder, "in_asm,exec,nochain", *PORTABLE * portable)
@@ -58,7 +60,7 @@ def count(command: Sequence[object], portable: bool) -> Count:
             elif line.startswith("Trace"):
                 place = line.split()[2]
                 if opcodes:
-                    blocks[place] = Count(len(opcodes), sum(it >> 25 & 7 == 7 for it in opcodes))
+                    blocks[place] = Count(len(opcodes), sum(op >> 25 & 7 == 7 for op in opcodes))
                     opcodes = []
                 total, vector = total + blocks[place].all, vector + blocks[place].vector
         return Count(total, vector)

@@ -1,18 +1,26 @@
-"""An emulated x86-64 machine with UEFI, for the broker's image."""
+"""An x86-64 machine with UEFI, for the broker's image."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
+from .kvm import kvm_runs
 from .machine import Machine, escaped, free_port
 
-FIRMWARE = "/usr/share/OVMF/OVMF_CODE_4M.fd"
-VARIABLES = "/usr/share/OVMF/OVMF_VARS_4M.fd"
 FORMATS = {".img": "raw", ".qcow2": "qcow2", ".vhd": "vpc"}
 CONTROLLERS = {"virtio": "virtio-blk-pci", "nvme": "nvme,serial=pqiot"}
+PC_WITH_UEFI = [
+    *["-machine", "q35", "-m", "512"],
+    *["-drive", "if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.fd"],
+    *["-drive", "if=pflash,format=raw,snapshot=on,file=/usr/share/OVMF/OVMF_VARS_4M.fd"],
+]
+WITH_KVM = ["-accel", "kvm", "-cpu", "Nehalem"]
+# Linux isolates its page tables on an old Intel processor, and QEMU then flushes its TLB at each
+# system call. AMD's name avoids that, and leaves the instruction set as it is.
+WITHOUT_KVM = ["-accel", "tcg", "-cpu", "Nehalem,vendor=AuthenticAMD"]
 
 
 class Server(Machine):
-    """`ports` has those of an earlier start, which its clients still know."""
+    """Pass the `ports` of an earlier start to keep the addresses that its clients know."""
 
     def __init__(
         self,
@@ -23,15 +31,12 @@ class Server(Machine):
         services: Mapping[int, int] = {},
     ) -> None:
         super().__init__(log, ports or {port: free_port() for port in (22, 8883, 8884)}, services)
-        options = ["-machine", "q35", "-accel", "tcg", "-cpu", "Nehalem", "-m", "512"]
-        options += ["-drive", f"if=pflash,format=raw,readonly=on,file={FIRMWARE}"]
-        options += ["-drive", f"if=pflash,format=raw,snapshot=on,file={VARIABLES}"]
+        options = PC_WITH_UEFI + (WITH_KVM if kvm_runs(*PC_WITH_UEFI) else WITHOUT_KVM)
         drive = f"format={FORMATS[disk.suffix]},cache=unsafe,file={escaped(disk)}"
         options += ["-drive", f"if=none,id=disk,{drive}"]
         options += ["-device", f"{CONTROLLERS[controller]},drive=disk,bootindex=0"]
-        options += ["-device", "virtio-rng-pci", *self._network()]
-        options += ["-device", "virtio-net-pci,romfile=,netdev=lan"]
+        options += ["-device", "virtio-rng-pci", *self._network_options()]
         self._start("qemu-system-x86_64", options)
 
-    def press_the_power_button(self) -> None:
-        self._tell_qemu("system_powerdown")
+    def press_power_button(self) -> None:
+        self._monitor_command("system_powerdown")

@@ -1,4 +1,4 @@
-"""A fresh card, with no network."""
+"""The first boot of a fresh card, with no network."""
 
 import re
 
@@ -6,14 +6,10 @@ from emulator.card import BOOT, CARD_BYTES, DATA, IDENTITY
 from support import run
 
 
-def ext4(card, partition):
-    return f"{card.path}?offset={card.partition(partition)[0]}"
-
-
 def test_no_unit_fails(first_boot):
     assert first_boot.messages[-1] == "ready: slot A, system running, failed units: none"
     assert "FAILED" not in first_boot.log.read_text(errors="replace"), (
-        "one failed and was restarted"
+        "a unit failed and was restarted"
     )
 
 
@@ -21,9 +17,9 @@ def test_the_result_on_the_boot_partition_is_complete(first_boot):
     first_boot.results.assert_complete()
 
 
-def test_the_result_owns_up_to_the_emulator(first_boot):
+def test_the_result_says_that_it_was_emulated(first_boot):
     results = first_boot.results
-    assert results.run["machine"]["board"] == "Raspberry Pi 3 Model B+"
+    assert results.run["machine"]["board"] == "linux,dummy-virt"
     assert results.run["conditions"]["emulated"]
     assert results.rows(metric="cycles") == []
     assert "This run was emulated" in results.report()
@@ -36,22 +32,22 @@ def test_the_vector_code_ran(first_boot):
 def test_the_console_shows_progress(first_boot):
     for stage, suite in enumerate(("cpu", "memory", "handshake"), 1):
         done = f"benchmark: stage {stage} of 3, {suite} suite, 100%, "
-        assert any(it.startswith(done) and it.endswith(" left") for it in first_boot.messages)
+        assert any(line.startswith(done) and line.endswith(" left") for line in first_boot.messages)
 
 
 def test_the_data_partition_and_its_file_system_fill_the_card(first_boot):
     start, size = first_boot.card.partition(DATA)
     assert start + size == CARD_BYTES
-    header = run("debugfs", "-c", "-R", "stats -h", ext4(first_boot.card, DATA)).stdout
+    header = run("debugfs", "-c", "-R", "stats -h", first_boot.card.ext4(DATA)).stdout
     assert int(re.search(r"Block count: +(\d+)", header)[1]) * 4096 == size
 
 
 def test_it_made_its_own_keys(first_boot):
-    pem = run("debugfs", "-c", "-R", "cat local/server.crt", ext4(first_boot.card, IDENTITY)).stdout
+    pem = first_boot.card.read_ext4(IDENTITY, "local/server.crt").decode()
     assert "Signature Algorithm: ML-DSA-65" in run("openssl", "x509", "-text", input=pem).stdout
 
 
-def test_pulling_the_plug_left_the_boot_partition_clean(first_boot, tmp_path):
+def test_the_power_cut_left_the_boot_partition_clean(first_boot, tmp_path):
     start, size = first_boot.card.partition(BOOT)
     where = f"skip={start}B count={size}B bs=4M conv=sparse".split()
     run("dd", f"if={first_boot.card.path}", f"of={tmp_path}/boot", *where)

@@ -41,7 +41,5 @@ def test_it_comes_with_its_sbom_and_its_licences(image):
 
 def test_it_holds_no_identity_and_no_data(image):
     for number in (IDENTITY, DATA):
-        listing = run(
-            "debugfs", "-R", "ls -p", f"{image}?offset={Card(image).partition(number)[0]}"
-        )
+        listing = run("debugfs", "-R", "ls -p", Card(image).ext4(number))
         assert {line.split("/")[5] for line in listing.stdout.split()} == {".", "..", "lost+found"}

@@ -5,13 +5,13 @@ import pytest
 from support import Results, conclusions
 
 HANDSHAKES = "pqiot bench --suite handshake --scenario default"
-FALCON, DILITHIUM = ("/".join([it] * 3) for it in ("Falcon-512", "Dilithium2"))
+FALCON, DILITHIUM = ("/".join([name] * 3) for name in ("Falcon-512", "Dilithium2"))
 
 
 def bench(gateway, folder, options):
-    gateway.ssh(f"{HANDSHAKES} --out /tmp/run {options}")
+    gateway.ssh(f"{HANDSHAKES} --out /tmp/run {options}", stall_timeout=900)  # it logs nothing
     for name in ("run.json", "samples.csv", "summary.csv", "report.html"):
-        (folder / name).write_text(gateway.ssh(f"cat /tmp/run/{name}").stdout)
+        (folder / name).write_text(gateway.ssh(f"cat /tmp/run/{name}"))
     gateway.ssh("rm -r /tmp/run")
     return Results(folder)
 
@@ -23,10 +23,10 @@ def test_on_ble_time_follows_bytes_and_falcon_beats_dilithium(gateway, tmp_path)
     probe = results.run["conditions"]["link"]
     assert probe["seeded"] and probe["loss_percent"] == 0
     assert probe["bits_per_second"] == pytest.approx(25_400, rel=0.2)
-    for it in results.run["connections"]:
-        assert it["round_trip_ns"] > 40e6 and it["failed"] == 0
+    for series in results.run["connections"]:
+        assert series["round_trip_ns"] > 40e6 and series["failed"] == 0
         # Whatever the emulator's speed, the certificates cannot outrun the link.
-        which = dict(scenario=it["scenario"])
+        which = dict(scenario=series["scenario"])
         sent = results.median(metric="certificate_bytes", **which)
         assert results.median(metric="time", **which) > sent * 8 / 25_400 * 1e9
 

@@ -5,13 +5,11 @@ from datetime import datetime
 
 import pytest
 
-from support import wait_for
 
-
-def test_keys_from_the_card_are_taken_in_and_leave_it(gateway):
+def test_node_keys_move_from_the_card_to_the_identity_partition(gateway):
     assert "took the keys of 1 nodes off the card" in gateway.messages
-    assert "nodes.toml" not in gateway.on_card("ls /card")
-    listing = gateway.ssh("ls -ldn /identity/gateway /identity/gateway/nodes.toml").stdout
+    assert "nodes.toml" not in gateway.with_card("ls /card")
+    listing = gateway.ssh("ls -ldn /identity/gateway /identity/gateway/nodes.toml")
     owners = [(words[0], *words[2:4]) for words in map(str.split, listing.splitlines())]
     assert owners == [("drwxr-s---", "0", "804"), ("-rw-r-----", "0", "804")]
 
@@ -25,9 +23,8 @@ def test_a_reading_is_marked_until_the_clock_is_set(gateway):
 
     gateway.field.do("power shed off")
     gateway.ssh(f"date -s @{int(time.time()) + 86400}")
-    # Paho takes such a leap for a silent broker, and connects again.
-    wait_for(lambda: gateway.pqiot("status")["clock_is_set"])
-    status = wait_for(lambda: (it := gateway.pqiot("status"))["broker"]["group"] and it)
+    # After such a jump of the clock, Paho's keep-alive expires and it reconnects.
+    status = gateway.status(lambda status: status["clock_is_set"] and status["broker"]["group"])
     taken = datetime.fromisoformat(status["nodes"][0]["newest"]["time"])
     assert taken.timestamp() == pytest.approx(time.time() + 86400, abs=600)
     assert status["broker"]["group"] == "X25519MLKEM768" and status["problems"] == []
@@ -35,42 +32,40 @@ def test_a_reading_is_marked_until_the_clock_is_set(gateway):
 
 
 def test_the_local_broker_keeps_a_subscribers_readings_across_its_restart(gateway):
-    def visit():
-        said = gateway.ssh("timeout 10 pqiot subscribe --json --session desk", status=None)
-        return "Subscribed" in said.stderr, said.stdout
-
-    def stored():
-        return gateway.pqiot("status")["frames"]["stored"]
-
-    wait_for(lambda: visit()[0])
-    before = stored()
+    subscribe = "pqiot subscribe --json --session laptop"
+    # The first subscription creates the session. It ends as soon as the broker has confirmed it.
+    gateway.ssh(
+        f": >/tmp/err; {subscribe} 2>/tmp/err &"
+        " until grep -q Subscribed /tmp/err; do sleep 0.5; done; kill $!"
+    )
+    before = gateway.pqiot("status")["frames"]["stored"]
     gateway.field.do("power shed on")
-    wait_for(lambda: stored() > before)
+    gateway.status(lambda status: status["frames"]["stored"] > before)
     gateway.field.do("power shed off")
-    wait_for(lambda: gateway.pqiot("status")["queue"]["waiting"] == 0)
+    gateway.status(lambda status: status["queue"]["waiting"] == 0)
     gateway.ssh("systemctl restart pqiot-broker")
-    assert '"temperature_c":-7.5' in wait_for(lambda: visit()[1])
+    assert '"temperature_c":-7.5' in gateway.wait_until(
+        lambda: gateway.ssh(f"{subscribe} --count 1", status=None), "the stored reading"
+    )
 
 
 def test_the_web_page_shows_the_sensors(gateway):
     assert 'href="sensors.html"' in gateway.get("")
-    assert wait_for(lambda: "-7.5 °C" in gateway.get("sensors.html"))
+    assert gateway.wait_until(lambda: "-7.5 °C" in gateway.get("sensors.html"), "the reading")
 
 
 def test_the_service_is_confined(gateway):
     inside = "/proc/$(systemctl show --value -p MainPID pqiot-gateway)"
-    state = dict(
-        line.split(":\t") for line in gateway.ssh(f"cat {inside}/status").stdout.splitlines()
-    )
+    state = dict(line.split(":\t") for line in gateway.ssh(f"cat {inside}/status").splitlines())
     assert state["Uid"].split() == ["804"] * 4 and int(state["CapBnd"], 16) == 0
     assert (state["NoNewPrivs"], state["Seccomp"]) == ("1", "2")
     for path in ("identity/gateway/x", "data/x"):
-        assert "Read-only" in gateway.ssh(f"touch {inside}/root/{path}", status=1).stderr
+        assert "Read-only" in gateway.run(f"touch {inside}/root/{path}", status=1).stderr
 
 
 def test_a_blank_nano_is_set_up_from_the_gateway_itself(gateway):
     """QEMU passes no DTR on, but a blank board with the old bootloader needs no reset."""
-    port = gateway.guest.device(gateway.field.ports / "blank")
+    port = gateway.machine.device(gateway.field.ports / "blank")
     gateway.field.do("power blank on", "climate blank 31 12")
     gateway.ssh(f"pqiot node flash --bootloader old --port {port}")
     assert gateway.pqiot(f"node provision barn --interval 5 --port {port}")["address"] == 2

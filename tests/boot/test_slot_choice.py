@@ -2,8 +2,8 @@
 
 import pytest
 
-from boot.slots import COPIES, overwrite, set_boot_order
-from emulator import Card, Guest
+from boot.slots import COPIES, set_boot_order
+from emulator import Card, RaspberryPi
 from emulator.card import KERNEL_A
 
 
@@ -13,37 +13,37 @@ def card(image, tmp_path):
     (tmp_path / "card.img").unlink()
 
 
-def said(card, until="booting slot"):
-    with Guest(card, card.path.with_suffix(".log")) as guest:
-        lines = guest.console(until, 120)
+def boot_messages(card, until="booting slot"):
+    with RaspberryPi(card, card.path.with_suffix(".log")) as guest:
+        lines = guest.console(until)
         return [line.removeprefix("pqiot: ") for line in lines if line.startswith("pqiot: ")]
 
 
-def test_the_first_whole_copy_of_the_state_counts(card):
+def test_the_first_intact_copy_of_the_state_counts(card):
     set_boot_order(card, "B A", COPIES[1:])
-    assert said(card) == ["booting slot A"]
-    overwrite(card, COPIES[0] + 100, b"torn")
-    assert said(card) == ["booting slot B"]
-    overwrite(card, COPIES[1] + 100, b"torn")
-    assert said(card) == ["both copies of the boot state are damaged", "booting slot A"]
+    assert boot_messages(card) == ["booting slot A"]
+    card.overwrite(COPIES[0] + 100, b"torn")
+    assert boot_messages(card) == ["booting slot B"]
+    card.overwrite(COPIES[1] + 100, b"torn")
+    assert boot_messages(card) == ["both copies of the boot state are damaged", "booting slot A"]
 
 
 def test_a_slot_on_trial_gets_two_boots_and_no_third(card):
     set_boot_order(card, "A", trial="B")
-    assert [said(card) for _ in range(3)] == [[f"booting slot {it}"] for it in "BBA"]
+    assert [boot_messages(card) for _ in range(3)] == [[f"booting slot {slot}"] for slot in "BBA"]
 
 
 def test_a_trial_without_a_kernel_uses_up_its_tries_at_once(card):
     set_boot_order(card, "B", trial="A")
-    overwrite(card, card.partition(KERNEL_A)[0], bytes(1 << 20))
+    card.overwrite(card.partition(KERNEL_A)[0], bytes(1 << 20))
     for _ in range(2):
-        assert said(card, "resetting") == ["booting slot A", "slot A does not boot"]
-    assert said(card) == ["booting slot B"]
+        assert boot_messages(card, "resetting") == ["booting slot A", "slot A does not boot"]
+    assert boot_messages(card) == ["booting slot B"]
 
 
-def test_a_slot_without_a_kernel_is_passed_over(card):
-    overwrite(card, card.partition(KERNEL_A)[0], bytes(1 << 20))
-    assert said(card, "booting slot B") == [
+def test_a_slot_without_a_kernel_is_skipped(card):
+    card.overwrite(card.partition(KERNEL_A)[0], bytes(1 << 20))
+    assert boot_messages(card, "booting slot B") == [
         "booting slot A",
         "slot A does not boot",
         "booting slot B",

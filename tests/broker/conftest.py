@@ -2,18 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from devices import Device
-from emulator import Login, Server, free_port
+from devices import BrokerDevice, card_for
+from emulator import Login, free_port
 from fleet.admission import site_with_bad_certificates
-
-
-class Broker(Device):
-    def make_machine(self, log):
-        return Server(self.card.path, log, self.ports, services=self.services)
-
-    def boot(self, slot="A"):
-        super().boot(slot)
-        self.says("collecting from")
 
 
 @pytest.fixture(scope="session")
@@ -30,8 +21,7 @@ def broker(image, tmp_path_factory):
         folder, "--ssh-key", folder / "key.pub", port=ports[8883]
     )
     site.set("broker", "benchmark_port = 8884")
-    with site, Broker(image, site, login, "broker") as broker:
-        broker.files, broker.ports = files, ports
-        broker.port, broker.benchmark_port = ports[8883], ports[8884]
+    with site, BrokerDevice(card_for(image, site, "broker"), site, login, ports) as broker:
+        broker.files = files
         broker.boot()
         yield broker

@@ -1,4 +1,4 @@
-"""The broker's image as built, in its three forms."""
+"""The broker's image as built, in its three formats."""
 
 import struct
 
@@ -13,7 +13,7 @@ from testbed import Site
 MIB = 1 << 20
 
 
-def assert_azure_takes(vhd):
+def assert_azure_accepts(vhd):
     """A fixed VHD of whole MiB, by the footer in Microsoft's specification."""
     with vhd.open("rb") as file:
         size = file.seek(-512, 2)
@@ -23,7 +23,7 @@ def assert_azure_takes(vhd):
     assert checksum == ~(sum(footer) - sum(footer[64:68])) & 0xFFFFFFFF
 
 
-def test_the_three_forms_are_one_disk(image):
+def test_the_three_formats_are_one_disk(image):
     checked = run("sha256sum", "--check", f"{image.name}.sha256", cwd=image.parent).stdout
     assert checked.count(": OK") == 6
     for suffix in (".qcow2", ".vhd"):
@@ -37,7 +37,7 @@ def test_the_three_forms_are_one_disk(image):
             image,
             image.with_suffix(suffix),
         )
-    assert_azure_takes(image.with_suffix(".vhd"))
+    assert_azure_accepts(image.with_suffix(".vhd"))
 
 
 def test_the_layout_is_the_one_that_disks_in_use_have(image):
@@ -64,14 +64,14 @@ def test_it_comes_with_its_sbom_and_its_licences(image):
 
 
 @pytest.mark.parametrize("suffix", [".qcow2", ".vhd"])
-def test_the_site_tool_writes_into_it_and_its_form_stays(image, tmp_path, suffix):
+def test_the_site_tool_writes_into_it_and_keeps_its_format(image, tmp_path, suffix):
     site, disk, raw = Site(tmp_path), tmp_path / f"disk{suffix}", tmp_path / "raw"
     run("cp", "--sparse=always", image.with_suffix(suffix), disk)
     site.do("add-gateway", "roof")
     assert "is a broker's" in site.do("write", "roof", disk, status=2).stderr
     site.do("write", "broker", disk)
     if suffix == ".vhd":
-        assert_azure_takes(disk)
+        assert_azure_accepts(disk)
     run("qemu-img", "convert", "-f", FORMATS[suffix], disk, raw)
     assert Card(raw).read("server/ca.crt") == (site.dir / "ca.crt").read_bytes()
     disk.unlink(), raw.unlink()

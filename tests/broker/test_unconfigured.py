@@ -1,11 +1,10 @@
-"""The image as it comes: GRUB's choice of slot, and a broker with no site."""
+"""The image as built: GRUB's choice of slot, and a broker with no site."""
 
 import socket
 
 import pytest
 
-from boot.slots import overwrite
-from emulator import BootError, Card, Server
+from emulator import Card, GuestError, Server
 from emulator.card import KERNEL_A
 from support import run
 
@@ -17,7 +16,7 @@ def set_boot_order(disk, order, copy, trial=""):
     block = f"# GRUB Environment Block\nBOOT_ORDER={order}\nBOOT_TRY={trial}\n".encode().ljust(
         1024, b"#"
     )
-    overwrite(disk, disk.partition(STATE)[0] + copy, block)
+    disk.overwrite(disk.partition(STATE)[0] + copy, block)
 
 
 @pytest.fixture
@@ -28,21 +27,19 @@ def disk(image, tmp_path):
     (tmp_path / "disk.vhd").unlink()
 
 
-def said(disk, until="booting slot"):
+def boot_messages(disk, until="booting slot"):
     with Server(disk.path, disk.path.with_suffix(".log")) as server:
-        return [
-            line.split("pqiot: ")[1] for line in server.console(until, 120) if "pqiot: " in line
-        ]
+        return [line.split("pqiot: ")[1] for line in server.console(until) if "pqiot: " in line]
 
 
-def test_the_first_sound_copy_of_the_state_counts_and_a_slot_with_no_kernel_is_passed_over(disk):
+def test_the_first_intact_copy_of_the_state_counts_and_a_slot_with_no_kernel_is_skipped(disk):
     set_boot_order(disk, "B A", SECOND_COPY)
-    assert said(disk) == ["booting slot A"]
-    overwrite(disk, disk.partition(STATE)[0] + FIRST_COPY, b"torn")
-    assert said(disk) == ["booting slot B"]
+    assert boot_messages(disk) == ["booting slot A"]
+    disk.overwrite(disk.partition(STATE)[0] + FIRST_COPY, b"torn")
+    assert boot_messages(disk) == ["booting slot B"]
     set_boot_order(disk, "B B", SECOND_COPY)
-    overwrite(disk, disk.partition(KERNEL_A)[0], bytes(1 << 20))
-    assert said(disk, "booting slot B") == [
+    disk.overwrite(disk.partition(KERNEL_A)[0], bytes(1 << 20))
+    assert boot_messages(disk, "booting slot B") == [
         "both copies of the boot state are damaged",
         "booting slot A",
         "slot A does not boot",
@@ -52,23 +49,25 @@ def test_the_first_sound_copy_of_the_state_counts_and_a_slot_with_no_kernel_is_p
 
 def test_a_trial_without_a_kernel_restarts_the_machine_until_its_tries_are_used_up(disk):
     set_boot_order(disk, "B", FIRST_COPY, trial="A")
-    overwrite(disk, disk.partition(KERNEL_A)[0], bytes(1 << 20))
-    with pytest.raises(BootError, match="stopped before"):
-        said(disk, "booting slot B")
-    assert said(disk) == ["booting slot B"]
+    disk.overwrite(disk.partition(KERNEL_A)[0], bytes(1 << 20))
+    with pytest.raises(GuestError, match="stopped before"):
+        boot_messages(disk, "booting slot B")
+    assert boot_messages(disk) == ["booting slot B"]
 
 
 @pytest.mark.long
-def test_slot_b_on_nvme_lets_nobody_in_says_why_and_heeds_the_power_button(disk):
+def test_slot_b_on_nvme_lets_nobody_in_says_why_and_obeys_the_power_button(disk):
     set_boot_order(disk, "B A", FIRST_COPY)
     with Server(disk.path, disk.path.with_suffix(".log"), controller="nvme") as server:
-        messages = list(server.messages())
+        messages = server.messages()
         assert messages[-1] == "ready: slot B, system running, failed units: none"
-        assert any("lets nobody in, because it has no site's keys" in it for it in messages)
-        assert any("pqiot site write" in it for it in messages)
+        assert any(
+            "lets nobody in, because it has no site's keys" in message for message in messages
+        )
+        assert any("pqiot site write" in message for message in messages)
         for port in server.ports.values():
             # QEMU accepts for the guest, and closes when the guest refuses.
             with socket.create_connection(("127.0.0.1", port), timeout=120) as connection:
                 assert connection.recv(1) == b""
-        server.press_the_power_button()
-        assert list(server.console("reboot: Power down", 300))
+        server.press_power_button()
+        assert server.console("reboot: Power down")

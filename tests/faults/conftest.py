@@ -1,13 +1,13 @@
 import pytest
 
-import faults.mast
+from faults.remote_gateway import remote_gateway
 
 
 @pytest.fixture(scope="session")
-def mast(image, tmp_path_factory):
-    """Running, with its broker. Each test goes on where the last one ended."""
-    with faults.mast.mast(image, tmp_path_factory.mktemp("mast")) as mast:
-        mast.site.serve()
-        mast.boot()
-        mast.first_messages = mast.messages
-        yield mast
+def gateway(image, tmp_path_factory):
+    """A running gateway with its broker. Each test continues from the one before."""
+    with remote_gateway(image, tmp_path_factory.mktemp("hilltop")) as gateway:
+        gateway.site.serve()
+        gateway.boot()
+        gateway.first_messages = gateway.messages
+        yield gateway

@@ -41,10 +41,10 @@ class Nat:
         while True:
             ends = self.listener.accept()[0], socket.create_connection(("127.0.0.1", self.to))
             self.known += ends
-            for way in (ends, ends[::-1]):
-                threading.Thread(target=self.carry, args=way, daemon=True).start()
+            for direction in (ends, ends[::-1]):
+                threading.Thread(target=self.relay, args=direction, daemon=True).start()
 
-    def carry(self, source, sink):
+    def relay(self, source, sink):
         while data := source.recv(65536):
             if source not in self.forgotten:
                 sink.sendall(data)

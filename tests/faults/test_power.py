@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-import faults.mast
 from emulator.card import BOOT
-from support import run, wait_for
+from faults.remote_gateway import remote_gateway
+from support import run
 
 
 @pytest.mark.parametrize(
@@ -14,30 +14,34 @@ from support import run, wait_for
     [("grew the data partition", 0), ("off the card", 0), ("this gateway is", 1)],
 )
 def test_in_the_first_boot(image, tmp_path, words, seconds):
-    with faults.mast.mast(image, tmp_path) as mast:
-        mast.site.serve()
-        mast.power_on()
-        mast.says(words)
+    with remote_gateway(image, tmp_path) as gateway:
+        gateway.site.serve()
+        gateway.power_on()
+        gateway.wait_for_console(words)
         time.sleep(seconds)
-        mast.boot()
-        mast.carries_on()
-        assert int(mast.ssh("df -m /data").split()[8]) > 2400
-        assert b"PRIVATE KEY" not in mast.card.read_partition(BOOT)
+        gateway.boot()
+        gateway.assert_delivers_readings()
+        assert int(gateway.ssh("df -m /data").split()[8]) > 2400
+        assert b"PRIVATE KEY" not in gateway.card.read_partition(BOOT)
 
 
-def test_in_the_export_of_results(mast, tmp_path):
+def test_in_the_export_of_results(gateway, tmp_path):
     bench = "pqiot bench --suite cpu --algorithms X25519 --iterations 3"
-    # A capture that takes long enough to be cut short.
-    capture = "yes cut here | head -c 30000000 >/data/results/0001-x/handshake.pcapng"
-    mast.ssh(f"{bench} --out /data/results/0001-x && {capture} && sync")
-    mast.ssh("systemctl start --no-block pqiot-export")
-    wait_for(lambda: b"cut here\n" in mast.card.read_partition(BOOT), 300)
-    mast.cut()
-    assert mast.card.names("results") == ["partial"]
+    # A capture that takes long enough to be interrupted.
+    capture = "yes cut here | head -c 120000000 >/data/results/0001-x/handshake.pcapng"
+    gateway.ssh(f"{bench} --out /data/results/0001-x && {capture} && sync")
+    gateway.ssh("systemctl start --no-block pqiot-export")
+    gateway.wait_until(
+        lambda: b"cut here\n" in gateway.card.read_partition(BOOT, 64 << 20),
+        "the export",
+        pause=0.01,
+    )
+    gateway.cut_power()
+    assert gateway.card.names("results") == ["partial"]
 
-    mast.boot()
-    assert mast.card.names("results") == ["0001-x"]
-    assert len(mast.card.read("results/0001-x/handshake.pcapng")) == 30_000_000
-    (tmp_path / "boot").write_bytes(mast.card.read_partition(BOOT))
+    gateway.boot()
+    assert gateway.card.names("results") == ["0001-x"]
+    assert len(gateway.card.read("results/0001-x/handshake.pcapng")) == 120_000_000
+    (tmp_path / "boot").write_bytes(gateway.card.read_partition(BOOT))
     run("fsck.fat", "-n", tmp_path / "boot")
-    mast.carries_on()
+    gateway.assert_delivers_readings()

@@ -12,28 +12,30 @@ CUTS = 50
 
 
 @pytest.mark.parametrize("seed", range(CUTS))
-def test_it_boots_and_has_every_reading_that_it_acknowledged(mast, seed):
-    chance = random.Random(seed)
+def test_it_boots_and_has_every_reading_that_it_acknowledged(gateway, seed):
+    generator = random.Random(seed)
     # With no broker, the queue has the only copy. With one, the cut may come as it is emptied.
-    is_alone = chance.random() < 0.7
-    if is_alone:
-        mast.site.server.stop()
-    mast.takes_readings(chance.randint(1, 5))
+    is_offline = generator.random() < 0.7
+    if is_offline:
+        gateway.site.server.stop()
+    gateway.wait_for_readings(generator.randint(1, 5))
 
     def sent():
-        return sum(it["board"] != "bridge" for it in events(mast.field, "frame"))
+        return sum(frame["board"] != "bridge" for frame in events(gateway.field, "frame"))
 
     before = sent()
     wait_for(lambda: sent() > before, pause=0.002)
-    time.sleep(chance.expovariate(1 / 0.05))
-    mast.cut()
+    time.sleep(generator.expovariate(1 / 0.05))
+    gateway.cut_power()
 
-    if chance.random() < 0.2:
-        mast.power_on()
-        mast.says(chance.choice(["dwc2", "watchdog stays off", "this gateway is"]))
-        time.sleep(chance.uniform(0, 5))
-        mast.cut()
-    if is_alone:
-        mast.site.serve()
-    mast.boot()
-    mast.carries_on()
+    if generator.random() < 0.2:
+        gateway.power_on()
+        gateway.wait_for_console(
+            generator.choice(["Linux version", "moved the clock", "this gateway is"])
+        )
+        time.sleep(generator.uniform(0, 5))
+        gateway.cut_power()
+    if is_offline:
+        gateway.site.serve()
+    gateway.boot()
+    gateway.assert_delivers_readings()

@@ -1,14 +1,11 @@
-"""The hub goes away, and with it the bridge and the network."""
-
-import pytest
+"""The USB controller goes away, and the bridge with it."""
 
 
-def test_it_carries_on_when_its_usb_devices_come_back(mast):
-    mast.carries_on()
-    # With its driver started again, QEMU's controller is as one that has missed its hub.
-    driver = "/sys/bus/platform/drivers/dwc2"
-    restart = f"cd {driver} && it=$(echo *.usb) && echo $it >unbind && echo $it >bind"
-    mast.ssh(f"(sleep 2; {restart}; sleep 20; echo restarted USB) >/dev/kmsg 2>&1 </dev/null &")
-    with pytest.warns(UserWarning, match="USB hub"):
-        mast.says("restarted USB", 300)
-    mast.carries_on()
+def test_it_delivers_readings_again_when_its_usb_devices_come_back(gateway):
+    gateway.assert_delivers_readings()
+    in_driver = "cd /sys/bus/pci/drivers/xhci_hcd &&"
+    controller = gateway.ssh(f"{in_driver} echo 0000:*").strip()
+    gateway.ssh(f"{in_driver} echo {controller} >unbind")
+    gateway.status(lambda status: status["bridge"]["problem"])
+    gateway.ssh(f"{in_driver} echo {controller} >bind")
+    gateway.assert_delivers_readings()

@@ -1,4 +1,4 @@
-"""Orders and updates, on the configured broker. Each test goes on where the last one ended."""
+"""Orders and updates, on the configured broker. Each test continues from the one before."""
 
 import pytest
 
@@ -8,14 +8,14 @@ from testbed import Site, parse_csv, pqiot_options
 
 
 @pytest.fixture(scope="module")
-def carries_on(broker, image):
-    """Asserts that it still has its keys, its settings and all readings, and takes more."""
-    broker.offer(image.with_suffix(".raucb"), "good.raucb")
+def assert_still_collects(broker, image):
+    """Checks that the broker still has its keys, settings and readings, and accepts more."""
+    broker.publish_bundle(image.with_suffix(".raucb"), "good.raucb")
     gateway = broker.site.gateway("cellar").start()
 
     def check():
         gateway.take(5)
-        gateway.drain()
+        broker.wait_for_delivery(gateway)
         gateway.assert_stored_once(parse_csv(broker.ssh("pqiot export")))
 
     check()
@@ -26,18 +26,18 @@ def test_a_pushed_revocation_ends_an_open_connection(broker):
     broker.site.do("add-subscriber", "leaver")
     options = pqiot_options(broker.port, broker.site.export("leaver"))
     leaver = broker.site.program("leaver", "pqiot", "subscribe", *options).start()
-    wait_for(lambda: "Subscribed" in leaver.stderr())
+    broker.wait_until(lambda: "Subscribed" in leaver.stderr(), "the subscription")
     broker.site.do("revoke", "leaver")
     assert broker.push() == ("applied", "the new settings and keys are in effect")
-    wait_for(lambda: "is revoked" in leaver.stderr())
+    broker.wait_until(lambda: "is revoked" in leaver.stderr(), "the refusal")
     leaver.stop()
 
 
 def test_a_bad_bundle_is_refused_with_nothing_changed(broker, tmp_path):
     unsigned = bundles.small(tmp_path / "broker", "broker")
-    signed = broker.offer(unsigned, "small.raucb")
+    signed = broker.publish_bundle(unsigned, "small.raucb")
     Site(tmp_path / "other").do("sign", unsigned, "--out", tmp_path / "foreign")
-    for_a_pi = broker.offer(bundles.small(tmp_path / "pi", "rpi3"), "pi.raucb")
+    for_a_pi = broker.publish_bundle(bundles.small(tmp_path / "pi", "rpi3"), "pi.raucb")
     cases = bundles.damaged(signed) | {
         "unsigned": (unsigned.read_bytes(), "not signed by this site"),
         "foreign": ((tmp_path / "foreign").read_bytes(), "not signed by this site"),
@@ -45,54 +45,60 @@ def test_a_bad_bundle_is_refused_with_nothing_changed(broker, tmp_path):
     }
 
     def disk():
-        return [broker.card.read_partition(number)[: 4 << 20] for number in (2, 3, 4, 5, 6)]
+        return [broker.card.read_partition(number, 4 << 20) for number in (2, 3, 4, 5, 6)]
 
     before = disk()
     for name, (content, cause) in cases.items():
-        (broker.shelf / name).write_bytes(content)
-        said = broker.ssh(f"pqiot update install {broker.url(name)} 2>&1", status=2)
-        assert cause in said and "nothing was changed" in said, name
+        (broker.downloads / name).write_bytes(content)
+        output = broker.ssh(f"pqiot update install {broker.url(name)} 2>&1", status=2)
+        assert cause in output and "nothing was changed" in output, name
     assert "404" in broker.ssh(f"pqiot update install {broker.url('absent')} 2>&1", status=1)
     assert disk() == before and broker.slots() == ("A", "good", "good", None)
 
 
-def test_a_power_cut_in_an_update_and_a_stream_loses_nothing_and_doubles_nothing(
-    broker, carries_on
+def test_a_power_cut_in_an_update_and_a_stream_loses_nothing_and_duplicates_nothing(
+    broker, assert_still_collects
 ):
     gateway = broker.site.gateway("stream").start()
     with gateway.stream(20):
-        gateway.wait_for_confirmations(100)
-        broker.cut_an_update_short(f"pqiot update install {broker.url('good.raucb')}")
+        broker.wait_until(lambda: gateway.confirmed() >= 100, "it to confirm 100 readings")
+        broker.cut_power_during_update(f"pqiot update install {broker.url('good.raucb')}")
         confirmed = gateway.confirmed()
         wait_for(lambda: len(gateway.ids) > confirmed + 50)
     broker.boot("A")
-    gateway.drain()
+    broker.wait_for_delivery(gateway)
     gateway.assert_stored_once(parse_csv(broker.ssh("pqiot export")))
     gateway.program.stop()
     assert broker.slots() == ("A", "good", "bad", None)
     assert "no way back" in broker.ssh("pqiot update revert 2>&1", status=2)
-    carries_on()
+    assert_still_collects()
 
 
-def test_an_ordered_update_is_kept_once_it_is_healthy(broker, carries_on):
+def test_an_ordered_update_is_kept_once_it_is_healthy(broker, assert_still_collects):
     broker.order_update("good.raucb")
-    broker.goes_down()
+    broker.wait_for_shutdown()
     broker.boot("B")
     assert "slot B is healthy, and is kept" in broker.messages
     assert broker.slots() == ("B", "good", "good", "confirmed")
-    assert broker.outcome()[0] == "applied"
-    carries_on()
+    assert broker.final_receipt()[0] == "applied"
+    assert_still_collects()
 
 
-def test_an_update_whose_service_fails_is_rolled_back(broker, carries_on, image, tmp_path):
-    broker.offer(bundles.broken(image, tmp_path / "broken", "pqiot-collector"), "broken.raucb")
+def test_an_update_whose_service_fails_is_rolled_back(
+    broker, assert_still_collects, image, tmp_path
+):
+    broker.publish_bundle(
+        bundles.broken(image, tmp_path / "broken", "pqiot-collector"), "broken.raucb"
+    )
     broker.order_update("broken.raucb")
-    broker.goes_down()
+    broker.wait_for_shutdown()
     broker.power_on()
-    assert "pqiot-collector.service keeps stopping" in broker.says("slot A has failed its trial")
-    broker.goes_down()
+    assert "pqiot-collector.service keeps stopping" in broker.wait_for_console(
+        "slot A has failed its trial"
+    )
+    broker.wait_for_shutdown()
     broker.boot("B")
     assert broker.slots() == ("B", "bad", "good", "rolled-back")
-    assert broker.outcome()[0] == "undone"
+    assert broker.final_receipt()[0] == "undone"
     assert "was rolled back" in broker.findings("updates")
-    carries_on()
+    assert_still_collects()

@@ -1,0 +1,108 @@
+"""The two QEMU machines that boot the gateway's card."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Optional
+
+from .card import KERNEL_A, KERNEL_B, Card
+from .machine import Machine, escaped, free_port
+
+# board/rpi/boot.cmd prints the kernel's command line after this.
+BOOTARGS = "bootargs: "
+VIRT_KERNEL_ARGS = [
+    "console=ttyAMA0",
+    # A Pi has no real-time clock, so the kernel must not find virt's.
+    "initcall_blacklist=pl031_driver_init",
+    # KASLR brings page table isolation, with which QEMU flushes its TLB at each system call.
+    *["nokaslr", "mitigations=off"],
+    # Debian's kernel has security modules and self-checks that the image does not rely on.
+    *["lsm=capability", "audit=0", "init_on_alloc=0", "cryptomgr.notests"],
+]
+
+
+class RaspberryPi(Machine):
+    """QEMU's raspi3b. It lacks the Pi's own firmware, so it starts at the card's U-Boot.
+
+    It gets no USB devices, and so no network: on a busy computer its USB controller (dwc2) can
+    lose the hub that they are on."""
+
+    def __init__(self, card: Card, log: Path) -> None:
+        super().__init__(log, {}, {})
+        self._start("qemu-system-aarch64", _raspi3b_options(card))
+
+
+class Virt(Machine):
+    """QEMU's virt machine with a Pi 3's processor. The card is its virtio disk.
+
+    The card's U-Boot first runs on raspi3b, until the boot script has chosen a slot and counted a
+    trial. That slot's kernel then starts on virt, with the script's command line.
+
+    With `ports` it has a network adapter, and otherwise none. Each of `boards` is a serial port of
+    this computer, which becomes a USB serial adapter. `stick` is the image of a USB stick.
+    """
+
+    def __init__(
+        self,
+        card: Card,
+        log: Path,
+        ports: Sequence[int] = (),
+        boards: Sequence[Path] = (),
+        services: Mapping[int, int] = {},
+        stick: Optional[Path] = None,
+        cores: int = 1,
+    ) -> None:
+        super().__init__(log, {port: free_port() for port in ports}, services)
+        options = ["-machine", "virt", "-cpu", "cortex-a53,pmu=off", "-accel", "tcg"]
+        options += ["-smp", str(cores), "-m", "1024"]
+        options += _kernel_options(card, self._run_boot_script(card))
+        options += ["-drive", f"if=none,id=card,format=raw,cache=unsafe,file={escaped(card.path)}"]
+        options += ["-device", "virtio-blk-pci,drive=card"]
+        if ports:
+            options += self._network_options()
+        if boards or stick:
+            options += ["-device", "qemu-xhci"]
+        for board in boards:
+            name = board.name
+            options += ["-chardev", f"serial,id={name},path={escaped(board)}"]
+            options += ["-device", f"usb-serial,chardev={name},serial={name},always-plugged=on"]
+        if stick:
+            options += ["-blockdev", f"driver=file,node-name=stick,filename={escaped(stick)}"]
+            options += ["-device", "usb-storage,drive=stick"]
+        self._start("qemu-system-aarch64", options)
+
+    def _run_boot_script(self, card: Card) -> list[str]:
+        """Returns the kernel's command line."""
+        self._start("qemu-system-aarch64", _raspi3b_options(card))
+        try:
+            return self.console(BOOTARGS)[-1].partition(BOOTARGS)[2].split()
+        finally:
+            self.cut_power()
+
+    @staticmethod
+    def device(board: Path) -> str:
+        """Returns the path in the guest of one of `boards`."""
+        return f"/dev/serial/by-id/usb-QEMU_QEMU_USB_SERIAL_{board.name}-if00-port0"
+
+
+def _raspi3b_options(card: Card) -> list[str]:
+    u_boot, tree = (card.path.with_suffix(suffix) for suffix in (".u-boot", ".dtb"))
+    u_boot.write_bytes(card.read("u-boot.bin"))
+    tree.write_bytes(card.read("bcm2837-rpi-3-b-plus.dtb"))
+    # Four emulated cores on one thread are faster than four threads on a small computer.
+    options = ["-machine", "raspi3b", "-accel", "tcg,thread=single"]
+    options += ["-kernel", str(u_boot), "-dtb", str(tree)]
+    options += ["-drive", f"if=sd,format=raw,cache=unsafe,file={escaped(card.path)}"]
+    return [*options, "-serial", "null"]  # the first serial port belongs to Bluetooth
+
+
+def _kernel_options(card: Card, arguments: Sequence[str]) -> list[str]:
+    partition = KERNEL_A if "rauc.slot=A" in arguments else KERNEL_B
+    arguments = [word for word in arguments if not word.startswith("console=")]
+    options = ["-append", " ".join([*arguments, *VIRT_KERNEL_ARGS])]
+    for option, name in (("-kernel", "Image.gz"), ("-initrd", "initrd")):
+        # Buildroot's kernel needs no initrd, and its slots have none.
+        if content := card.read_ext4(partition, name):
+            copy = card.path.with_suffix(f".{name}")
+            copy.write_bytes(content)
+            options += [option, str(copy)]
+    return options

@@ -1,0 +1,100 @@
+"""An order, an update that is rolled back, and one that is kept. Each test continues from the one
+before. The broker is the only way in, and the card's own boot script chooses each slot."""
+
+import base64
+import os
+
+import pytest
+
+import bundles
+from emulator.arm import BOOTARGS
+from emulator.card import CARD_BYTES, DATA, KERNEL_A
+from support import Results
+from testbed import run
+
+# raspi3b has no network, so a test cannot log in there. This unit takes one measurement instead.
+SHORT_BENCHMARK = b"""[Unit]
+RequiresMountsFor=/data
+Before=pqiot-export.service
+[Service]
+Type=oneshot
+ExecStart=pqiot bench --suite cpu --algorithms X25519 --iterations 3 --out /data/results/0009-pi
+"""
+
+
+def test_an_order_brings_settings_and_a_renewed_certificate(member, site):
+    site.set("radio", "power = 7")
+    site.do("renew", member.name)
+    assert member.push() == ("applied", "the new settings and keys are in effect")
+    assert "power = 7" in member.ssh("cat /run/pqiot/gateway.toml")
+
+
+def test_an_ordered_update_that_does_not_boot_is_rolled_back(member, site, first_boot, tmp_path):
+    member.publish_bundle(bundles.small(tmp_path, "rpi3"), "no-kernel.raucb")
+    member.order_update("no-kernel.raucb")
+    member.wait_for_console("the next boot tries slot A")
+    member.wait_for_shutdown()
+    member.fail_both_trial_boots("A")
+
+    member.boot("B")
+    assert member.slots() == ("B", "bad", "good", "rolled-back")
+    assert member.final_receipt()[0] == "undone"
+    assert "power = 7" in member.ssh("cat /run/pqiot/gateway.toml")
+    assert member.get("0001-quick/report.html") == first_boot.results.report()
+    before = len(site.stored())
+    member.field.do("power shed on")
+    member.wait_until(lambda: len(site.stored()) > before, "a new reading at the collector")
+    member.field.do("power shed off")
+
+
+def add_unit_to_slot(card, partition, unit, scratch):
+    """Has systemd start one more unit, which it reads from the kernel's command line."""
+    credential = f"systemd.extra-unit.extra.service:{base64.b64encode(unit).decode()}"
+    arguments = f"systemd.set_credential_binary={credential} systemd.wants=extra.service"
+    scratch.write_text(f"{card.read_ext4(partition, 'slot.env').decode().strip()} {arguments}\n")
+    script = f"rm slot.env\nwrite {scratch} slot.env\n"
+    run("debugfs", "-w", "-f", "-", card.ext4(partition), input=script)
+
+
+@pytest.fixture(scope="module")
+def updated(member, image, tmp_path_factory):
+    """The gateway after an ordered update, and the trial boot on raspi3b from U-Boot on."""
+    member.publish_bundle(image.with_suffix(".raucb"), "good.raucb")
+    member.order_update("good.raucb")
+    member.wait_for_console("the next boot tries slot A")
+    member.wait_for_shutdown()
+
+    member.field.do("speed 0")  # no board is connected to raspi3b
+    add_unit_to_slot(
+        member.card, KERNEL_A, SHORT_BENCHMARK, tmp_path_factory.mktemp("slot") / "env"
+    )
+    os.truncate(member.card.path, 2 * CARD_BYTES)
+    member.boot("A", on_raspberry_pi=True)
+    member.cut_power()
+    return member
+
+
+def test_an_ordered_update_boots_on_the_pi_and_is_kept_with_no_network(updated):
+    assert "pqiot.trial" in updated.wait_for_console(BOOTARGS)
+    assert "slot A is healthy, and is kept" in updated.messages
+    assert "FAILED" not in updated.machine.log.read_text(errors="replace")
+    assert any("this gateway is hilltop" in message for message in updated.messages)
+
+
+def test_on_the_pi_the_data_partition_grows_to_fill_a_larger_sd_card(updated):
+    assert sum(updated.card.partition(DATA)) == 2 * CARD_BYTES
+
+
+def test_a_result_from_the_emulated_pi_says_that_it_was_emulated(updated, tmp_path):
+    updated.card.copy_out("results/0009-pi", tmp_path / "results")
+    results = Results(tmp_path / "results")
+    assert results.run["machine"]["board"] == "Raspberry Pi 3 Model B+"
+    assert results.run["conditions"]["emulated"]
+    assert results.rows(metric="time") and results.rows(metric="cycles") == []
+    assert "This run was emulated" in results.report()
+
+
+def test_the_next_boot_takes_the_new_slot_and_is_no_trial(updated):
+    updated.power_on(on_raspberry_pi=True)
+    arguments = updated.wait_for_console(BOOTARGS).split()
+    assert "rauc.slot=A" in arguments and "pqiot.trial" not in arguments
