@@ -7,7 +7,7 @@ BROKER_IMAGE ?= output/quick/broker.img
 .DEFAULT_GOAL := all
 .NOTPARALLEL:
 .SUFFIXES:
-.PHONY: help demo test check test-long test-field reproducible test-image test-cluster quick host firmware simulator fuzz deb bench bench-fleet perf clean FORCE
+.PHONY: help demo test test-changed check test-long test-field reproducible test-image test-cluster quick host firmware simulator fuzz deb bench bench-fleet perf clean FORCE
 
 help: ## This list
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 25
@@ -16,10 +16,13 @@ help: ## This list
 	@echo "After a Buildroot build, make sbom adds its SBOM and its licences."
 
 demo: ## Boot a gateway and its broker in QEMU, with simulated sensors; results go to output/demo/
-	@scripts/demo $(IMAGE) output/demo --broker $(BROKER_IMAGE)
+	@scripts/demo
 
 test: ## Everything that CI runs
 	@scripts/test all
+
+test-changed: ## The checks for what differs from main
+	@scripts/test-changed
 
 check: host simulator ## Lint, unit, chain, field and fleet tests, with no image
 	@scripts/lint
@@ -32,7 +35,7 @@ test-long: host simulator quick ## The tests that take too long for CI, and the 
 	@scripts/test long
 
 test-field: host simulator quick ## What the field does to a device: faults, and 50 power cuts
-	@scripts/sdk scripts/own-network pytest tests/faults $(ARGS)
+	@scripts/sdk --with emulators,tests scripts/own-network pytest tests/faults $(ARGS)
 
 reproducible: ## Build twice, and compare the images and the firmware bit for bit
 	@scripts/reproducible
@@ -66,11 +69,11 @@ bench: host ## The study on this computer, in output/bench/; options go in ARGS=
 	@scripts/sdk pqiot bench --out output/bench/$$(date +%Y%m%d-%H%M%S) $(ARGS)
 
 bench-fleet: host ## 1,000 gateways on one broker and collector; options go in ARGS=
-	@scripts/sdk scripts/own-network scripts/bench_fleet.py $(ARGS)
+	@scripts/sdk --with tests scripts/own-network scripts/bench_fleet.py $(ARGS)
 
 perf: host ## Each figure beside its peer's; ARGS= names some parts
 	@scripts/build arm64
-	@scripts/sdk scripts/own-network env PYTHONPATH=scripts python3 -m perf $(ARGS)
+	@scripts/sdk --with tests scripts/own-network env PYTHONPATH=scripts python3 -m perf $(ARGS)
 
 clean: ## Remove the quick images, the programs and the packages, but no results
 	rm -rf output/quick output/host output/firmware output/debian output/deb
