@@ -2,7 +2,6 @@
 
 SECONDS ?= 300
 IMAGE ?= output/quick/sdcard.img
-BROKER_IMAGE ?= output/quick/broker.img
 
 .DEFAULT_GOAL := all
 .NOTPARALLEL:
