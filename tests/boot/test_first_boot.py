@@ -3,7 +3,7 @@
 import re
 
 from emulator.card import BOOT, CARD_BYTES, DATA, IDENTITY
-from support import run
+from testbed import run
 
 
 def test_no_unit_fails(first_boot):

@@ -3,7 +3,7 @@
 from emulator import Card
 from emulator.card import DATA, IDENTITY
 from images import assert_described, assert_no_secrets
-from support import run
+from testbed import run
 
 MIB = 1 << 20
 

@@ -7,8 +7,7 @@ import pytest
 from emulator import Card
 from emulator.server import FORMATS
 from images import assert_described, assert_no_secrets
-from support import run
-from testbed import Site
+from testbed import Site, run
 
 MIB = 1 << 20
 

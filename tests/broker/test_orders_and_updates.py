@@ -3,8 +3,7 @@
 import pytest
 
 import bundles
-from support import wait_for
-from testbed import Site, parse_csv, pqiot_options
+from testbed import Site, parse_csv, pqiot_options, wait_for
 
 
 @pytest.fixture(scope="module")

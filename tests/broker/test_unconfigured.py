@@ -6,7 +6,7 @@ import pytest
 
 from emulator import Card, GuestError, Server
 from emulator.card import KERNEL_A
-from support import run
+from testbed import run
 
 STATE = 4
 FIRST_COPY, SECOND_COPY = 1 << 20, 2 << 20

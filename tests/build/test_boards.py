@@ -5,7 +5,8 @@ import re
 import pytest
 
 from bundles import small_root
-from support import TOP, run
+from support import TOP
+from testbed import run
 
 DEFCONFIGS = {it.name.split("_")[0]: it.read_text() for it in sorted((TOP / "configs").iterdir())}
 PIS = {

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from support import TOP, run
+from support import TOP
+from testbed import run
 
 GOOD = {
     "needs.txt": "tool\nelf (not BusyBox)\n/usr/lib/**/module.so\n",

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from support import TOP, run
+from support import TOP
+from testbed import run
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support import FROM_PROVIDER, bench, run
+from support import FROM_PROVIDER, bench
+from testbed import run
 
 VECTOR_CODE = re.compile(r"avx2|native_x86_64|aes_?ni|_ni\b|SIMD256", re.IGNORECASE)
 HAS_AVX2 = "avx2" in Path("/proc/cpuinfo").read_text().split()
@@ -49,5 +50,7 @@ def test_portable_reaches_every_suite(tmp_path):
 
 
 def test_an_emulated_processor_without_avx2_is_noticed():
-    listing = run("qemu-x86_64", "-cpu", "Nehalem", shutil.which("pqiot-lab"), "algorithms", "--json")
+    listing = run(
+        "qemu-x86_64", "-cpu", "Nehalem", shutil.which("pqiot-lab"), "algorithms", "--json"
+    )
     assert "avx2" not in listing.stdout and "liboqs-portable" in listing.stdout

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support import TOP, bench, run
+from support import TOP, bench
+from testbed import run
 
 FOLDER = Path(os.environ["OPENSSL_MODULES"])
 NAMES = sorted(
@@ -59,7 +60,9 @@ def test_a_c_program_can_use_the_modules_through_the_header(tmp_path, catalogue)
         ("ml-kem", "ML-KEM-768", "ciphertext_bytes"),
         ("falcon", "Falcon-512", "signature_bytes"),
     ]:
-        expected = [catalogue[algorithm][key] for key in ("public_key_bytes", "secret_key_bytes", output)]
+        expected = [
+            catalogue[algorithm][key] for key in ("public_key_bytes", "secret_key_bytes", output)
+        ]
         assert json.loads(run(program, module(name), algorithm).stdout) == expected
     assert "has no ML-KEM-768" in run(program, module("kyber"), "ML-KEM-768", status=1).stderr
 
@@ -80,17 +83,25 @@ def test_the_demos_modules_serve_the_quick_profile_and_a_missing_one_is_named(tm
     results = bench(tmp_path / "quick", "--profile", "quick", *options, env=env)
     assert results.run["outcome"] == "complete"
     command = ["pqiot", "bench", "--out", tmp_path / "other", "--algorithms", "BIKE-L1", *options]
-    assert f"cannot use the module {folder}/pqiot-bike.so" in run(*command, env=env, status=1).stderr
+    assert (
+        f"cannot use the module {folder}/pqiot-bike.so" in run(*command, env=env, status=1).stderr
+    )
 
 
 def test_a_run_names_the_versions_that_the_modules_are_locked_to(tmp_path):
     options = "--suite cpu --iterations 1 --algorithms X25519".split()
     versions = bench(tmp_path, *options).run["versions"]
     named = f"{versions['pqclean']}, {versions['modules']}, liboqs {versions['liboqs']}"
-    locks = "".join((TOP / folder / "Cargo.lock").read_text() for folder in ("modules", "modules/sike"))
-    crates = re.findall(r'name = "(oqs-sys|pqcrypto-(?!internals|traits)\w+)"\nversion = "(.*)"', locks)
+    locks = "".join(
+        (TOP / folder / "Cargo.lock").read_text() for folder in ("modules", "modules/sike")
+    )
+    crates = re.findall(
+        r'name = "(oqs-sys|pqcrypto-(?!internals|traits)\w+)"\nversion = "(.*)"', locks
+    )
     # A newer oqs-sys has liboqs's version after a plus, and an older one shares it.
-    locked = {f"{name.replace('oqs-sys', 'liboqs')} {version.split('-')[-1]}" for name, version in crates}
+    locked = {
+        f"{name.replace('oqs-sys', 'liboqs')} {version.split('-')[-1]}" for name, version in crates
+    }
     assert set(named.split(", ")) == locked
 
 

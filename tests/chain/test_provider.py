@@ -7,7 +7,8 @@ import ssl
 import pytest
 
 from chain.hello import client_hello
-from support import CODE_POINTS, FROM_PROVIDER, run
+from support import CODE_POINTS, FROM_PROVIDER
+from testbed import run
 
 BOTH = ["-provider", "default", "-provider", "pqiot"]
 

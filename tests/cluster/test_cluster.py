@@ -41,7 +41,7 @@ def test_killing_a_node_in_a_stream_loses_nothing_and_doubles_nothing(broker):
     (gateway.folder / "nodes.toml").write_text(NODES)
     gateway.start().take(5000)
     gateway.drain()
-    assert "no collector answers" not in gateway.program.log.read_text()
+    assert "no collector answers" not in gateway.program.output()
     with gateway.stream():
         for client in ("pqiot-gateway-roof", "pqiot-collector"):
             gateway.wait_for_confirmations()

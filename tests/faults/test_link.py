@@ -6,8 +6,7 @@ import threading
 import pytest
 
 from emulator import free_port
-from support import wait_for
-from testbed import Site
+from testbed import Site, wait_for
 
 
 def test_the_brokers_name_gets_another_address(tmp_path):

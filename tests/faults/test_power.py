@@ -6,7 +6,7 @@ import pytest
 
 from emulator.card import BOOT
 from faults.remote_gateway import remote_gateway
-from support import run
+from testbed import run
 
 
 @pytest.mark.parametrize(

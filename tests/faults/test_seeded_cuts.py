@@ -6,7 +6,7 @@ import time
 import pytest
 
 from field.simulation import events
-from support import wait_for
+from testbed import wait_for
 
 CUTS = 50
 

@@ -3,8 +3,7 @@
 import pytest
 
 import bundles
-from support import run
-from testbed import mosquitto_client
+from testbed import mosquitto_client, run
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -252,7 +252,7 @@ def test_the_key_is_in_the_nodes_eeprom_and_nowhere_else_on_a_board(field, runni
     node, bridge = report(field, "shed"), report(field, "roof-bridge")
     assert key in node["eeprom"] and key not in node["flash"] + bridge["flash"]
     assert set(bridge["eeprom"]) == {"f"}
-    assert key not in json.dumps(events(field, "frame")) + gateway.program.log.read_text()
+    assert key not in json.dumps(events(field, "frame")) + gateway.program.output()
 
 
 def test_a_node_that_becomes_a_bridge_forgets_its_key(field, lone_node):

@@ -67,7 +67,7 @@ def test_what_cannot_be_stored_is_not_confirmed(site):
             "CREATE TRIGGER full BEFORE INSERT ON readings BEGIN SELECT raise(FAIL, 'full'); END"
         )
         gateway.take(5)
-        wait_for(lambda: "cannot store readings" in site.server.log.read_text())
+        wait_for(lambda: "cannot store readings" in site.server.output())
         assert gateway.waiting() == 5
         db.execute("DROP TRIGGER full")
     gateway.drain()
@@ -225,4 +225,4 @@ def test_a_reading_from_a_gateway_with_no_clock_is_dated_by_the_collector(site):
         dated["received"][10:],
     )
     assert dated["time"] < dated["received"] and (undated["time"], undated["clock"]) == ("", "")
-    assert "not SenML" in site.server.log.read_text()
+    assert "not SenML" in site.server.output()

@@ -22,7 +22,7 @@ def handshake_kind(gateway):
     gateway.start().take(1)
     gateway.drain()
     assert gateway.program.stop() == 0
-    return re.findall(r"broker: a (\w+)", gateway.program.log.read_text())[-1]
+    return re.findall(r"broker: a (\w+)", gateway.program.output())[-1]
 
 
 def test_a_gateway_resumes_after_a_stop_but_not_with_a_new_certificate_or_a_damaged_ticket(site):
@@ -43,7 +43,7 @@ def test_a_revoked_certificate_cannot_resume(site):
     gateway = site.gateway("roof")
     assert handshake_kind(gateway) == "full" and (gateway.folder / "ticket").exists()
     site.do("revoke", "roof")
-    wait_for(lambda: site.server.log.read_text().count("collecting from") == 2)
+    wait_for(lambda: site.server.output().count("collecting from") == 2)
     assert "is revoked" in gateway.start().problem()
 
 

@@ -95,9 +95,9 @@ def test_mistakes_in_the_settings_stop_neither_the_broker_nor_a_revocation(site)
     site.serve()
     gateway = site.gateway("roof").start()
     site.set("broker", f"benchmark_port = {site.page.split(':')[1]}")
-    wait_for(lambda: "there is no benchmark listener" in site.server.log.read_text())
+    wait_for(lambda: "there is no benchmark listener" in site.server.output())
     site.set("server", "extra_groups = 5")
-    wait_for(lambda: "extra_groups must be a list" in site.server.log.read_text())
+    wait_for(lambda: "extra_groups must be a list" in site.server.output())
     gateway.take(1)
     gateway.drain()
     site.do("revoke", "roof")
@@ -119,7 +119,7 @@ def test_no_member_can_disconnect_a_gateway_by_taking_its_client_id(site):
     )
     gateway.take(1)
     gateway.drain()
-    assert "not connected" not in gateway.program.log.read_text()
+    assert "not connected" not in gateway.program.output()
 
 
 def test_a_site_with_a_mixed_pki_delivers_readings_and_revokes(tmp_path):

@@ -32,7 +32,7 @@ def test_a_database_of_zeros_is_set_aside_and_reported_and_the_service_continues
         zero(file)
 
     site.serve()
-    assert "set it aside as" in site.server.log.read_text()
+    assert "set it aside as" in site.server.output()
     gateway.start().status(lambda status: "queue.sqlite.damaged-1" in str(status["problems"]))
     assert "set aside" in doctor(gateway)["storage"]
     assert all(set(path.with_suffix(".sqlite.damaged-1").read_bytes()) == {0} for path in files)
@@ -77,4 +77,4 @@ def test_a_message_over_the_limit_is_refused_and_the_service_continues(site, tmp
     gateway.take(3)
     gateway.drain()
     gateway.assert_stored_once(site.stored())
-    assert "larger than 4096 bytes" in site.server.log.read_text()
+    assert "larger than 4096 bytes" in site.server.output()

@@ -3,7 +3,8 @@
 import json
 import os
 
-from support import TOP, Results, run
+from support import TOP, Results
+from testbed import run
 
 
 def package(architecture):

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from emulator import pi_processor
-from support import TOP, pqiot_json, run, wait_for
-from testbed import Site
+from support import TOP, pqiot_json
+from testbed import Site, run, wait_for
 
 ROOT = TOP / "output/debian/arm64/usr"
 MODULES = f"OPENSSL_MODULES={ROOT}/lib/aarch64-linux-gnu/ossl-modules"
