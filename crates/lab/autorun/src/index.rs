@@ -6,7 +6,7 @@ use pqiot_device::Layout;
 use pqiot_os::replace_file;
 use pqiot_runs::{Run, FILES};
 
-/// `progress` is that of the run under way.
+/// Writes index.html. `progress` describes the run under way, if there is one.
 pub fn write(layout: &Layout, progress: Option<&str>) -> Result<()> {
     let runs = layout.runs()?.into_iter().rev().map(|(_, name)| {
         let dir = layout.results.join(&name);

@@ -21,7 +21,7 @@ impl Led {
         let count = Arc::new(AtomicUsize::new(0));
         let watched = Arc::downgrade(&count);
         thread::spawn(move || {
-            blink(LED.as_ref(), &watched).map_err(|error| println!("cannot blink {LED}: {error}"))
+            blink(LED.as_ref(), &watched).map_err(|error| log::info!("cannot blink {LED}: {error}"))
         });
         Self(count)
     }

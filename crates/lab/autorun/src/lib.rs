@@ -2,6 +2,7 @@
 
 mod index;
 mod led;
+mod progress_log;
 
 use std::{
     path::Path,
@@ -10,6 +11,7 @@ use std::{
 };
 
 use anyhow::{ensure, Result};
+use log::{error, info, warn};
 use pqiot_bench::{BadPlan, Plan, Progress, Target};
 use pqiot_catalogue::FIELD_GROUP;
 use pqiot_clients::{Client, Style};
@@ -19,18 +21,20 @@ use pqiot_os::Address;
 use pqiot_results::{Recorder, Results};
 use pqiot_runs::{Outcome, Profile, Run};
 
-use crate::led::Led;
+use crate::{led::Led, progress_log::ProgressLog};
 
-/// For the network to come up. Readings wait meanwhile, so it is shorter once there is some run.
-const PATIENCE: Duration = Duration::from_secs(180);
-const LATER_PATIENCE: Duration = Duration::from_secs(30);
+/// How long to wait for the network and the broker's benchmark listener.
+const LISTENER_TIMEOUT: Duration = Duration::from_secs(180);
+/// Readings wait meanwhile, so the wait is shorter once some run has finished.
+const LISTENER_RETRY_TIMEOUT: Duration = Duration::from_secs(30);
+const WAITING_LOG_INTERVAL: Duration = Duration::from_secs(15);
 
 pub fn benchmark(layout: &Layout) -> Result<()> {
     let (settings, image) = (layout.gateway.read_settings()?, pqiot_os::image_build());
     let (profile, earlier) = (settings.benchmark.profile, layout.runs()?);
     let (mut finished, mut unfinished) = (Vec::new(), Vec::new());
     for (_, name) in &earlier {
-        match settle(&layout.results.join(name)) {
+        match load_and_report(&layout.results.join(name)) {
             Ok(run)
                 if run.outcome != Outcome::Interrupted
                     && (run.settings.profile, &run.machine.image) == (profile, &image) =>
@@ -41,32 +45,36 @@ pub fn benchmark(layout: &Layout) -> Result<()> {
                 unfinished.push(name)
             }
             Ok(_) => {}
-            Err(error) => println!("passing over {name}: {error:#}"),
+            Err(error) => warn!("skipping {name}: {error:#}"),
         }
     }
 
     if !settings.benchmark.enabled {
-        println!("the benchmark is turned off");
+        info!("the benchmark is turned off");
         return index::write(layout, None);
     }
 
     let mut plan = Plan::new(profile);
     plan.find_sensor();
-    let listener =
-        settings.broker.and_then(|it| Some(Address { port: it.benchmark_port?, host: it.host }));
-    let is_owed =
+    let listener = settings
+        .broker
+        .and_then(|broker| Some(Address { port: broker.benchmark_port?, host: broker.host }));
+    let is_unmeasured =
         |address: &Address| finished.iter().all(|(_, to)| *to != Some(address.to_string()));
-    if let Some(address) = listener.filter(is_owed) {
-        println!("looking for the broker's benchmark listener at {address}");
+    if let Some(address) = listener.filter(is_unmeasured) {
+        info!("looking for the broker's benchmark listener at {address}");
         let ca_file = Some(layout.gateway.benchmark_ca()).filter(|path| path.exists());
         let listener = Endpoint::new(address, ca_file, None);
-        match wait_for(&listener, if finished.is_empty() { PATIENCE } else { LATER_PATIENCE }) {
+        match wait_for(
+            &listener,
+            if finished.is_empty() { LISTENER_TIMEOUT } else { LISTENER_RETRY_TIMEOUT },
+        ) {
             Ok(()) => {
                 plan.target = Target::Remote(listener);
                 finished.clear();
             }
             Err(error) => {
-                println!("it cannot be used, and the next boot will try again: {error:#}");
+                warn!("the listener cannot be used, and the next boot will try again: {error:#}");
                 plan.notes.push(format!(
                     "The connections stayed inside the gateway, because the broker's benchmark listener could not be used: {error:#}."
                 ));
@@ -74,58 +82,61 @@ pub fn benchmark(layout: &Layout) -> Result<()> {
         }
     }
     if let Some((name, _)) = finished.last() {
-        println!("the {profile} benchmark has run on this image already: {name}");
+        info!("the {profile} benchmark has run on this image already: {name}");
         return index::write(layout, None);
     }
 
-    // The others take minutes, and are better measured in one piece.
+    // The other profiles take minutes, and are better measured in one piece.
     for name in unfinished.iter().rev().filter(|_| profile == Profile::Full) {
-        println!("resuming the {profile} benchmark: {name}");
+        info!("resuming the {profile} benchmark: {name}");
         match measure(layout, &plan, name, pqiot_bench::resume) {
-            Err(error) if error.is::<BadPlan>() => println!("{error:#}"),
+            Err(error) if error.is::<BadPlan>() => warn!("{error:#}"),
             outcome => return outcome,
         }
     }
 
     // Numbered, because the clock may say anything.
     let name = format!("{:04}-{profile}", earlier.last().map_or(0, |(number, _)| *number) + 1);
-    println!("starting the {profile} benchmark");
+    info!("starting the {profile} benchmark");
     measure(layout, &plan, &name, pqiot_bench::run)
 }
 
-fn wait_for(listener: &Endpoint, patience: Duration) -> Result<()> {
+fn wait_for(listener: &Endpoint, timeout: Duration) -> Result<()> {
     let mut client =
         Client::new(listener.clone(), pqiot_catalogue::find(FIELD_GROUP)?, Style::Synchronous)?;
-    let deadline = Instant::now() + patience;
+    let (started, mut logged_at) = (Instant::now(), Instant::now());
     loop {
         match client.connect_once() {
-            Err(_) if Instant::now() < deadline => thread::sleep(Duration::from_secs(3)),
+            Err(error) if started.elapsed() < timeout => {
+                if logged_at.elapsed() >= WAITING_LOG_INTERVAL {
+                    info!("still waiting for the broker's benchmark listener: {error:#}");
+                    logged_at = Instant::now();
+                }
+                thread::sleep(Duration::from_secs(3));
+            }
             outcome => return outcome.map(drop),
         }
     }
 }
 
-type Way = fn(&Plan, &Path, &mut dyn FnMut(&Progress)) -> Result<Run>;
+type Runner = fn(&Plan, &Path, &mut dyn FnMut(&Progress)) -> Result<Run>;
 
-fn measure(layout: &Layout, plan: &Plan, name: &str, way: Way) -> Result<()> {
+fn measure(layout: &Layout, plan: &Plan, name: &str, runner: Runner) -> Result<()> {
     let dir = layout.results.join(name);
     let led = Led::start();
-    let mut shown = None;
-    let run = way(plan, &dir, &mut |progress: &Progress| {
-        let step = Some((progress.stage, progress.percent / 20));
-        if std::mem::replace(&mut shown, step) != step {
+    let (mut progress_log, started) = (ProgressLog::default(), Instant::now());
+    // The benchmark calls this between measurements, so nothing here runs during a timed one.
+    let run = runner(plan, &dir, &mut |progress: &Progress| {
+        let Progress { stage, stages, suite, percent, .. } = *progress;
+        if progress_log.is_due(stage, percent, started.elapsed()) {
             let text = format!(
-                "stage {} of {}, {} suite, {}%, {}",
-                progress.stage,
-                progress.stages,
-                progress.suite,
-                progress.percent,
+                "stage {stage} of {stages}, {suite} suite, {percent}%, {}",
                 progress.time_left()
             );
-            println!("benchmark: {text}");
-            led.blink(progress.stage);
+            info!("benchmark: {text}");
+            led.blink(stage);
             if let Err(error) = index::write(layout, Some(&text)) {
-                println!("{error:#}");
+                warn!("{error:#}");
             }
         }
     });
@@ -134,14 +145,14 @@ fn measure(layout: &Layout, plan: &Plan, name: &str, way: Way) -> Result<()> {
     index::write(layout, None)?;
     let run = reported?;
 
-    run.failures.iter().for_each(|failure| println!("failed: {failure}"));
-    println!("benchmark {} after {:.0} s: {name}", run.outcome, run.seconds);
+    run.failures.iter().for_each(|failure| error!("failed: {failure}"));
+    info!("benchmark {} after {:.0} s: {name}", run.outcome, run.seconds);
     ensure!(run.failures.is_empty(), "part of the benchmark failed; the report lists it");
     Ok(())
 }
 
-/// Gives a run that a power cut ended the report that it lacks.
-fn settle(dir: &Path) -> Result<Run> {
+/// Loads a run. One that a power cut ended is first marked as interrupted, and given its report.
+fn load_and_report(dir: &Path) -> Result<Run> {
     let run = Run::load(dir)?;
     if run.outcome != Outcome::Running && dir.join(pqiot_runs::REPORT).exists() {
         return Ok(run);
