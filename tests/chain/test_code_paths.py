@@ -20,11 +20,11 @@ OTHER_FAMILIES = ["ML-KEM-768", "Kyber512-90s", "sntrup653", "BIKE-L1", "Dilithi
 @pytest.mark.parametrize("algorithm", [*FROM_PROVIDER, *OTHER_FAMILIES])
 def test_callgrind_sees_the_code_that_the_label_names(tmp_path, catalogue, algorithm, portable):
     last = len(catalogue[algorithm]["implementations"]) - 1
-    subject = {"algorithm": list(catalogue).index(algorithm), "implementation": last}
+    case = {"algorithm": list(catalogue).index(algorithm), "implementation": last}
     task = {"cpu": min(os.sched_getaffinity(0)), "count_cycles": False, "method": "default"}
     done = run(
         *f"valgrind --tool=callgrind --callgrind-out-file={tmp_path}/calls".split(),
-        *["pqiot-lab", "--internal-worker", json.dumps({"Cpu": [subject, task]})],
+        *["pqiot-lab", "--internal-worker", json.dumps({"Cpu": [case, task]})],
         env={"PQIOT_PORTABLE": int(portable)},
         input="1\n",
     )

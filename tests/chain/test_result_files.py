@@ -67,24 +67,18 @@ def test_a_loss_is_refused_with_its_cause(quick, tmp_path, change, named):
     assert (folder / "report.html").read_text() == quick.report()
 
 
-def test_a_run_without_the_newer_fields_opens_whole(quick, tmp_path):
-    old = Results(shutil.copytree(quick.folder, tmp_path / "old"))
-    for part, names in [
-        ([old.run], "written"),
-        ([old.run["settings"]], "scenarios pki compared_pkis link power_sensor"),
-        ([old.run["conditions"]], "link idle_milliwatts"),
-        (old.run["algorithms"], "family"),
-        (old.run["connections"], "failed seconds"),
-    ]:
-        for record in part:
-            for name in names.split():
-                del record[name]
-    (old.folder / "run.json").write_text(json.dumps(old.run))
-    run("pqiot", "report", old.folder)
-    assert old.table("summary.csv") == quick.table("summary.csv")
-    assert (
-        "an older pqiot" in run("pqiot", "bench", "--out", old.folder, "--resume", status=2).stderr
-    )
+def test_rows_that_were_removed_on_purpose_are_accepted_without_the_checksums(quick, tmp_path):
+    copy = Results(shutil.copytree(quick.folder, tmp_path / "copy"))
+    samples = copy.folder / "samples.csv"
+    lines = samples.read_text().splitlines(keepends=True)
+    samples.write_text("".join(line for line in lines if not line.startswith("handshake,")))
+    assert 'remove "written"' in run("pqiot", "report", copy.folder, status=2).stderr
+
+    del copy.run["written"]
+    (copy.folder / "run.json").write_text(json.dumps(copy.run))
+    run("pqiot", "report", copy.folder)
+    kept = [row for row in quick.table("summary.csv") if row["suite"] != "handshake"]
+    assert copy.table("summary.csv") == kept
 
 
 @pytest.mark.parametrize("outcome", ["complete", "running"])

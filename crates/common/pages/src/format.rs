@@ -1,11 +1,11 @@
-//! Numbers for people.
+//! Formats numbers for display.
 
 /// What a stored value is divided by, and the fewest decimals that it then gets.
 #[derive(Debug, Clone, Copy)]
 pub struct Unit {
     pub name: &'static str,
     pub divisor: f64,
-    /// Whole things: a whole number of them has no decimals.
+    /// Whether the unit is a count, so that a whole number of it has no decimals.
     counted: bool,
 }
 

@@ -9,7 +9,7 @@ use crate::format::with_separators;
 
 const SIZE: (u32, u32) = (340, 180);
 const MOST_STEPS: usize = 125;
-/// As .s0 to .s3 in style.css: Okabe and Ito's, which colour-blind readers tell apart.
+/// The colours of .s0 to .s3 in style.css, from Okabe and Ito's palette, which colour-blind readers tell apart.
 const COLOURS: [RGBColor; 4] =
     [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115), RGBColor(204, 121, 167)];
 const INK: RGBColor = RGBColor(128, 128, 128); // readable on light and dark
@@ -21,7 +21,7 @@ type Axis<'a> = (Range<f64>, &'a str);
 /// Both axes start at zero.
 pub fn lines(lines: &[Line], x_title: &'static str, y_title: &'static str) -> Result<String> {
     let (x, y) = extent(lines);
-    let thinned = Vec::from_iter(lines.iter().map(|it| thin(it)));
+    let thinned = Vec::from_iter(lines.iter().map(|line| thin(line)));
     lines_within(&thinned, (0.0..x, x_title), (0.0..y * 1.05, y_title))
 }
 
@@ -32,10 +32,10 @@ pub fn dots(dots: &[Line], x_title: &str, y_title: &str) -> Result<String> {
 }
 
 fn extent(lines: &[Line]) -> (f64, f64) {
-    lines.iter().flatten().fold((1.0, 1.0), |(x, y), it| (it.0.max(x), it.1.max(y)))
+    lines.iter().flatten().fold((1.0, 1.0), |(x, y), point| (point.0.max(x), point.1.max(y)))
 }
 
-/// The lowest and the highest of the points that share a few pixels, so that no peak is lost.
+/// Keeps the lowest and the highest of the points that share a few pixels, so that no peak is lost.
 fn thin(line: &[(f64, f64)]) -> Line {
     let ends = |points: &[(f64, f64)]| {
         let by_height = |a: &usize, b: &usize| points[*a].1.total_cmp(&points[*b].1);
@@ -47,7 +47,7 @@ fn thin(line: &[(f64, f64)]) -> Line {
     line.chunks(line.len().div_ceil(MOST_STEPS).max(1)).flat_map(ends).collect()
 }
 
-/// Values up to now, which is 0. Nothing if there are too few for a line.
+/// Plots values over time, with the present at 0. Returns None if there are too few for a line.
 pub fn history(
     mut line: Line,
     x_title: &'static str,
@@ -61,7 +61,7 @@ pub fn history(
         .map(Some)
 }
 
-/// A dot for each point above zero. Both axes span whole powers of ten.
+/// Plots a dot for each point above zero. Both axes span whole powers of ten.
 pub fn log_log(dots: &[Line], x_title: &str, y_title: &str) -> Result<String> {
     let exponents = |line: &Line| {
         let positive = line.iter().filter(|&&(x, y)| x > 0.0 && y > 0.0);
@@ -78,7 +78,13 @@ pub fn log_log(dots: &[Line], x_title: &str, y_title: &str) -> Result<String> {
         true => with_separators(&10_f64.powf(exponent).to_string()),
         false => String::new(),
     };
-    draw(&dots, Mark::Dots, (axis(|it| it.0), x_title), (axis(|it| it.1), y_title), tick)
+    draw(
+        &dots,
+        Mark::Dots,
+        (axis(|point| point.0), x_title),
+        (axis(|point| point.1), y_title),
+        tick,
+    )
 }
 
 fn lines_within(lines: &[Line], x: Axis, y: Axis) -> Result<String> {
@@ -130,8 +136,9 @@ fn draw(
             let points = line.iter().copied();
             match mark {
                 Mark::Line => chart.draw_series(LineSeries::new(points, colour))?,
-                Mark::Dots => chart
-                    .draw_series(points.map(|it| Circle::new(it, 3, colour.mix(0.7).filled())))?,
+                Mark::Dots => chart.draw_series(
+                    points.map(|point| Circle::new(point, 3, colour.mix(0.7).filled())),
+                )?,
             };
         }
         area.present()?;

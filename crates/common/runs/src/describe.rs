@@ -4,7 +4,7 @@ use crate::run::{Outcome, Run};
 
 const BUSY_FROM_PERCENT: f64 = 5.0;
 
-/// What a reader must know before believing the run's figures.
+/// Returns what a reader must know before relying on the run's figures.
 pub fn warnings(run: &Run) -> Vec<String> {
     let mut warnings = Vec::new();
     if let Some(sign) = &run.machine.emulation {
@@ -17,8 +17,8 @@ pub fn warnings(run: &Run) -> Vec<String> {
     if let Some(percent @ BUSY_FROM_PERCENT..) = run.conditions.preempted_percent {
         warnings.push(format!("The machine was busy: other programs took {percent}% of the cpu suite's time. Trust its medians, and not its means."));
     }
-    if let Some(probe) = run.conditions.link.as_ref().filter(|it| !it.doubts.is_empty()) {
-        warnings.push(format!("The emulated link was not as asked for: {}. The machine may be too slow or too busy for it.", probe.doubts.join("; ")));
+    if let Some(probe) = run.conditions.link.as_ref().filter(|probe| !probe.deviations.is_empty()) {
+        warnings.push(format!("The emulated link was not as asked for: {}. The machine may be too slow or too busy for it.", probe.deviations.join("; ")));
     }
     match run.outcome {
         Outcome::Interrupted => warnings.push("This run was interrupted. It shows what was measured until then.".to_owned()),
@@ -28,7 +28,7 @@ pub fn warnings(run: &Run) -> Vec<String> {
     warnings
 }
 
-/// The run's machine in a few words.
+/// Returns a short name for the run's machine.
 pub fn machine_name(run: &Run) -> String {
     let machine = &run.machine;
     let name = machine.board.as_ref().or(machine.cpu.as_ref()).unwrap_or(&machine.architecture);

@@ -1,17 +1,17 @@
 //! A benchmark run as both sides know it: run.json, and the upload that takes a run from a gateway
 //! to the collector (see docs/lab/results.md). Samples and statistics are in `pqiot-results`.
 
+mod checksum;
 mod describe;
 mod folder;
 mod keyword;
 mod run;
 mod scenario;
-mod tally;
 mod upload;
 
+pub use checksum::RowChecksum;
 pub use describe::{machine_name, warnings};
 pub use folder::{read_file, CAPTURE, CURVES, FILES, REPORT, RUN, SAMPLES, SUMMARY};
 pub use run::*;
 pub use scenario::{Method, Scenario};
-pub use tally::Tally;
 pub use upload::{BenchmarkUpload, Figure};

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    checksum::RowChecksum,
     keyword::keyword,
     scenario::{Method, Scenario},
-    tally::Tally,
 };
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -28,7 +28,7 @@ keyword!(Outcome {
     /// Still going, or ended without warning.
     Running,
     Complete,
-    /// Went to the end, with failures.
+    /// Ran to the end, with failures.
     Failed,
     Interrupted,
 });
@@ -50,21 +50,23 @@ pub struct Run {
     pub connections: Vec<Connections>,
     pub failures: Vec<Failure>,
     pub notes: Vec<String>,
-    #[serde(default)]
+    /// The user may remove this, to have files accepted whose rows were deleted on purpose.
     pub written: Option<Written>,
 }
 
 impl Run {
     pub fn connections_of(&self, algorithm: &str, scenario: &Scenario) -> Option<&Connections> {
-        self.connections.iter().find(|it| it.algorithm == algorithm && it.scenario == *scenario)
+        self.connections
+            .iter()
+            .find(|known| known.algorithm == algorithm && known.scenario == *scenario)
     }
 
-    /// Adds them, or replaces those of the same algorithm and scenario.
+    /// Adds `new`, or replaces the entry of the same algorithm and scenario.
     pub fn set_connections(&mut self, new: Connections) {
         match self
             .connections
             .iter_mut()
-            .find(|it| it.algorithm == new.algorithm && it.scenario == new.scenario)
+            .find(|old| old.algorithm == new.algorithm && old.scenario == new.scenario)
         {
             Some(old) => *old = new,
             None => self.connections.push(new),
@@ -75,9 +77,9 @@ impl Run {
 /// What the run's other files held when this was saved.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Written {
-    pub samples: Tally,
-    pub curves: Tally,
-    /// To the end of the last capture that was finished.
+    pub samples: RowChecksum,
+    pub curves: RowChecksum,
+    /// The capture file's length at the end of the last finished capture.
     pub capture_bytes: u64,
 }
 
@@ -91,7 +93,7 @@ pub struct Machine {
     pub os: Option<String>,
     /// The build of the pqiot image, if it ran on one.
     pub image: Option<String>,
-    /// The sign that gave an emulator away.
+    /// How emulation was detected, if it was.
     pub emulation: Option<String>,
     /// Under a hypervisor the code runs at full speed, but may share its core.
     pub virtual_machine: bool,
@@ -107,23 +109,18 @@ pub struct Settings {
     pub connection_cap_seconds: Option<f64>,
     pub portable: bool,
     pub broker: Option<String>,
-    #[serde(default)]
     pub scenarios: Vec<Method>,
-    /// Of the suite's own broker.
-    #[serde(default)]
+    /// The certificates of the suite's own broker.
     pub pki: Option<String>,
-    #[serde(default)]
     pub compared_pkis: Vec<String>,
-    #[serde(default)]
     pub link: Option<Link>,
-    #[serde(default)]
     pub power_sensor: Option<String>,
 }
 
 /// An emulated link. Each figure holds in each direction.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Link {
-    /// As `--link` takes it.
+    /// The text that was given to `--link`.
     pub name: String,
     pub bits_per_second: Option<u64>,
     pub delay_ms: f64,
@@ -142,8 +139,9 @@ pub struct Probe {
     pub loss_percent: f64,
     /// Whether the kernel took the seed.
     pub seeded: bool,
-    /// Where it is not what was asked for.
-    pub doubts: Vec<String>,
+    /// The ways in which the link differs from what was asked for.
+    #[serde(rename = "doubts")]
+    pub deviations: Vec<String>,
 }
 
 /// A field is null where the machine has no sensor for it.
@@ -160,10 +158,8 @@ pub struct Conditions {
     /// How much of the cpu suite's time other programs took from that core.
     pub preempted_percent: Option<f64>,
     pub clock_synchronised: bool,
-    #[serde(default)]
     pub link: Option<Probe>,
     /// What the board drew at rest, by the power sensor.
-    #[serde(default)]
     pub idle_milliwatts: Option<f64>,
 }
 
@@ -177,11 +173,10 @@ pub struct Range {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AlgorithmFacts {
     pub name: String,
-    #[serde(default)]
     pub family: String,
     pub kind: String,
     pub status: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub caveat: Option<String>,
     pub nist_level: u8,
     pub specification: String,
@@ -196,13 +191,13 @@ pub struct AlgorithmFacts {
 }
 
 impl AlgorithmFacts {
-    /// Post-quantum, and with nothing known against it when the run was made.
+    /// Returns true if it is post-quantum, with nothing known against it when the run was made.
     pub fn is_sound(&self) -> bool {
         matches!(&*self.status, "standard" | "research") && self.caveat.is_none()
     }
 }
 
-/// What one algorithm's connections in one scenario went over.
+/// The link and the TLS parameters of one algorithm's connections in one scenario.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Connections {
     pub algorithm: String,
@@ -215,14 +210,12 @@ pub struct Connections {
     pub group: String,
     pub cipher: String,
     /// Attempts that an emulated link made fail. They have no samples.
-    #[serde(default)]
     pub failed: u32,
-    /// What they used of the cap.
-    #[serde(default)]
+    /// The time that the connections used of their cap.
     pub seconds: f64,
 }
 
-/// Without an algorithm, it is the whole suite's.
+/// The failure of one series or, if it names no algorithm, of a whole suite.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Failure {
     pub suite: Suite,
@@ -238,7 +231,8 @@ impl std::fmt::Display for Failure {
         for part in [&self.algorithm, &self.implementation].into_iter().flatten() {
             write!(f, ", {part}")?;
         }
-        if let Some(scenario) = self.scenario.as_ref().filter(|&it| *it != Scenario::DEFAULT) {
+        if let Some(scenario) = self.scenario.as_ref().filter(|&named| *named != Scenario::DEFAULT)
+        {
             write!(f, ", {scenario}")?;
         }
         write!(f, ": {}", self.reason)

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::keyword::keyword;
 
 keyword!(Method {
-    /// pqiot's own.
+    /// pqiot's own method.
     Default,
-    /// The first paper's: synchronous connect, default settings, the whole conversation.
+    /// As in Septien-Hernandez et al. (2022): synchronous connect, defaults, the whole conversation.
     AsPublished,
     /// A connection that resumes the one before it.
     Resumed,
@@ -27,7 +27,7 @@ keyword!(Method {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Scenario {
-    /// Without one, the run's own.
+    /// None stands for the run's own PKI.
     pub pki: Option<String>,
     pub method: Method,
 }

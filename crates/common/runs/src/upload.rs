@@ -12,9 +12,9 @@ const VERSION: u32 = 1;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct BenchmarkUpload {
     version: u32,
-    /// Its start and its length, which stay the same if the report is made again.
+    /// The run's start and duration, which stay the same if the report is made again.
     pub id: String,
-    /// That of its folder.
+    /// The name of the run's folder.
     pub name: String,
     pub run: Run,
     /// The text of summary.csv.
@@ -50,7 +50,7 @@ pub struct Figure {
 impl BenchmarkUpload {
     pub const LARGEST: usize = 1 << 20;
 
-    /// Nothing while the run goes on.
+    /// Makes the upload for the run in `dir`. Returns None while the run has not finished.
     pub fn pack(dir: &Path) -> Result<Option<Self>> {
         if !dir.join(REPORT).exists() {
             return Ok(None);
@@ -61,17 +61,18 @@ impl BenchmarkUpload {
         let id = format!("{}+{}", run.started, run.seconds);
         let name = dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let is_over = run.outcome != Outcome::Running;
-        let mut parcel = Self { version: VERSION, id, name, run, summary };
-        if serde_json::to_vec(&parcel)?.len() > Self::LARGEST {
-            parcel.keep_the_headlines();
+        let mut upload = Self { version: VERSION, id, name, run, summary };
+        if serde_json::to_vec(&upload)?.len() > Self::LARGEST {
+            upload.keep_main_metrics();
         }
-        Ok(is_over.then_some(parcel))
+        Ok(is_over.then_some(upload))
     }
 
-    /// The full profile's whole summary is more than a broker takes.
-    fn keep_the_headlines(&mut self) {
+    /// Shortens the summary, since the full profile's is larger than a broker accepts.
+    fn keep_main_metrics(&mut self) {
         const KEPT: [&str; 5] = ["metric", "time", "peak_memory", "bytes", "energy"];
-        let is_kept = |line: &&str| line.split(',').nth(5).is_some_and(|it| KEPT.contains(&it));
+        let is_kept =
+            |line: &&str| line.split(',').nth(5).is_some_and(|metric| KEPT.contains(&metric));
         self.summary = self.summary.split_inclusive('\n').filter(is_kept).collect();
         self.run.notes.push(
             "Only times, memory, bytes and energy were sent. The rest is on the gateway."
@@ -79,7 +80,7 @@ impl BenchmarkUpload {
         );
     }
 
-    /// Only what `from_json` takes.
+    /// Serialises the upload. Fails if `from_json` would refuse it.
     pub fn to_json(&self) -> Result<Vec<u8>> {
         let json = serde_json::to_vec(self)?;
         Self::from_json(&json).map(|_| json)
@@ -87,13 +88,13 @@ impl BenchmarkUpload {
 
     pub fn from_json(payload: &[u8]) -> Result<Self> {
         ensure!(payload.len() <= Self::LARGEST, "it is larger than 1 MiB");
-        let parcel: Self = serde_json::from_slice(payload).ok().context("it is not a benchmark")?;
+        let upload: Self = serde_json::from_slice(payload).ok().context("it is not a benchmark")?;
         ensure!(
-            (parcel.version, parcel.run.format_version) == (VERSION, FORMAT_VERSION),
+            (upload.version, upload.run.format_version) == (VERSION, FORMAT_VERSION),
             "it is of a version that this pqiot does not read"
         );
-        ensure!((1..=64).contains(&parcel.id.len()), "its id is not 1 to 64 bytes long");
-        parcel.figures().map(|_| parcel)
+        ensure!((1..=64).contains(&upload.id.len()), "its id is not 1 to 64 bytes long");
+        upload.figures().map(|_| upload)
     }
 
     pub fn figures(&self) -> Result<Vec<Figure>> {

@@ -12,8 +12,8 @@ use rustix::thread::{sched_getaffinity, CpuSet};
 
 use crate::machine::read;
 
-/// Where a Pi 3B+'s firmware drops from 1.4 to 1.2 GHz, and any Pi's throttles, unseen by
-/// mainline Linux.
+/// The temperatures at which a Pi 3B+'s firmware drops from 1.4 to 1.2 GHz, and any Pi's
+/// throttles. Mainline Linux reports neither.
 const PI_3B_PLUS_LIMIT: f64 = 60.0;
 const PI_LIMIT: f64 = 80.0;
 
@@ -22,13 +22,13 @@ pub struct Monitor {
     sys: PathBuf,
     hot_from: Option<f64>,
     first_throttle_count: Option<f64>,
-    looked: Instant,
+    sampled_at: Instant,
 }
 
 impl Monitor {
     /// `earlier` is what the run had seen before it was resumed.
     pub fn new(machine: &Machine, earlier: Option<Conditions>) -> Result<Self> {
-        // The last one, because interrupts tend to go to the first.
+        // The last CPU is chosen, because interrupts tend to go to the first.
         let allowed = sched_getaffinity(None)?;
         let pinned_cpu =
             (0..CpuSet::MAX_CPU).rfind(|&cpu| allowed.is_set(cpu)).context("no CPU is allowed")?;
@@ -62,20 +62,20 @@ impl Monitor {
             sys: sys.to_owned(),
             hot_from,
             first_throttle_count: None,
-            looked: Instant::now(),
+            sampled_at: Instant::now(),
         };
-        monitor.look();
+        monitor.sample();
         monitor
     }
 
-    pub fn look_now_and_then(&mut self) {
-        if self.looked.elapsed() > Duration::from_secs(1) {
-            self.look();
+    pub fn sample_if_due(&mut self) {
+        if self.sampled_at.elapsed() > Duration::from_secs(1) {
+            self.sample();
         }
     }
 
-    fn look(&mut self) {
-        self.looked = Instant::now();
+    fn sample(&mut self) {
+        self.sampled_at = Instant::now();
         let cpu = self.sys.join(format!("devices/system/cpu/cpu{}", self.conditions.pinned_cpu));
         self.conditions.governor = read(cpu.join("cpufreq/scaling_governor"));
         widen(
@@ -86,15 +86,15 @@ impl Monitor {
         let zones = self
             .devices("class/thermal", "type", &["cpu", "x86_pkg_temp"])
             .into_iter()
-            .map(|it| it.join("temp"));
+            .map(|zone| zone.join("temp"));
         let chips = self
             .devices("class/hwmon", "name", &["coretemp", "k10temp"])
             .into_iter()
-            .map(|it| it.join("temp1_input"));
+            .map(|chip| chip.join("temp1_input"));
         let temperature = zones.chain(chips).filter_map(thousandths).reduce(f64::max);
         widen(&mut self.conditions.temperature_celsius, temperature);
         if let Some((now, limit)) = temperature.zip(self.hot_from) {
-            self.sign(
+            self.record_throttling(
                 now >= limit,
                 &format!("the chip reached {limit} °C, where its firmware lowers the clock"),
             );
@@ -102,22 +102,25 @@ impl Monitor {
 
         for supply in self.devices("class/hwmon", "name", &["rpi_volt"]) {
             if let Some(alarm) = number(supply.join("in0_lcrit_alarm")) {
-                self.sign(alarm > 0.0, "the supply voltage was too low");
+                self.record_throttling(alarm > 0.0, "the supply voltage was too low");
             }
         }
         for cooler in self.devices("class/thermal", "type", &["cpufreq", "Processor"]) {
             if let Some(state) = number(cooler.join("cur_state")) {
-                self.sign(state > 0.0, "the kernel lowered the clock to cool the processor");
+                self.record_throttling(
+                    state > 0.0,
+                    "the kernel lowered the clock to cool the processor",
+                );
             }
         }
         if let Some(count) = number(cpu.join("thermal_throttle/core_throttle_count")) {
             let first = *self.first_throttle_count.get_or_insert(count);
-            self.sign(count > first, "the processor counted thermal throttling");
+            self.record_throttling(count > first, "the processor counted thermal throttling");
         }
     }
 
-    /// A sensor has spoken, so `throttled` is no longer unknown.
-    fn sign(&mut self, seen: bool, what: &str) {
+    /// Records one sensor's reading. After the first, `throttled` is no longer unknown.
+    fn record_throttling(&mut self, seen: bool, what: &str) {
         let signs = &mut self.conditions.throttling;
         if seen && !signs.iter().any(|sign| sign == what) {
             signs.push(what.to_owned());
@@ -130,7 +133,7 @@ impl Monitor {
         let all = fs::read_dir(self.sys.join(class)).into_iter().flatten().flatten();
         let is_wanted = |path: &PathBuf| {
             read(path.join(attribute))
-                .is_some_and(|kind| kinds.iter().any(|it| kind.starts_with(it)))
+                .is_some_and(|kind| kinds.iter().any(|prefix| kind.starts_with(prefix)))
         };
         all.map(|entry| entry.path()).filter(is_wanted).collect()
     }
@@ -195,7 +198,7 @@ mod tests {
             assert_eq!(monitor.conditions.throttled, Some(false));
             for files in [&[trouble][..], &calm] {
                 write(sys.path(), files);
-                monitor.look();
+                monitor.sample();
             }
             let seen = monitor.conditions;
             assert_eq!(seen.throttled, Some(true));

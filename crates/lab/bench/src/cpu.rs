@@ -15,39 +15,33 @@ use rustix::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    case::Case,
+    job::{CpuTask, Job},
+    scheduler::Scheduler,
     session::Session,
-    subject::Subject,
-    turns::Field,
-    worker::{self, Job, Worker},
+    worker::{self, Worker},
 };
 
 const WARM_UP: Duration = Duration::from_millis(50);
-/// One such round is warm-up enough.
+/// A round that takes longer than this is enough of a warm-up.
 const SLOW_ROUND: Duration = Duration::from_millis(500);
-const LONGEST_TURN: Duration = Duration::from_millis(50);
-/// A round shorter than this would feel the caches that the previous worker left.
+const MAX_BATCH_TIME: Duration = Duration::from_millis(50);
+/// A round shorter than this is affected by what the previous worker left in the caches.
 const CACHE_SENSITIVE: Duration = Duration::from_millis(20);
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Task {
-    cpu: usize,
-    count_cycles: bool,
-    method: Method,
-}
-
-impl Task {
-    fn operations(self, subject: Subject) -> Vec<Operation> {
+impl CpuTask {
+    fn operations(self, case: Case) -> Vec<Operation> {
         match self.method {
             Method::KemAead => Sealing::OPERATIONS.into(),
-            _ => subject.algorithm().operations().into(),
+            _ => case.algorithm().operations().into(),
         }
     }
 
-    fn workload(self, subject: Subject) -> Result<Box<dyn Workload>> {
+    fn workload(self, case: Case) -> Result<Box<dyn Workload>> {
         if self.method != Method::KemAead {
-            return subject.workload();
+            return case.workload();
         }
-        Ok(Box::new(Sealing::new(Exchange::new(subject.algorithm(), subject.implementation())?)?))
+        Ok(Box::new(Sealing::new(Exchange::new(case.algorithm(), case.implementation())?)?))
     }
 }
 
@@ -57,48 +51,50 @@ struct Cost {
     cycles: Option<u64>,
 }
 
-/// The operations, each on the output of the one before.
+/// The cost of each operation, which runs on the output of the one before.
 type Round = Vec<Cost>;
 
 #[derive(Serialize, Deserialize)]
-struct Turn {
+struct Batch {
     rounds: Vec<Round>,
     took: Duration,
-    /// The part of that in which the worker had the core.
+    /// The worker's CPU time during `took`.
     ran: Duration,
 }
 
 pub fn measure(session: &mut Session, method: Method) -> Result<()> {
     let (cpu, count_cycles) = (session.conditions().pinned_cpu, can_count_cycles(session));
-    let (task, quota) = (Task { cpu, count_cycles, method }, session.plan.operations);
-    let mut field = Field::enter(session, quota, |session, subject, _| {
-        Worker::start(Worker::command()?, &Job::Cpu(subject, task), session)
+    let (task, quota) = (CpuTask { cpu, count_cycles, method }, session.plan.operations);
+    let launcher = session.launcher();
+    let mut scheduler = Scheduler::start(session, quota, |case, _| {
+        launcher.start(Worker::command()?, &Job::Cpu(case, task))
     })?;
 
     let (mut took, mut ran) = (Duration::ZERO, Duration::ZERO);
-    field.take_turns(session, Duration::MAX, |session, it| {
-        let wanted = (quota.samples / 10).clamp(1, 10).min(quota.samples - it.standing.samples);
+    scheduler.run_round_robin(session, Duration::MAX, |session, active| {
+        let wanted = (quota.samples / 10).clamp(1, 10).min(quota.samples - active.state.samples);
         let mut samples = Vec::new();
-        let turn: Turn = it.worker.ask(&wanted)?;
-        (took, ran) = (took + turn.took, ran + turn.ran);
-        for round in turn.rounds {
+        let batch: Batch = active.worker.ask(&wanted)?;
+        (took, ran) = (took + batch.took, ran + batch.ran);
+        for round in batch.rounds {
             for (operation, cost) in
-                task.operations(it.subject).into_iter().map(<&str>::from).zip(round)
+                task.operations(active.case).into_iter().map(<&str>::from).zip(round)
             {
-                let sample =
-                    |metric, value| it.series.sample(operation, metric, it.standing.samples, value);
+                let sample = |metric, value| {
+                    active.series.sample(operation, metric, active.state.samples, value)
+                };
                 samples.push(sample(Metric::Time, cost.nanoseconds));
                 samples.extend(cost.cycles.map(|cycles| sample(Metric::Cycles, cycles)));
-                it.standing.spend(operation, Duration::from_nanos(cost.nanoseconds));
+                active.state.spend(operation, Duration::from_nanos(cost.nanoseconds));
             }
-            it.standing.samples += 1;
+            active.state.samples += 1;
         }
-        if let Some(round) = it.standing.mean_round().filter(|_| method == Method::Default) {
-            session.forecast.learn(it.subject, round);
+        if let Some(round) = active.state.mean_round().filter(|_| method == Method::Default) {
+            session.forecast.learn(active.case, round);
         }
         Ok(samples)
     })?;
-    // The worst of the run's parts stands for it.
+    // The run reports the worst of its stages.
     let lost = (!took.is_zero()).then(|| took.saturating_sub(ran).div_duration_f64(took));
     let worst = &mut session.conditions().preempted_percent;
     *worst = lost
@@ -110,14 +106,14 @@ pub fn measure(session: &mut Session, method: Method) -> Result<()> {
 }
 
 fn can_count_cycles(session: &mut Session) -> bool {
-    let obstacle = match session.conditions().emulated {
+    let reason = match session.conditions().emulated {
         true => Some("an emulator's counter only rescales time".to_owned()),
         false => cycle_counter().err().map(|error| format!("{error:#}")),
     };
-    if let Some(obstacle) = &obstacle {
-        session.note(format!("Cycles are absent: {obstacle}."));
+    if let Some(reason) = &reason {
+        session.note(format!("Cycles are absent: {reason}."));
     }
-    obstacle.is_none()
+    reason.is_none()
 }
 
 /// Counts this thread's cycles in user space.
@@ -142,12 +138,12 @@ pub fn pin_to(cpu: usize) -> Result<()> {
     sched_setaffinity(None, &cpus).context("cannot pin the process to one CPU")
 }
 
-/// The worker's side.
-pub fn serve(subject: Subject, task: Task) -> Result<()> {
+/// Runs in the worker: times one batch of rounds for each request.
+pub fn serve(case: Case, task: CpuTask) -> Result<()> {
     pin_to(task.cpu)?;
     let mut bench = Bench {
-        operations: task.operations(subject),
-        workload: task.workload(subject)?,
+        operations: task.operations(case),
+        workload: task.workload(case)?,
         counter: task.count_cycles.then(cycle_counter).transpose()?,
     };
     let mut round_takes = None;
@@ -157,18 +153,18 @@ pub fn serve(subject: Subject, task: Task) -> Result<()> {
             Some(time) if time < CACHE_SENSITIVE => _ = bench.round()?,
             Some(_) => {}
         }
-        let (started, ran_before) = (Instant::now(), time_on_the_core()?);
+        let (started, ran_before) = (Instant::now(), thread_cpu_time()?);
         let mut rounds = vec![bench.round()?];
-        while rounds.len() < wanted && started.elapsed() < LONGEST_TURN {
+        while rounds.len() < wanted && started.elapsed() < MAX_BATCH_TIME {
             rounds.push(bench.round()?);
         }
-        let ran = time_on_the_core()? - ran_before;
-        worker::reply(&Turn { rounds, took: started.elapsed(), ran })?;
+        let ran = thread_cpu_time()? - ran_before;
+        worker::reply(&Batch { rounds, took: started.elapsed(), ran })?;
     }
     Ok(())
 }
 
-fn time_on_the_core() -> Result<Duration> {
+fn thread_cpu_time() -> Result<Duration> {
     Ok(clock_gettime(ClockId::ThreadCPUTime).try_into()?)
 }
 

@@ -1,4 +1,4 @@
-//! Guesses how long the stages still to come will take. No result depends on it.
+//! Estimates how long the stages still to come will take. No result depends on it.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -6,55 +6,60 @@ use pqiot_catalogue::{Algorithm, Kind};
 use pqiot_results::Series;
 use pqiot_runs::{Method, Suite};
 
-use crate::{energy, link, plan::Stage, profiles::Quota, subject::Subject, Plan};
+use crate::{
+    case::Case,
+    link,
+    plan::Stage,
+    profiles::{Quota, ENERGY_WINDOW},
+    Plan,
+};
 
-/// Until the cpu suite has timed it.
-const USUAL_ROUND: Duration = Duration::from_millis(2);
+/// The time assumed for a round until the cpu suite has timed it.
+const DEFAULT_ROUND: Duration = Duration::from_millis(2);
 /// A check, a warm-up and the measurement, each many times slower under massif.
 const ROUNDS_UNDER_MASSIF: u32 = 60;
-const STARTING_MASSIF: Duration = Duration::from_secs(1);
-const PAHOS_WAITS: Duration = Duration::from_millis(100);
-/// Of a connection without keys and signatures.
+const MASSIF_STARTUP: Duration = Duration::from_secs(1);
+const PAHO_POLLING: Duration = Duration::from_millis(100);
+/// The bytes of a connection without keys and signatures.
 const OTHER_BYTES: usize = 3000;
-/// TCP, TLS, MQTT and the closing, and the pause after them.
+/// One each for TCP, TLS, MQTT, the close, and the pause after it.
 const ROUND_TRIPS: u32 = 5;
 
 #[derive(Default)]
 pub struct Forecast {
-    rounds: HashMap<Subject, Duration>,
+    rounds: HashMap<Case, Duration>,
 }
 
 impl Forecast {
-    /// `round` is the time of its three operations.
-    pub fn learn(&mut self, subject: Subject, round: Duration) {
-        self.rounds.insert(subject, round);
+    /// Records `round`, the measured time of the three operations of `case`.
+    pub fn learn(&mut self, case: Case, round: Duration) {
+        self.rounds.insert(case, round);
     }
 
     pub fn stage(&self, plan: &Plan, stage: Stage) -> Duration {
-        plan.entrants(stage)
-            .iter()
-            .map(|(subject, series)| self.series(plan, *subject, series))
-            .sum()
+        plan.cases(stage).iter().map(|(case, series)| self.series(plan, *case, series)).sum()
     }
 
-    pub fn series(&self, plan: &Plan, subject: Subject, series: &Series) -> Duration {
-        let round = self.rounds.get(&subject).copied().unwrap_or(USUAL_ROUND);
+    pub fn series(&self, plan: &Plan, case: Case, series: &Series) -> Duration {
+        let round = self.rounds.get(&case).copied().unwrap_or(DEFAULT_ROUND);
         let within = |quota: Quota, each: Duration| {
             let whole = each * quota.samples;
             quota.cap.map_or(whole, |cap| whole.min(cap.max(each * 3)))
         };
         match (series.suite, series.scenario.method) {
-            (Suite::Cpu, Method::Energy) => within(energy::quota(plan), energy::WINDOW * 3 + round),
+            (Suite::Cpu, Method::Energy) => within(plan.energy_quota(), ENERGY_WINDOW * 3 + round),
             (Suite::Cpu, _) => within(plan.operations, round),
-            (Suite::Memory, _) => STARTING_MASSIF + round * ROUNDS_UNDER_MASSIF,
+            (Suite::Memory, _) => MASSIF_STARTUP + round * ROUNDS_UNDER_MASSIF,
             (Suite::Handshake, _) => {
                 let pki = plan.pki_of(series).into_iter();
-                let parties = pki.flat_map(|it| [it.ca, it.server].into_iter().chain(it.client));
-                let keys = bytes(subject.algorithm()) + 2 * parties.map(bytes).sum::<usize>();
-                let on_the_link = plan.link.as_ref().map_or(Duration::ZERO, |it| {
-                    link::round_trip(it) * ROUND_TRIPS + link::time_to_send(it, OTHER_BYTES + keys)
+                let parties =
+                    pki.flat_map(|pki| [pki.ca, pki.server].into_iter().chain(pki.client));
+                let keys = bytes(case.algorithm()) + 2 * parties.map(bytes).sum::<usize>();
+                let on_the_link = plan.link.as_ref().map_or(Duration::ZERO, |emulated| {
+                    link::round_trip(emulated) * ROUND_TRIPS
+                        + link::time_to_send(emulated, OTHER_BYTES + keys)
                 });
-                within(plan.connections, PAHOS_WAITS + round + on_the_link)
+                within(plan.connections, PAHO_POLLING + round + on_the_link)
             }
         }
     }

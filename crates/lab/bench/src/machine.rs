@@ -1,4 +1,4 @@
-//! What this computer is, and whether it is what it seems.
+//! Describes this computer, and detects emulation.
 
 use std::{fs, path::Path};
 
@@ -22,12 +22,12 @@ fn cpuinfo(name: &str) -> Option<String> {
 }
 
 fn has_flag(list: &str, flag: &str) -> bool {
-    cpuinfo(list).is_some_and(|flags| flags.split(' ').any(|it| it == flag))
+    cpuinfo(list).is_some_and(|flags| flags.split(' ').any(|present| present == flag))
 }
 
 pub fn describe() -> Machine {
     let compatible = read("/sys/firmware/devicetree/base/compatible").unwrap_or_default();
-    let signs = Signs {
+    let hints = EmulationHints {
         program_architecture: std::env::consts::ARCH,
         kernel_architecture: read("/proc/sys/kernel/arch"),
         compatible: &compatible,
@@ -43,7 +43,7 @@ pub fn describe() -> Machine {
         kernel: rustix::system::uname().release().to_string_lossy().into_owned(),
         os: pqiot_os::os_release("/".as_ref(), "PRETTY_NAME"),
         image: pqiot_os::image_build(),
-        emulation: signs.emulation().map(str::to_owned),
+        emulation: hints.emulation().map(str::to_owned),
         virtual_machine: has_flag("flags", "hypervisor"),
     }
 }
@@ -70,7 +70,7 @@ fn hypervisor() -> String {
     String::new()
 }
 
-struct Signs<'a> {
+struct EmulationHints<'a> {
     program_architecture: &'a str,
     kernel_architecture: Option<String>,
     compatible: &'a str,
@@ -78,11 +78,15 @@ struct Signs<'a> {
     hypervisor: String,
 }
 
-impl Signs<'_> {
+impl EmulationHints<'_> {
     fn emulation(&self) -> Option<&'static str> {
         let is_pi_3_or_4 =
             ["brcm,bcm2837", "brcm,bcm2711"].iter().any(|chip| self.compatible.contains(chip));
-        if self.kernel_architecture.as_ref().is_some_and(|it| it != self.program_architecture) {
+        if self
+            .kernel_architecture
+            .as_ref()
+            .is_some_and(|kernel| kernel != self.program_architecture)
+        {
             Some("the kernel is for another processor than the program")
         } else if self.hypervisor.starts_with("TCG") {
             Some("the processor names QEMU's TCG as its hypervisor")
@@ -103,7 +107,7 @@ mod tests {
 
     #[test]
     fn a_real_pi_is_told_from_qemus() {
-        let pi = |has_arm_aes| Signs {
+        let pi = |has_arm_aes| EmulationHints {
             program_architecture: "aarch64",
             kernel_architecture: Some("aarch64".to_owned()),
             compatible: "raspberrypi,3-model-b-plus brcm,bcm2837",
@@ -112,10 +116,13 @@ mod tests {
         };
         assert_eq!(pi(false).emulation(), None);
         assert!(pi(true).emulation().is_some());
-        let pi_5 = Signs { compatible: "raspberrypi,5-model-b brcm,bcm2712", ..pi(true) };
+        let pi_5 = EmulationHints { compatible: "raspberrypi,5-model-b brcm,bcm2712", ..pi(true) };
         assert_eq!(pi_5.emulation(), None);
-        let user_mode =
-            Signs { kernel_architecture: Some("x86_64".to_owned()), compatible: "", ..pi(true) };
+        let user_mode = EmulationHints {
+            kernel_architecture: Some("x86_64".to_owned()),
+            compatible: "",
+            ..pi(true)
+        };
         assert!(user_mode.emulation().is_some());
     }
 }

@@ -11,44 +11,42 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use pqiot_os::process as programs;
+use pqiot_os::process;
 use rustix::{
     fs::{Mode, OFlags},
     process::{getegid, geteuid},
     thread::{move_into_link_name_space, unshare_unsafe, LinkNameSpaceType as Kind, UnshareFlags},
 };
 
-/// The descriptors keep it alive; it goes when they do. The user namespace, if any, is first.
+/// A namespace that lives as long as these descriptors do. The user namespace, if any, is first.
 pub struct Namespace(Arc<[(File, Kind)]>);
 
 impl Namespace {
     pub fn new() -> Result<Self> {
-        Self::open(programs::command("cat"), false, false).or_else(|_| Self::open(programs::command("cat"), true, true)).context(
+        Self::open(process::command("cat"), false, false).or_else(|_| Self::open(process::command("cat"), true, true)).context(
             "cannot make a network namespace; run as root, allow unprivileged user namespaces, or use --broker",
         )
     }
 
-    /// Another, in the same user namespace, so that the two can be joined.
+    /// Makes another network namespace in the same user namespace, so that the two can be joined.
     pub fn sibling(&self) -> Result<Self> {
-        Self::open(self.admit(programs::command("cat")), false, self.0.len() > 1)
+        Self::open(self.enter(process::command("cat")), false, self.0.len() > 1)
     }
 
     /// Runs a program inside, with `arguments` split at spaces.
     pub fn run(&self, program: &str, arguments: &str) -> Result<String> {
-        programs::output_of(
-            self.admit(programs::command(program)).args(arguments.split_whitespace()),
-        )
+        process::output_of(self.enter(process::command(program)).args(arguments.split_whitespace()))
     }
 
-    /// With offloads on, a capture would show a whole flight as one impossibly large packet.
+    /// Brings `interface` up without offloads. With them, a capture would show a whole flight as one impossibly large packet.
     pub fn bring_up(&self, interface: &str, mtu: u16) -> Result<()> {
         self.run("ip", &format!("link set {interface} mtu {mtu} up"))?;
         self.run("ethtool", &format!("-K {interface} tso off gso off gro off")).map(drop)
     }
 
-    /// Lays a virtual cable from our new `interface` to the other's new `theirs`.
-    pub fn join(&self, interface: &str, other: &Self, theirs: &str) -> Result<()> {
-        let mut ip = self.admit(programs::command("ip"));
+    /// Makes a veth pair, with `interface` in this namespace and `peer` in `other`.
+    pub fn join(&self, interface: &str, other: &Self, peer: &str) -> Result<()> {
+        let mut ip = self.enter(process::command("ip"));
         ip.args([
             "link",
             "add",
@@ -57,22 +55,22 @@ impl Namespace {
             "veth",
             "peer",
             "name",
-            theirs,
+            peer,
             "netns",
             "/proc/self/fd/0",
         ]);
         let (network, _) = other.0.last().expect("it has a network namespace");
-        programs::output_of(ip.stdin(network.try_clone()?)).map(drop)
+        process::output_of(ip.stdin(network.try_clone()?)).map(drop)
     }
 
-    /// Sets one of its switches in /proc/sys/net.
-    pub fn set(&self, switch: &'static CStr, on: bool) -> Result<()> {
-        let mut setter = self.admit(programs::command("cat"));
+    /// Sets a boolean sysctl under /proc/sys/net in the namespace.
+    pub fn set(&self, sysctl: &'static CStr, on: bool) -> Result<()> {
+        let mut setter = self.enter(process::command("cat"));
         // SAFETY: the closure only makes system calls.
         unsafe {
-            setter.pre_exec(move || Ok(write(switch, if on { "1" } else { "0" }).map(drop)?))
+            setter.pre_exec(move || Ok(write(sysctl, if on { "1" } else { "0" }).map(drop)?))
         };
-        setter.status().map(drop).with_context(|| format!("cannot write {switch:?} in a namespace"))
+        setter.status().map(drop).with_context(|| format!("cannot write {sysctl:?} in a namespace"))
     }
 
     /// Has a `cat` make the namespaces, and holds on to them when it has gone. An ordinary
@@ -104,7 +102,7 @@ impl Namespace {
     }
 
     /// Makes the command run inside.
-    pub fn admit(&self, mut command: Command) -> Command {
+    pub fn enter(&self, mut command: Command) -> Command {
         let files = self.0.clone();
         // SAFETY: the closure only makes system calls, on descriptors that it owns. It names
         // each kind, because systemd's RestrictNamespaces refuses "any".

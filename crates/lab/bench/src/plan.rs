@@ -10,8 +10,8 @@ use pqiot_results::Series;
 use pqiot_runs::{Link, Method, Profile, Run, Scenario, Settings, Suite};
 
 use crate::{
-    profiles::{self, Quota, GROUP_OF_THE_PKIS},
-    subject::Subject,
+    case::Case,
+    profiles::{self, Quota, MAX_ENERGY_WINDOWS, PKI_COMPARISON_GROUP},
     Sensor,
 };
 
@@ -26,13 +26,13 @@ pub struct Plan {
     pub algorithms: Vec<&'static Algorithm>,
     pub portable: bool,
     pub target: Target,
-    /// Each is measured with one group, besides the target's own with every group.
+    /// PKIs that are each measured with one group. The target's own is measured with every group.
     compared_pkis: Vec<Pki>,
     pub link: Option<Link>,
     pub sensor: Option<Sensor>,
-    /// For the report.
+    /// Notes for the report.
     pub notes: Vec<String>,
-    /// In place of the profile's.
+    /// The scenarios that the user chose in place of the profile's.
     chosen_methods: Option<Vec<Method>>,
     pub(crate) operations: Quota,
     pub(crate) connections: Quota,
@@ -48,7 +48,7 @@ pub enum Target {
 /// One suite by one method.
 pub(crate) type Stage = (Suite, Method);
 
-fn has(suite: Suite, method: Method) -> bool {
+fn has_method(suite: Suite, method: Method) -> bool {
     match method {
         Method::Default => true,
         Method::KemAead | Method::Energy => suite == Suite::Cpu,
@@ -77,33 +77,37 @@ impl Plan {
         }
     }
 
-    /// The plan that `run` had, if its broker was its own.
+    /// Returns the plan that `run` had. Fails if it used a remote broker.
     pub fn of(run: &Run) -> Result<Self> {
-        let it = &run.settings;
+        let settings = &run.settings;
         let quota = |samples, seconds: Option<f64>| -> Result<Quota> {
             anyhow::ensure!(samples > 0, "its run.json asks for no samples");
             Ok(Quota { samples, cap: seconds.map(Duration::try_from_secs_f64).transpose()? })
         };
-        let pki = it.pki.as_ref().context(match &it.broker {
+        let pki = settings.pki.as_ref().context(match &settings.broker {
             Some(broker) => {
                 format!("it connected to {broker}; give all its options again, beside --resume")
             }
-            None => "an older pqiot made it".to_owned(),
+            None => "its run.json names neither a PKI nor a broker".to_owned(),
         })?;
-        let algorithms = run.algorithms.iter().map(|it| pqiot_catalogue::find(&it.name));
+        let algorithms = run.algorithms.iter().map(|facts| pqiot_catalogue::find(&facts.name));
         Ok(Self {
-            profile: it.profile,
-            suites: it.suites.clone(),
+            profile: settings.profile,
+            suites: settings.suites.clone(),
             algorithms: algorithms.collect::<Result<_, _>>()?,
-            portable: it.portable,
+            portable: settings.portable,
             target: Target::Local(pki.parse()?),
-            compared_pkis: it.compared_pkis.iter().map(|it| it.parse()).collect::<Result<_>>()?,
-            link: it.link.as_ref().map(|it| crate::link::parse(&it.name)).transpose()?,
-            sensor: it.power_sensor.as_deref().map(str::parse).transpose()?,
+            compared_pkis: settings
+                .compared_pkis
+                .iter()
+                .map(|pki| pki.parse())
+                .collect::<Result<_>>()?,
+            link: settings.link.as_ref().map(|link| crate::link::parse(&link.name)).transpose()?,
+            sensor: settings.power_sensor.as_deref().map(str::parse).transpose()?,
             notes: Vec::new(),
-            chosen_methods: Some(it.scenarios.clone()),
-            operations: quota(it.iterations, it.operation_cap_seconds)?,
-            connections: quota(it.connections, it.connection_cap_seconds)?,
+            chosen_methods: Some(settings.scenarios.clone()),
+            operations: quota(settings.iterations, settings.operation_cap_seconds)?,
+            connections: quota(settings.connections, settings.connection_cap_seconds)?,
         })
     }
 
@@ -113,11 +117,11 @@ impl Plan {
         self.connections = self.operations;
     }
 
-    /// Drops the suites that have none of them.
+    /// Chooses the scenarios, and drops the suites that have none of them.
     pub fn set_methods(&mut self, mut methods: Vec<Method>) {
         methods.sort();
         methods.dedup();
-        self.suites.retain(|&suite| methods.iter().any(|&it| has(suite, it)));
+        self.suites.retain(|&suite| methods.iter().any(|&method| has_method(suite, method)));
         self.chosen_methods = Some(methods);
     }
 
@@ -126,7 +130,8 @@ impl Plan {
     pub fn set_pkis(&mut self, own: Pki, all: &[Pki]) {
         let mut seen = std::collections::HashSet::new();
         self.target = Target::Local(own);
-        self.compared_pkis = all.iter().copied().filter(|it| seen.insert(it.to_string())).collect();
+        self.compared_pkis =
+            all.iter().copied().filter(|pki| seen.insert(pki.to_string())).collect();
         if seen.len() < 2 {
             self.compared_pkis.clear();
         }
@@ -143,13 +148,14 @@ impl Plan {
 
     fn methods(&self) -> Vec<Method> {
         let fits = |method: &Method| match method {
-            // Paho's default patience is too short for a slow link.
+            // Paho's default timeout is too short for a slow link.
             Method::AsPublished => self.link.is_none(),
             // Someone else's broker may give no tickets, and is not published to unasked.
             Method::Resumed | Method::Transfer => self.local_pki().is_some(),
-            // Nor can it be told which library to take.
+            // Someone else's broker cannot be told which library to use.
             Method::Liboqs => {
-                self.local_pki().is_some() && self.groups().any(|it| it.alternative().is_some())
+                self.local_pki().is_some()
+                    && self.groups().any(|group| group.alternative().is_some())
             }
             _ => true,
         };
@@ -159,43 +165,60 @@ impl Plan {
         })
     }
 
-    pub(crate) fn stages(&self) -> Vec<Stage> {
-        let of = |&suite: &Suite| self.methods().into_iter().map(move |method| (suite, method));
-        self.suites.iter().flat_map(of).filter(|&(suite, method)| has(suite, method)).collect()
+    pub(crate) fn energy_quota(&self) -> Quota {
+        Quota { samples: self.operations.samples.min(MAX_ENERGY_WINDOWS), ..self.operations }
     }
 
-    /// Those that a stage measures, in their order.
-    pub(crate) fn entrants(&self, (suite, method): Stage) -> Vec<(Subject, Series)> {
-        let enter =
-            |subject: Subject, pki| (subject, subject.series(suite, Scenario { pki, method }));
+    pub(crate) fn stages(&self) -> Vec<Stage> {
+        let of = |&suite: &Suite| self.methods().into_iter().map(move |method| (suite, method));
+        self.suites
+            .iter()
+            .flat_map(of)
+            .filter(|&(suite, method)| has_method(suite, method))
+            .collect()
+    }
+
+    /// Returns what a stage measures, in order.
+    pub(crate) fn cases(&self, (suite, method): Stage) -> Vec<(Case, Series)> {
+        let with_series = |case: Case, pki| (case, case.series(suite, Scenario { pki, method }));
         if suite != Suite::Handshake {
-            let wanted =
-                self.algorithms.iter().filter(|it| method != Method::KemAead || it.is_kem());
-            return wanted.flat_map(|it| Subject::all_of(it)).map(|it| enter(it, None)).collect();
+            let wanted = self
+                .algorithms
+                .iter()
+                .filter(|algorithm| method != Method::KemAead || algorithm.is_kem());
+            return wanted
+                .flat_map(|algorithm| Case::all_of(algorithm))
+                .map(|case| with_series(case, None))
+                .collect();
         }
         if method == Method::Liboqs {
-            return self.liboqs_entrants().into_iter().map(|(it, pki)| enter(it, pki)).collect();
+            return self
+                .liboqs_cases()
+                .into_iter()
+                .map(|(case, pki)| with_series(case, pki))
+                .collect();
         }
-        let mut all = Vec::from_iter(self.groups().map(|it| enter(Subject::in_tls(it), None)));
-        if let Some(group) = self.group_of_the_pkis().filter(|_| method != Method::AsPublished) {
-            let under = |pki: &Pki| enter(Subject::in_tls(group), Some(pki.to_string()));
+        let mut all =
+            Vec::from_iter(self.groups().map(|group| with_series(Case::in_tls(group), None)));
+        if let Some(group) = self.pki_comparison_group().filter(|_| method != Method::AsPublished) {
+            let under = |pki: &Pki| with_series(Case::in_tls(group), Some(pki.to_string()));
             all.extend(self.compared_pkis().iter().map(under));
         }
         all
     }
 
-    /// The groups and the compared PKIs to which it makes a difference.
-    fn liboqs_entrants(&self) -> Vec<(Subject, Option<String>)> {
-        let differs = |it: &&Algorithm| it.alternative().is_some();
-        let pkis = self.compared_pkis().iter().filter(|it| it.algorithms().iter().any(differs));
+    /// Returns the groups and the compared PKIs that have an implementation in liboqs as well.
+    fn liboqs_cases(&self) -> Vec<(Case, Option<String>)> {
+        let differs = |algorithm: &&Algorithm| algorithm.alternative().is_some();
+        let pkis = self.compared_pkis().iter().filter(|pki| pki.algorithms().iter().any(differs));
         let compared =
-            pkis.filter_map(|pki| Some((self.group_of_the_pkis()?, Some(pki.to_string()))));
-        let all = self.groups().filter(differs).map(|it| (it, None)).chain(compared);
-        all.filter_map(|(group, pki)| Some((Subject::all_of(group).last()?, pki))).collect()
+            pkis.filter_map(|pki| Some((self.pki_comparison_group()?, Some(pki.to_string()))));
+        let all = self.groups().filter(differs).map(|group| (group, None)).chain(compared);
+        all.filter_map(|(group, pki)| Some((Case::all_of(group).last()?, pki))).collect()
     }
 
-    fn group_of_the_pkis(&self) -> Option<&'static Algorithm> {
-        self.groups().find(|it| it.name == GROUP_OF_THE_PKIS).or(self.groups().next())
+    fn pki_comparison_group(&self) -> Option<&'static Algorithm> {
+        self.groups().find(|group| group.name == PKI_COMPARISON_GROUP).or(self.groups().next())
     }
 
     pub(crate) fn groups(&self) -> impl Iterator<Item = &'static Algorithm> + '_ {
@@ -217,21 +240,24 @@ impl Plan {
         }
     }
 
-    /// Those of a connection in this series.
+    /// Returns the PKI of a connection in `series`.
     pub(crate) fn pki_of(&self, series: &Series) -> Option<Pki> {
-        let compared = |it: &Pki| series.scenario.pki == Some(it.to_string());
+        let compared = |pki: &Pki| series.scenario.pki == Some(pki.to_string());
         self.compared_pkis.iter().copied().find(compared).or(self.local_pki())
     }
 
-    /// Those for the report, with what the plan leaves out of its profile.
+    /// Returns the report's notes, including what the plan leaves out of its profile.
     pub(crate) fn all_notes(&self) -> Vec<String> {
         let mut notes = self.notes.clone();
         let connects = self.suites.contains(&Suite::Handshake);
         if connects && self.profile == Profile::Full && self.local_pki().is_none() {
             notes.push("With a broker that is not the suite's own, no PKIs are compared, and resumed sessions and transfers are measured only if --scenario names them.".to_owned());
         }
-        let too_large = self.algorithms.iter().filter(|it| it.is_kem() && it.tls_group().is_none());
-        let too_large = Vec::from_iter(too_large.map(|it| it.name)).join(", ");
+        let too_large = self
+            .algorithms
+            .iter()
+            .filter(|algorithm| algorithm.is_kem() && algorithm.tls_group().is_none());
+        let too_large = Vec::from_iter(too_large.map(|algorithm| algorithm.name)).join(", ");
         if connects && !too_large.is_empty() {
             notes.push(format!("These have no handshakes, since their public keys do not fit a TLS key share: {too_large}."));
         }
@@ -241,16 +267,18 @@ impl Plan {
     pub(crate) fn check(&self) -> Result<(), BadPlan> {
         let (stages, methods) = (self.stages(), self.methods());
         let mut chosen = self.chosen_methods.iter().flatten();
-        let why = if let Some(it) = chosen.find(|&&it| stages.iter().all(|stage| stage.1 != it)) {
-            format!("none of the chosen suites has the scenario {it}")
+        let why = if let Some(method) =
+            chosen.find(|&&method| stages.iter().all(|stage| stage.1 != method))
+        {
+            format!("none of the chosen suites has the scenario {method}")
         } else if self.suites == [Suite::Handshake] && self.groups().next().is_none() {
             "the handshake suite measures KEMs whose keys fit TLS, and none is chosen; signatures go in --pki".to_owned()
         } else if methods.contains(&Method::Liboqs)
             && self.suites.contains(&Suite::Handshake)
-            && self.entrants((Suite::Handshake, Method::Liboqs)).is_empty()
+            && self.cases((Suite::Handshake, Method::Liboqs)).is_empty()
         {
             "the scenario liboqs is for ML-KEM, X25519MLKEM768 and PKIs with ML-DSA, and none is chosen".to_owned()
-        } else if stages.iter().all(|&it| self.entrants(it).is_empty()) {
+        } else if stages.iter().all(|&stage| self.cases(stage).is_empty()) {
             "the chosen scenarios measure KEMs, and none is chosen".to_owned()
         } else if methods.contains(&Method::Energy) && self.sensor.is_none() {
             "the scenario energy needs a power sensor; name its folder with --power-sensor"
@@ -266,7 +294,7 @@ impl Plan {
     pub(crate) fn settings(&self) -> Settings {
         let stages = self.stages();
         let mut scenarios = self.methods();
-        scenarios.retain(|method| stages.iter().any(|it| it.1 == *method));
+        scenarios.retain(|method| stages.iter().any(|stage| stage.1 == *method));
         Settings {
             profile: self.profile,
             suites: self.suites.clone(),
@@ -280,7 +308,7 @@ impl Plan {
                 Target::Remote(endpoint) => Some(endpoint.address.to_string()),
             },
             scenarios,
-            pki: self.local_pki().map(|it| it.to_string()),
+            pki: self.local_pki().map(|pki| pki.to_string()),
             compared_pkis: self.compared_pkis().iter().map(Pki::to_string).collect(),
             link: self.link.clone(),
             power_sensor: self.sensor.as_ref().map(Sensor::to_string),
@@ -303,7 +331,7 @@ mod tests {
                 Suite::Memory => Duration::ZERO,
                 Suite::Handshake => plan.connections.cap.unwrap(),
             };
-            each * plan.entrants(stage).len() as u32
+            each * plan.cases(stage).len() as u32
         });
         assert!(caps.sum::<Duration>() <= Duration::from_secs(15 * 60 - 235));
     }

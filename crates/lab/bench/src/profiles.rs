@@ -6,15 +6,19 @@ use pqiot_catalogue::{Algorithm, CATALOGUE};
 use pqiot_pki::Pki;
 use pqiot_runs::{Method, Profile};
 
-/// So many samples, or fewer if they take longer than the cap.
+/// How long an operation is repeated for one reading of its energy.
+pub const ENERGY_WINDOW: Duration = Duration::from_millis(300);
+pub const MAX_ENERGY_WINDOWS: u32 = 5;
+
+/// The number of samples to take. A series gets fewer if they take longer than the cap.
 #[derive(Debug, Clone, Copy)]
 pub struct Quota {
     pub samples: u32,
     pub cap: Option<Duration>,
 }
 
-/// The first paper's, and the standard that came of them.
-const FIRST_KEMS: [&str; 11] = [
+/// The KEMs of Septien-Hernandez et al. (2022), ML-KEM, and the classical baselines.
+const DEFAULT_KEMS: [&str; 11] = [
     "Kyber512",
     "LightSaber",
     "NTRU-HPS-2048-509",
@@ -28,10 +32,10 @@ const FIRST_KEMS: [&str; 11] = [
     "P-256",
 ];
 
-/// The one under which the second paper compares certificates.
-pub const GROUP_OF_THE_PKIS: &str = "Kyber512";
+/// The group under which Schöffel et al. (2022) compare certificates.
+pub const PKI_COMPARISON_GROUP: &str = "Kyber512";
 
-/// The second paper's eight, each as the algorithm of the CA and the server, and the client's.
+/// The PKIs of Schöffel et al. (2022): the algorithm of the CA and the server, then the client's.
 const PUBLISHED_PKIS: [[&str; 2]; 8] = [
     ["Dilithium2", "ECDSA-P256"],
     ["Dilithium2", "Dilithium2"],
@@ -43,7 +47,7 @@ const PUBLISHED_PKIS: [[&str; 2]; 8] = [
     ["Falcon-1024", "Falcon-512"],
 ];
 
-/// For operations, and for connections.
+/// Returns the quotas for operations and for connections.
 pub fn quotas(profile: Profile) -> (Quota, Quota) {
     let quota = |samples, seconds| Quota { samples, cap: Some(Duration::from_secs(seconds)) };
     match profile {
@@ -57,7 +61,7 @@ pub fn quotas(profile: Profile) -> (Quota, Quota) {
 pub fn algorithms(profile: Profile) -> Vec<&'static Algorithm> {
     CATALOGUE
         .iter()
-        .filter(|it| profile == Profile::Full || FIRST_KEMS.contains(&it.name))
+        .filter(|algorithm| profile == Profile::Full || DEFAULT_KEMS.contains(&algorithm.name))
         .collect()
 }
 
@@ -67,16 +71,16 @@ pub fn methods(profile: Profile) -> Vec<Method> {
     [Method::Default, Method::AsPublished].into_iter().chain(more).collect()
 }
 
-/// That paper's baseline and its eight, their counterparts with ML-DSA, and a site's default.
+/// Returns the ECDSA baseline, the published PKIs, their ML-DSA counterparts and a site's default.
 pub fn compared_pkis(profile: Profile) -> Vec<Pki> {
     if profile != Profile::Full {
         return Vec::new();
     }
     let written = |[server, client]: [&str; 2]| format!("{server}/{server}/{client}");
     let published = PUBLISHED_PKIS.map(written);
-    let counterparts = published.iter().filter(|it| it.contains("Dilithium2"));
-    let counterparts = counterparts.map(|it| it.replace("Dilithium2", "ML-DSA-44"));
+    let counterparts = published.iter().filter(|pki| pki.contains("Dilithium2"));
+    let counterparts = counterparts.map(|pki| pki.replace("Dilithium2", "ML-DSA-44"));
     let all = [written(["ECDSA-P256"; 2])].into_iter().chain(published.clone()).chain(counterparts);
     let all = all.chain([written(["ML-DSA-65"; 2])]);
-    all.map(|it| it.parse().expect("they are in the catalogue")).collect()
+    all.map(|pki| pki.parse().expect("they are in the catalogue")).collect()
 }

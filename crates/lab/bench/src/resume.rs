@@ -10,43 +10,48 @@ use anyhow::{anyhow, Result};
 use pqiot_results::{Metric, Results, Sample, Series};
 use pqiot_runs::{Run, Scenario, Suite};
 
-use crate::{session::describe, turns::Standing, BadPlan, Plan};
+use crate::{metadata::describe, series_state::SeriesState, BadPlan, Plan};
 
-/// The algorithm and its library: a worker has yet to tell the code path.
+/// The suite, the algorithm, its library and the scenario. The code path is not known until a
+/// worker has started.
 type Key = (Suite, String, String, Scenario);
 
 #[derive(Default)]
-pub struct Earlier(HashMap<Key, Standing>);
+pub struct ResumedState(HashMap<Key, SeriesState>);
 
-impl Earlier {
+impl ResumedState {
     pub fn of(results: &Results) -> Self {
-        let mut all = HashMap::<Key, Standing>::new();
-        for it in &results.samples {
-            let key =
-                (it.suite, it.algorithm.clone(), it.library().to_owned(), it.scenario.clone());
-            let standing = all.entry(key).or_default();
-            standing.samples = standing.samples.max(it.iteration.saturating_add(1));
-            match (it.suite, it.metric) {
+        let mut all = HashMap::<Key, SeriesState>::new();
+        for sample in &results.samples {
+            let key = (
+                sample.suite,
+                sample.algorithm.clone(),
+                sample.library().to_owned(),
+                sample.scenario.clone(),
+            );
+            let state = all.entry(key).or_default();
+            state.samples = state.samples.max(sample.iteration.saturating_add(1));
+            match (sample.suite, sample.metric) {
                 (Suite::Cpu, Metric::Time) => {
-                    standing.spend(&it.operation, Duration::from_nanos(it.value as u64))
+                    state.spend(&sample.operation, Duration::from_nanos(sample.value as u64))
                 }
-                (_, Metric::RoundTrip) => standing.round_trips.push(it.value),
+                (_, Metric::RoundTrip) => state.round_trips.push(sample.value),
                 _ => {}
             }
         }
-        for ((_, algorithm, _, scenario), standing) in
-            all.iter_mut().filter(|it| it.0 .0 == Suite::Handshake)
+        for ((_, algorithm, _, scenario), state) in
+            all.iter_mut().filter(|entry| entry.0 .0 == Suite::Handshake)
         {
-            if let Some(it) = results.run.connections_of(algorithm, scenario) {
-                standing.missed = it.failed;
-                standing.spent = Duration::try_from_secs_f64(it.seconds).unwrap_or_default();
+            if let Some(connections) = results.run.connections_of(algorithm, scenario) {
+                state.failed = connections.failed;
+                state.spent = Duration::try_from_secs_f64(connections.seconds).unwrap_or_default();
             }
         }
         Self(all)
     }
 
-    /// `series` still names only its library.
-    pub fn standing(&self, series: &Series) -> Standing {
+    /// Returns what was measured of `series`, which must name its library without a code path.
+    pub fn state(&self, series: &Series) -> SeriesState {
         let Series { suite, algorithm, implementation, scenario } = series.clone();
         self.0.get(&(suite, algorithm, implementation, scenario)).cloned().unwrap_or_default()
     }
@@ -56,27 +61,28 @@ pub fn refusal(dir: &Path) -> BadPlan {
     BadPlan(format!("cannot resume the run in {}", dir.display()))
 }
 
-/// The run in `dir`, if `plan` can go on with it here.
+/// Loads the run in `dir`. Fails if `plan` cannot continue it on this machine.
 pub fn load(plan: &Plan, dir: &Path) -> Result<Results> {
     let results = Results::load(dir)?;
     let edited =
         results.edited.first().map(|file| format!("its {file} has been edited or removed"));
-    edited.or(obstacle(&results.run, &describe(plan)?)).map_or(Ok(results), |why| Err(anyhow!(why)))
+    edited.or(mismatch(&results.run, &describe(plan)?)).map_or(Ok(results), |why| Err(anyhow!(why)))
 }
 
-/// Why the samples of `now` could not stand beside those of `then`.
-fn obstacle(then: &Run, now: &Run) -> Option<String> {
-    let names = |run: &Run| Vec::from_iter(run.algorithms.iter().map(|it| it.name.clone()));
+/// Returns the first difference that makes the samples of `now` incomparable with those of `then`.
+fn mismatch(then: &Run, now: &Run) -> Option<String> {
+    let names = |run: &Run| Vec::from_iter(run.algorithms.iter().map(|facts| facts.name.clone()));
     let parts = |run: &Run| {
         let json = serde_json::json!({
             "machine": run.machine, "versions": run.versions, "build": run.build, "settings": run.settings,
         });
         let parts = json.as_object().into_iter().flatten();
-        let fields = parts.flat_map(|(part, it)| {
-            it.as_object()
+        let fields = parts.flat_map(|(part, object)| {
+            object
+                .as_object()
                 .into_iter()
                 .flatten()
-                .map(move |(name, it)| (format!("{part}.{name}"), it.to_string()))
+                .map(move |(name, value)| (format!("{part}.{name}"), value.to_string()))
         });
         let algorithms = ("list of algorithms".to_owned(), names(run).join(","));
         Vec::from_iter(fields.chain([algorithms]))
@@ -85,37 +91,44 @@ fn obstacle(then: &Run, now: &Run) -> Option<String> {
     parts(now).into_iter().find_map(|(name, now)| match then.get(&name) {
         Some(then) if *then == now => None,
         Some(then) => Some(format!("its {name} was {then}, and would now be {now}")),
-        None => Some(format!("an older pqiot made it, without {name}")),
+        None => Some(format!("its run.json lacks {name}")),
     })
 }
 
 /// Drops the iterations that were cut short, and the series that failed, which get another try.
 pub fn prune(results: &mut Results) {
     let failures = std::mem::take(&mut results.run.failures);
-    results.samples.retain(|it| !failures.iter().any(|failure| it.is_spoilt_by(failure)));
+    results
+        .samples
+        .retain(|sample| !failures.iter().any(|failure| sample.is_invalidated_by(failure)));
 
     let is_whole = {
-        let last_rows = results.samples.iter().filter(|it| ends_an_iteration(it));
-        let whole = HashSet::<_>::from_iter(last_rows.map(|it| (it.series(), it.iteration)));
+        let last_rows = results.samples.iter().filter(|sample| ends_an_iteration(sample));
+        let whole =
+            HashSet::<_>::from_iter(last_rows.map(|sample| (sample.series(), sample.iteration)));
         Vec::from_iter(
-            results.samples.iter().map(|it| whole.contains(&(it.series(), it.iteration))),
+            results
+                .samples
+                .iter()
+                .map(|sample| whole.contains(&(sample.series(), sample.iteration))),
         )
     };
     let mut is_whole = is_whole.into_iter();
     results.samples.retain(|_| is_whole.next().unwrap_or_default());
 
     let kept = HashSet::<_>::from_iter(results.samples.iter().map(Sample::series));
-    results.curves.retain(|it| {
-        kept.contains(&(Suite::Memory, &it.algorithm, &it.implementation, &Scenario::DEFAULT))
+    results.curves.retain(|point| {
+        kept.contains(&(Suite::Memory, &point.algorithm, &point.implementation, &Scenario::DEFAULT))
     });
-    results.run.connections.retain(|it| {
+    results.run.connections.retain(|connections| {
         kept.iter().any(|&(suite, algorithm, _, scenario)| {
-            (suite, algorithm, scenario) == (Suite::Handshake, &it.algorithm, &it.scenario)
+            (suite, algorithm, scenario)
+                == (Suite::Handshake, &connections.algorithm, &connections.scenario)
         })
     });
 }
 
-/// Every suite writes this row after the others of its iteration. Only cycles may follow.
+/// Returns true for the row that a suite writes last in an iteration. Only cycles may follow it.
 fn ends_an_iteration(sample: &Sample) -> bool {
     match sample.metric {
         Metric::Bytes => true,

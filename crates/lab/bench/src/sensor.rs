@@ -16,7 +16,7 @@ use crate::machine::read;
 const INTERVAL: Duration = Duration::from_millis(10);
 /// The chips average over their last conversions, so the first readings belong to what came before.
 const SETTLING_READINGS: usize = 4;
-const FEWEST_READINGS: usize = 6;
+const MIN_READINGS: usize = 6;
 const CHIPS: [&str; 6] = ["ina219", "ina220", "ina226", "ina230", "ina231", "ina260"];
 
 #[derive(Debug, Clone)]
@@ -29,12 +29,12 @@ pub struct Sensor {
 impl FromStr for Sensor {
     type Err = anyhow::Error;
 
-    /// From the folder of a hwmon device, or of an IIO one, as Debian's kernel has it.
+    /// Parses the folder of a hwmon device, or of an IIO one, as Debian's kernel has it.
     fn from_str(folder: &str) -> Result<Self> {
         let folder = std::path::absolute(folder)?;
-        let scale = read(folder.join("in_power2_scale")).and_then(|it| it.parse().ok());
+        let scale = read(folder.join("in_power2_scale")).and_then(|text| text.parse().ok());
         let (file, milliwatts_each) =
-            scale.map_or(("power1_input", 0.001), |it| ("in_power2_raw", it));
+            scale.map_or(("power1_input", 0.001), |scale| ("in_power2_raw", scale));
         let sensor = Self { folder, file, milliwatts_each };
         sensor.milliwatts().map_err(|error| {
             anyhow!("{error:#}; expected a power sensor's folder, such as /sys/class/hwmon/hwmon2")
@@ -51,24 +51,24 @@ impl fmt::Display for Sensor {
 
 impl Sensor {
     pub(crate) fn all_in(sys: &Path) -> Vec<Self> {
-        let classes = ["class/hwmon", "bus/iio/devices"].map(|it| fs::read_dir(sys.join(it)));
+        let classes = ["class/hwmon", "bus/iio/devices"].map(|class| fs::read_dir(sys.join(class)));
         let folders = classes.into_iter().flatten().flatten().flatten().map(|entry| entry.path());
-        let chips =
-            folders.filter(|it| read(it.join("name")).is_some_and(|name| CHIPS.contains(&&*name)));
-        chips.filter_map(|it| it.to_str()?.parse().ok()).collect()
+        let chips = folders
+            .filter(|folder| read(folder.join("name")).is_some_and(|name| CHIPS.contains(&&*name)));
+        chips.filter_map(|folder| folder.to_str()?.parse().ok()).collect()
     }
 
     fn milliwatts(&self) -> Result<f64> {
         let path = self.folder.join(self.file);
         let text =
             fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let value = text.trim().parse::<f64>().ok().map(|it| it * self.milliwatts_each);
-        value.filter(|it| it.is_finite() && *it >= 0.0).with_context(|| {
+        let value = text.trim().parse::<f64>().ok().map(|raw| raw * self.milliwatts_each);
+        value.filter(|power| power.is_finite() && *power >= 0.0).with_context(|| {
             format!("{} holds {:?}, which is no power", path.display(), text.trim())
         })
     }
 
-    /// With the mean milliwatts meanwhile; none if `work` was too short for the sensor.
+    /// Runs `work`, and also returns the mean milliwatts meanwhile, unless it was too short to measure.
     pub(crate) fn during<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(T, Option<f64>)> {
         let (working, done) = mpsc::channel::<()>();
         thread::scope(|scope| {
@@ -81,7 +81,7 @@ impl Sensor {
             drop(working);
             let readings = watcher.join().expect("reading does not panic")?;
             let mean = readings.iter().sum::<f64>() / readings.len() as f64;
-            Ok((outcome?, (readings.len() >= FEWEST_READINGS).then_some(mean)))
+            Ok((outcome?, (readings.len() >= MIN_READINGS).then_some(mean)))
         })
     }
 }
@@ -105,7 +105,8 @@ mod tests {
             fs::create_dir_all(sys.path().join(path).parent().unwrap()).unwrap();
             fs::write(sys.path().join(path), text).unwrap();
         }
-        let found = Sensor::all_in(sys.path()).into_iter().map(|it| it.milliwatts().unwrap());
+        let found =
+            Sensor::all_in(sys.path()).into_iter().map(|sensor| sensor.milliwatts().unwrap());
         assert_eq!(Vec::from_iter(found), [2500.0, 1250.0]);
     }
 }

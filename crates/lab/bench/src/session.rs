@@ -1,84 +1,37 @@
-//! A run in progress: where its rows go, who hears of it, and whether it should stop.
+//! A run in progress: its recorder, its conditions and its progress reports.
 
 use std::{
     path::Path,
-    sync::{
-        atomic::{AtomicBool, Ordering},
-        Arc,
-    },
     time::{Duration, Instant, SystemTime},
 };
 
 use anyhow::Result;
-use pqiot_catalogue::Algorithm;
-use pqiot_results::{Claim, Recorder, Results, Series};
-use pqiot_runs::{
-    AlgorithmFacts, Conditions, Failure, Method, Outcome, Run, Suite, FORMAT_VERSION,
-};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use pqiot_results::{FolderLock, Recorder, Results, Series};
+use pqiot_runs::{Conditions, Failure, Method, Outcome, Run, Suite};
 
 use crate::{
     conditions::Monitor,
     forecast::Forecast,
-    machine,
+    metadata::describe,
     plan::Stage,
-    resume::{self, Earlier},
-    tools, Plan,
+    resume::{self, ResumedState},
+    stop::Stop,
+    worker::Launcher,
+    Plan, Progress,
 };
 
-const TELL_EVERY: Duration = Duration::from_secs(5);
-const SAVE_EVERY: Duration = Duration::from_secs(60);
-
-#[derive(Debug)]
-pub struct Progress {
-    pub suite: Suite,
-    /// The suite's place in the run, from 1.
-    pub stage: usize,
-    pub stages: usize,
-    /// Of this suite.
-    pub percent: u8,
-    /// Of the whole run. It is an estimate, which improves as the run goes on.
-    pub remaining: Duration,
-}
-
-impl Progress {
-    pub fn time_left(&self) -> String {
-        match self.remaining.as_secs() {
-            ..50 => "under a minute left".to_owned(),
-            seconds @ ..5400 => format!("about {} min left", (seconds + 30) / 60),
-            seconds => format!("about {:.1} h left", seconds as f64 / 3600.0),
-        }
-    }
-}
-
-/// Set by a signal.
-#[derive(Clone, Default)]
-pub struct Stop(Arc<AtomicBool>);
-
-impl Stop {
-    fn on_signals() -> Result<Self> {
-        let stop = Self::default();
-        let hangup = (!under_nohup()).then_some(SIGHUP);
-        for signal in [SIGINT, SIGTERM].into_iter().chain(hangup) {
-            signal_hook::flag::register(signal, stop.0.clone())?;
-        }
-        Ok(stop)
-    }
-
-    pub fn requested(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
-}
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
+const SAVE_INTERVAL: Duration = Duration::from_secs(60);
 
 pub struct Session<'a> {
     pub plan: &'a Plan,
     pub recorder: Recorder,
     pub stop: Stop,
-    pub earlier: Earlier,
+    pub earlier: ResumedState,
     pub forecast: Forecast,
     stage: Stage,
-    told: Instant,
-    saved: Instant,
+    reported_at: Instant,
+    saved_at: Instant,
     monitor: Monitor,
     progress: Progress,
     on_progress: &'a mut dyn FnMut(&Progress),
@@ -94,12 +47,12 @@ impl<'a> Session<'a> {
         let monitor = Monitor::new(&started.machine, None)?;
         let recorder =
             Recorder::create(out, Run { conditions: monitor.conditions.clone(), ..started })?;
-        Ok(Self::new(plan, recorder, stop, monitor, Earlier::default(), on_progress))
+        Ok(Self::new(plan, recorder, stop, monitor, ResumedState::default(), on_progress))
     }
 
     pub fn resume(
         plan: &'a Plan,
-        claim: Claim,
+        lock: FolderLock,
         mut results: Results,
         on_progress: &'a mut dyn FnMut(&Progress),
     ) -> Result<Self> {
@@ -112,12 +65,12 @@ impl<'a> Session<'a> {
         resume::prune(&mut results);
         results.run.outcome = Outcome::Running;
         let monitor = Monitor::new(&results.run.machine, Some(results.run.conditions.clone()))?;
-        let recorder = Recorder::reopen(claim, &results)?;
+        let recorder = Recorder::reopen(lock, &results)?;
         let mut session =
-            Self::new(plan, recorder, stop, monitor, Earlier::of(&results), on_progress);
-        for (subject, series) in plan.entrants((Suite::Cpu, Method::Default)) {
-            if let Some(round) = session.earlier.standing(&series).mean_round() {
-                session.forecast.learn(subject, round);
+            Self::new(plan, recorder, stop, monitor, ResumedState::of(&results), on_progress);
+        for (case, series) in plan.cases((Suite::Cpu, Method::Default)) {
+            if let Some(round) = session.earlier.state(&series).mean_round() {
+                session.forecast.learn(case, round);
             }
         }
         Ok(session)
@@ -128,7 +81,7 @@ impl<'a> Session<'a> {
         recorder: Recorder,
         stop: Stop,
         monitor: Monitor,
-        earlier: Earlier,
+        earlier: ResumedState,
         on_progress: &'a mut dyn FnMut(&Progress),
     ) -> Self {
         let progress = Progress {
@@ -146,15 +99,15 @@ impl<'a> Session<'a> {
             earlier,
             forecast: Forecast::default(),
             stage,
-            told: now,
-            saved: now,
+            reported_at: now,
+            saved_at: now,
             monitor,
             progress,
             on_progress,
         }
     }
 
-    /// A suite that fails as a whole is listed, and leaves the others to run.
+    /// Runs one suite. If it fails as a whole, that is recorded, and the other suites still run.
     pub fn suite(
         &mut self,
         suite: Suite,
@@ -181,12 +134,12 @@ impl<'a> Session<'a> {
         self.save()
     }
 
-    /// Calls `measure` for each of the present suite's methods.
+    /// Calls `measure` for each of the current suite's methods.
     pub fn stages(
         &mut self,
         mut measure: impl FnMut(&mut Self, Method) -> Result<()>,
     ) -> Result<()> {
-        for stage in self.stages_of_the_suite() {
+        for stage in self.stages_of_current_suite() {
             if !self.stop.requested() {
                 self.stage = stage;
                 measure(self, stage.1)?;
@@ -195,12 +148,16 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    pub fn launcher(&self) -> Launcher {
+        Launcher { portable: self.plan.portable, stop: self.stop.clone() }
+    }
+
     pub fn stage(&self) -> Stage {
         self.stage
     }
 
-    fn stages_of_the_suite(&self) -> Vec<Stage> {
-        self.plan.stages().into_iter().filter(|it| it.0 == self.progress.suite).collect()
+    fn stages_of_current_suite(&self) -> Vec<Stage> {
+        self.plan.stages().into_iter().filter(|stage| stage.0 == self.progress.suite).collect()
     }
 
     fn forecast_of(&self, is_wanted: impl Fn(&Stage) -> bool) -> Duration {
@@ -208,38 +165,47 @@ impl<'a> Session<'a> {
             .stages()
             .into_iter()
             .filter(is_wanted)
-            .map(|it| self.forecast.stage(self.plan, it))
+            .map(|stage| self.forecast.stage(self.plan, stage))
             .sum()
     }
 
-    /// Called between measurements, never during one. Both figures are the present stage's.
+    /// Reports the fraction of the current stage that is done, and the time that it still needs.
+    /// Call this between measurements, never during one.
     pub fn advance(&mut self, fraction: f64, left: Duration) -> Result<()> {
-        self.monitor.look_now_and_then();
-        let stages = self.stages_of_the_suite();
-        let done = stages.iter().filter(|&&it| it < self.stage).count();
+        self.monitor.sample_if_due();
+        let stages = self.stages_of_current_suite();
+        let done = stages.iter().filter(|&&stage| stage < self.stage).count();
         let percent = (100.0 * (done as f64 + fraction) / stages.len() as f64) as u8;
-        if percent > self.progress.percent || self.told.elapsed() > TELL_EVERY {
+        if percent > self.progress.percent || self.reported_at.elapsed() > PROGRESS_INTERVAL {
             let another_tenth = percent / 10 > self.progress.percent / 10;
             self.progress.percent = percent.max(self.progress.percent);
-            self.progress.remaining = left + self.forecast_of(|&it| it > self.stage);
-            self.told = Instant::now();
+            self.progress.remaining = left + self.forecast_of(|&stage| stage > self.stage);
+            self.reported_at = Instant::now();
             (self.on_progress)(&self.progress);
-            if another_tenth || self.saved.elapsed() > SAVE_EVERY {
+            if another_tenth || self.saved_at.elapsed() > SAVE_INTERVAL {
                 self.save()?;
             }
         }
         Ok(())
     }
 
+    /// Repeats the last progress report if one is due, during set-up that adds no samples.
+    pub fn keep_alive(&mut self) {
+        if self.reported_at.elapsed() > PROGRESS_INTERVAL {
+            self.reported_at = Instant::now();
+            (self.on_progress)(&self.progress);
+        }
+    }
+
     pub fn fail(&mut self, series: &Series, error: &anyhow::Error) -> Result<()> {
-        // What the owner cut short has not failed.
+        // A series that the user interrupted has not failed.
         if !self.stop.requested() {
             self.recorder.run.failures.push(series.failure(format!("{error:#}")));
         }
         self.save()
     }
 
-    /// The run gets a copy each time that it is saved.
+    /// Returns the conditions, which `save` copies into the run.
     pub fn conditions(&mut self) -> &mut Conditions {
         &mut self.monitor.conditions
     }
@@ -251,7 +217,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn save(&mut self) -> Result<()> {
-        let since = std::mem::replace(&mut self.saved, Instant::now()).elapsed().as_secs_f64();
+        let since = std::mem::replace(&mut self.saved_at, Instant::now()).elapsed().as_secs_f64();
         self.recorder.run.seconds = ((self.recorder.run.seconds + since) * 1000.0).round() / 1000.0;
         self.recorder.run.conditions = self.monitor.conditions.clone();
         self.recorder.save()
@@ -267,46 +233,4 @@ impl<'a> Session<'a> {
         self.save()?;
         Ok(self.recorder.run)
     }
-}
-
-/// A run of this plan, here and now, before it has measured anything.
-pub fn describe(plan: &Plan) -> Result<Run> {
-    let mut versions = tools::versions(plan);
-    versions.extend(
-        pqiot_algorithms::library_versions()
-            .map(|(name, version)| (name.to_owned(), version.to_owned())),
-    );
-    versions.insert("pqiot".to_owned(), env!("CARGO_PKG_VERSION").to_owned());
-    versions.insert("paho".to_owned(), pqiot_clients::paho_version()?);
-    Ok(Run {
-        format_version: FORMAT_VERSION,
-        outcome: Outcome::Running,
-        started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
-        seconds: 0.0,
-        machine: machine::describe(),
-        versions,
-        build: pqiot_algorithms::build_settings()
-            .map(|(name, it)| (name.to_owned(), it.to_owned()))
-            .into(),
-        settings: plan.settings(),
-        conditions: Conditions::default(),
-        algorithms: plan.algorithms.iter().copied().map(facts).collect::<Result<_>>()?,
-        connections: Vec::new(),
-        failures: Vec::new(),
-        notes: plan.all_notes(),
-        written: None,
-    })
-}
-
-/// What `pqiot algorithms --json` says of it, less what depends on the process.
-fn facts(algorithm: &Algorithm) -> Result<AlgorithmFacts> {
-    let mut entry = serde_json::to_value(algorithm)?;
-    entry["tls_library"] = algorithm.primary().library().into();
-    Ok(serde_json::from_value(entry)?)
-}
-
-fn under_nohup() -> bool {
-    let ignored = machine::field("/proc/self/status", "SigIgn", ':');
-    let mask = ignored.and_then(|mask| u64::from_str_radix(&mask, 16).ok());
-    mask.is_some_and(|mask| mask & (1 << (SIGHUP - 1)) != 0)
 }

@@ -8,7 +8,7 @@ use pqiot_runs::Suite;
 
 use crate::{Plan, Target};
 
-/// Each with its Debian package.
+/// Returns each program that `plan` needs, with its Debian package.
 fn needed(plan: &Plan) -> Vec<(&'static str, &'static str)> {
     let mut programs = Vec::new();
     if plan.suites.contains(&Suite::Memory) {
@@ -42,14 +42,15 @@ pub fn check(plan: &Plan) -> Result<()> {
 
 pub fn versions(plan: &Plan) -> BTreeMap<String, String> {
     let version = |name| {
-        // dumpcap is tshark's own, and starts far faster.
-        let (program, flag) = match name {
-            "valgrind" => (name, "--version"),
-            "mosquitto" => (name, "-h"),
-            "tshark" => ("dumpcap", "--version"),
+        let (program, flags): (_, &[_]) = match name {
+            // The images have massif, and lack the default tool.
+            "valgrind" => (name, &["--tool=massif", "--version"]),
+            "mosquitto" => (name, &["-h"]),
+            // dumpcap has tshark's version, and starts far faster.
+            "tshark" => ("dumpcap", &["--version"]),
             _ => return None,
         };
-        let output = command(program).arg(flag).output().ok()?;
+        let output = command(program).args(flags).output().ok()?;
         let text = String::from_utf8_lossy(&output.stdout);
         let number = text
             .split([' ', '-', '\n'])

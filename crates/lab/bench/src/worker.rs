@@ -1,4 +1,4 @@
-//! Worker processes: this same program, started with [`ARGUMENT`] and a job.
+//! Worker processes: this same program, started with [`WORKER_ARGUMENT`] and a job.
 //!
 //! A worker answers its job, and then each request, with one line of JSON.
 
@@ -13,58 +13,32 @@ use std::{
 };
 
 use anyhow::{anyhow, bail, ensure, Result};
-use pqiot_os::process as programs;
+use pqiot_os::process;
 use pqiot_tls::cpu::PORTABLE_ENVIRONMENT;
-use serde::{de::DeserializeOwned, Deserialize, Serialize};
+use serde::{de::DeserializeOwned, Serialize};
 
-use crate::{
-    cpu, energy, handshake, link, memory,
-    session::{Session, Stop},
-    subject::Subject,
-};
+use crate::{case::Case, job::Job, stop::Stop};
 
-pub const ARGUMENT: &str = "--internal-worker";
+pub const WORKER_ARGUMENT: &str = "--internal-worker";
 
-/// Generous, because valgrind inside an emulator is slow. It is there to end a hang.
-const PATIENCE: Duration = Duration::from_secs(600);
+/// Ends a hang. It is long, because valgrind inside an emulator is slow.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(600);
 
-#[derive(Serialize, Deserialize)]
-pub(crate) enum Job {
-    Cpu(Subject, cpu::Task),
-    /// On this CPU.
-    Energy(Subject, usize),
-    Memory,
-    Connect(Subject, Box<handshake::Task>),
-    Echo,
-    Probe(pqiot_runs::Link),
+/// Sends the library and the code path that `case` takes, which only the worker's process knows.
+pub fn reply_with_label(case: Case) -> Result<()> {
+    reply(&pqiot_algorithms::label(case.implementation()))
 }
 
-/// The worker's `main`. An error goes to the director, in place of the answer that it awaits.
-pub fn serve(job: &str) -> Result<()> {
-    let outcome = match serde_json::from_str(job)? {
-        Job::Cpu(subject, task) => introduce(subject).and_then(|()| cpu::serve(subject, task)),
-        Job::Energy(subject, cpu) => introduce(subject).and_then(|()| energy::serve(subject, cpu)),
-        Job::Echo => link::probe::echo(),
-        Job::Probe(link) => link::probe::serve(&link),
-        Job::Memory => memory::probe::serve(),
-        Job::Connect(subject, task) => {
-            introduce(subject).and_then(|()| handshake::serve(subject.algorithm(), *task))
-        }
-    };
-    outcome.or_else(|error| send(io::stdout(), &Err::<(), _>(format!("{error:#}"))))
-}
-
-/// Only the worker can say which code path it takes.
-pub(crate) fn introduce(subject: Subject) -> Result<()> {
-    reply(&pqiot_algorithms::label(subject.implementation()))
-}
-
-pub(crate) fn reply(answer: &impl Serialize) -> Result<()> {
+pub fn reply(answer: &impl Serialize) -> Result<()> {
     send(io::stdout(), &Ok::<_, String>(answer))
 }
 
-/// Ends when the director goes away.
-pub(crate) fn requests<T: DeserializeOwned>() -> impl Iterator<Item = T> {
+pub fn reply_with_error(error: &anyhow::Error) -> Result<()> {
+    send(io::stdout(), &Err::<(), _>(format!("{error:#}")))
+}
+
+/// Yields the main process's requests, until it closes the pipe.
+pub fn requests<T: DeserializeOwned>() -> impl Iterator<Item = T> {
     io::stdin().lines().map_while(|line| serde_json::from_str(&line.ok()?).ok())
 }
 
@@ -72,52 +46,61 @@ fn send(mut to: impl Write, message: &impl Serialize) -> Result<()> {
     Ok(to.write_all((serde_json::to_string(message)? + "\n").as_bytes())?)
 }
 
-/// The director's end of a worker.
-pub(crate) struct Worker {
-    /// For each answer.
-    pub patience: Duration,
-    child: Child,
-    requests: ChildStdin,
-    replies: Receiver<String>,
-    complaints: File,
-    stop: Stop,
+/// Starts the workers of one run.
+pub struct Launcher {
+    /// Whether they run plain C in place of vector code.
+    pub portable: bool,
+    pub stop: Stop,
 }
 
-impl Worker {
-    /// This program, to be given to [`Worker::start`] as it is or inside another.
-    pub fn command() -> Result<Command> {
-        Ok(programs::supervised(&env::current_exe()?))
-    }
-
-    pub fn start(mut command: Command, job: &Job, session: &Session) -> Result<Self> {
-        let complaints = tempfile::tempfile()?;
-        command.arg(ARGUMENT).arg(serde_json::to_string(job)?);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(complaints.try_clone()?);
-        set_code_paths(&mut command, session.plan.portable);
-        let mut child = programs::spawn(&mut command)?;
+impl Launcher {
+    pub fn start(&self, mut command: Command, job: &Job) -> Result<Worker> {
+        let stderr = tempfile::tempfile()?;
+        command.arg(WORKER_ARGUMENT).arg(serde_json::to_string(job)?);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr.try_clone()?);
+        set_code_paths(&mut command, self.portable);
+        let mut child = process::spawn(&mut command)?;
         let (sender, replies) = mpsc::channel();
         let output = BufReader::new(child.stdout.take().expect("it is piped"));
         thread::spawn(move || {
             output.lines().map_while(io::Result::ok).try_for_each(|line| sender.send(line))
         });
-        Ok(Self {
-            patience: PATIENCE,
+        Ok(Worker {
+            timeout: REPLY_TIMEOUT,
             requests: child.stdin.take().expect("it is piped"),
             child,
             replies,
-            complaints,
-            stop: session.stop.clone(),
+            stderr,
+            stop: self.stop.clone(),
         })
+    }
+}
+
+/// The main process's handle of a worker. Dropping it kills the worker.
+pub struct Worker {
+    /// How long to wait for each reply.
+    pub timeout: Duration,
+    child: Child,
+    requests: ChildStdin,
+    replies: Receiver<String>,
+    stderr: File,
+    stop: Stop,
+}
+
+impl Worker {
+    /// Returns the command that runs this program, for [`Launcher::start`].
+    pub fn command() -> Result<Command> {
+        Ok(process::supervised(&env::current_exe()?))
     }
 
     pub fn ask<T: DeserializeOwned>(&mut self, request: &impl Serialize) -> Result<T> {
-        // If it has died, receiving says how.
+        // If the worker has died, `receive` reports how.
         let _ = send(&self.requests, request);
         self.receive()
     }
 
     pub fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
-        let deadline = Instant::now() + self.patience;
+        let deadline = Instant::now() + self.timeout;
         loop {
             match self.replies.recv_timeout(Duration::from_millis(500)) {
                 Ok(line) => {
@@ -126,15 +109,15 @@ impl Worker {
                 }
                 Err(RecvTimeoutError::Timeout) => {
                     ensure!(!self.stop.requested(), "interrupted");
-                    ensure!(Instant::now() < deadline, "it gave no answer in {:?}", self.patience);
+                    ensure!(Instant::now() < deadline, "it gave no answer in {:?}", self.timeout);
                 }
                 Err(RecvTimeoutError::Disconnected) => {
                     let status = self.child.wait()?;
-                    self.complaints.rewind()?;
-                    let mut said = Vec::new();
-                    self.complaints.read_to_end(&mut said)?;
-                    let said = programs::log_tail(&String::from_utf8_lossy(&said));
-                    bail!("{}", format!("its process ended ({status}) {said}").trim_end());
+                    self.stderr.rewind()?;
+                    let mut output = Vec::new();
+                    self.stderr.read_to_end(&mut output)?;
+                    let output = process::log_tail(&String::from_utf8_lossy(&output));
+                    bail!("{}", format!("its process ended ({status}) {output}").trim_end());
                 }
             }
         }
@@ -148,8 +131,9 @@ impl Drop for Worker {
     }
 }
 
-/// The plan alone decides, so that a variable left in the owner's shell cannot belie a label.
-pub(crate) fn set_code_paths(command: &mut Command, portable: bool) {
+/// Sets or clears the variables that select plain C, so that one left in the user's shell cannot
+/// make a label wrong.
+pub fn set_code_paths(command: &mut Command, portable: bool) {
     for (name, value) in PORTABLE_ENVIRONMENT {
         match portable {
             true => command.env(name, value),

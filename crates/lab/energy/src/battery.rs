@@ -25,14 +25,14 @@ impl Battery {
     pub fn check(self) -> Result<()> {
         let figures = [self.volts, self.amp_hours, self.usable_percent, self.sleep_ua];
         ensure!(
-            figures.iter().all(|it| it.is_finite() && *it >= 0.0),
+            figures.iter().all(|figure| figure.is_finite() && *figure >= 0.0),
             "a battery's figures cannot be negative"
         );
         ensure!(self.usable_percent <= 100.0, "at most 100 percent of a battery is usable");
         Ok(())
     }
 
-    /// Nothing if no energy is ever drawn.
+    /// Returns the cell's life, or None if no energy is ever drawn.
     pub fn years(self, transfer_mj: f64, transfers_a_day: f64) -> Option<f64> {
         let stored_j = self.volts * self.amp_hours * 3600.0 * self.usable_percent / 100.0;
         let asleep_j = self.volts * self.sleep_ua * 1e-6 * SECONDS_A_DAY;

@@ -9,8 +9,8 @@ use crate::{
     Battery, Device,
 };
 
-/// The one that the certificates were measured with.
-const KEM_OF_THE_PKIS: &str = "Kyber512";
+/// The KEM with which Schöffel et al. (2022) measured the certificates.
+const PKI_COMPARISON_KEM: &str = "Kyber512";
 
 pub struct Calibration {
     pub device: Device,
@@ -25,12 +25,12 @@ pub struct Measurement {
     /// `CA/SERVER/CLIENT`, unless all three are ECDSA.
     pub pki: Option<String>,
     pub handshake_ms: f64,
-    /// The client's, for the KEM or, with a PKI, for the signatures.
+    /// The client's computing time, for the KEM or, with a PKI, for the signatures.
     pub computing_ms: f64,
     pub energy_mj: f64,
 }
 
-/// Of each measurement's estimate, when it is left out of the fit.
+/// The model's leave-one-out errors.
 #[derive(Debug, Clone, Copy, Serialize)]
 pub struct Errors {
     pub rows: usize,
@@ -43,7 +43,7 @@ struct Row {
     bytes: f64,
     ms: f64,
     mj: f64,
-    /// The part of it that other terms explain.
+    /// The part of `mj` that other terms explain.
     known_mj: f64,
 }
 
@@ -61,7 +61,7 @@ impl Calibration {
         let of_pkis = pkis.iter().cloned().map(
             |(server, client, verify_ms, sign_ms, energy_mj, handshake_ms)| {
                 let (kem, pki) =
-                    (KEM_OF_THE_PKIS.to_owned(), Some(format!("{server}/{server}/{client}")));
+                    (PKI_COMPARISON_KEM.to_owned(), Some(format!("{server}/{server}/{client}")));
                 Measurement { kem, pki, handshake_ms, computing_ms: verify_ms + sign_ms, energy_mj }
             },
         );
@@ -80,12 +80,13 @@ impl Calibration {
 
         let signatures = BTreeMap::from_iter(sizes.into_iter().map(
             |(name, public_key_bytes, signature_bytes)| {
-                let verify_ms = mean(pkis.iter().filter(|it| it.0 == name).map(|it| it.2 / 2.0));
-                let sign_ms = mean(pkis.iter().filter(|it| it.1 == name).map(|it| it.3));
+                let verify_ms =
+                    mean(pkis.iter().filter(|pki| pki.0 == name).map(|pki| pki.2 / 2.0));
+                let sign_ms = mean(pkis.iter().filter(|pki| pki.1 == name).map(|pki| pki.3));
                 (name, Signature { public_key_bytes, signature_bytes, sign_ms, verify_ms })
             },
         ));
-        let Kem { bytes, ms } = kems[KEM_OF_THE_PKIS];
+        let Kem { bytes, ms } = kems[PKI_COMPARISON_KEM];
         let pki_rows =
             Vec::from_iter(pkis.iter().map(|(server, client, verify_ms, sign_ms, mj, _)| Row {
                 bytes: authentication_bytes([server, server, client].map(|name| &signatures[name])),
@@ -119,16 +120,16 @@ fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     (!values.is_empty()).then(|| rounded(values.iter().sum::<f64>() / values.len() as f64))
 }
 
-/// So that the profile can be read, and printing it changes nothing.
+/// Rounds to four decimals, so that a profile is readable and survives printing unchanged.
 fn rounded(value: f64) -> f64 {
     (value * 1e4).round() / 1e4
 }
 
-/// Least squares of the relative error, so that the dearest rows do not decide it.
+/// Fits by least squares of the relative error, so that the largest rows do not dominate.
 fn fit(rows: &[Row]) -> Terms {
     let sum = |term: &dyn Fn(&Row, [f64; 3]) -> f64| -> f64 {
         rows.iter()
-            .map(|it| term(it, [1.0, it.bytes / 1000.0, it.ms / 1000.0]) / it.mj.powi(2))
+            .map(|row| term(row, [1.0, row.bytes / 1000.0, row.ms / 1000.0]) / row.mj.powi(2))
             .sum()
     };
     let normal = [0, 1, 2].map(|i| [0, 1, 2].map(|j| sum(&|_, x| x[i] * x[j])));
@@ -162,8 +163,11 @@ fn errors(rows: &[Row]) -> Errors {
 
 impl std::fmt::Display for Calibration {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let show = |it: Errors| {
-            format!("{:.1}% in the median and {:.1}% at worst", it.median_percent, it.worst_percent)
+        let show = |errors: Errors| {
+            format!(
+                "{:.1}% in the median and {:.1}% at worst",
+                errors.median_percent, errors.worst_percent
+            )
         };
         write!(
             f,

@@ -17,7 +17,7 @@ pub struct Device {
     pub battery: Battery,
     /// A whole handshake, with the certificates that the device has anyway.
     pub handshake: Terms,
-    /// What other certificates add to that.
+    /// What other certificates add to a handshake.
     pub certificates: Option<Terms>,
     pub kems: BTreeMap<String, Kem>,
     #[serde(default)]
@@ -35,7 +35,7 @@ pub struct Terms {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Kem {
-    /// Its public key and its ciphertext.
+    /// The length of its public key and its ciphertext.
     pub bytes: u32,
     /// The device's share of the work.
     pub ms: f64,
@@ -53,7 +53,7 @@ pub struct Signature {
 #[derive(Debug, Serialize)]
 pub struct Estimate {
     pub kem: String,
-    /// Of keys, ciphertexts and signatures.
+    /// The bytes of keys, ciphertexts and signatures.
     pub bytes: f64,
     pub computing_ms: f64,
     pub energy_mj: f64,
@@ -67,8 +67,8 @@ impl Terms {
 
 /// One root and no intermediate: each party's key and signature, and the CA's on three certificates.
 pub fn authentication_bytes([ca, server, client]: [&Signature; 3]) -> f64 {
-    let bytes = |it: &Signature, signatures: f64| {
-        f64::from(it.public_key_bytes) + signatures * f64::from(it.signature_bytes)
+    let bytes = |scheme: &Signature, signatures: f64| {
+        f64::from(scheme.public_key_bytes) + signatures * f64::from(scheme.signature_bytes)
     };
     bytes(ca, 3.0) + bytes(server, 1.0) + bytes(client, 1.0)
 }
@@ -83,13 +83,17 @@ impl Device {
         device.battery.check()?;
         ensure!(!device.kems.is_empty(), "it names no KEM");
         let terms = [device.handshake].into_iter().chain(device.certificates);
-        let times = device.signatures.values().flat_map(|it| [it.sign_ms, it.verify_ms]).flatten();
+        let times = device
+            .signatures
+            .values()
+            .flat_map(|scheme| [scheme.sign_ms, scheme.verify_ms])
+            .flatten();
         let mut numbers = (terms
-            .flat_map(|it| [it.fixed_mj.abs(), it.uj_per_byte, it.computing_mw]))
-        .chain(device.kems.values().map(|it| it.ms))
+            .flat_map(|terms| [terms.fixed_mj.abs(), terms.uj_per_byte, terms.computing_mw]))
+        .chain(device.kems.values().map(|kem| kem.ms))
         .chain(times);
         ensure!(
-            numbers.all(|it| it.is_finite() && it >= 0.0),
+            numbers.all(|number| number.is_finite() && number >= 0.0),
             "each figure must be a number, and only fixed_mj may be negative"
         );
         Ok(device)
@@ -115,9 +119,9 @@ impl Device {
                 let (name, signature) = parties[party];
                 of(signature).with_context(|| format!("the profile has no {key} for {name}"))
             };
-            let ms = time(0, "verify_ms", |it| it.verify_ms)?
-                + time(1, "verify_ms", |it| it.verify_ms)?
-                + time(2, "sign_ms", |it| it.sign_ms)?;
+            let ms = time(0, "verify_ms", |scheme| scheme.verify_ms)?
+                + time(1, "verify_ms", |scheme| scheme.verify_ms)?
+                + time(2, "sign_ms", |scheme| scheme.sign_ms)?;
             let more = authentication_bytes(parties.map(|(_, signature)| signature));
             (bytes, computing_ms, energy_mj) =
                 (bytes + more, computing_ms + ms, energy_mj + terms.mj(more, ms));
@@ -130,11 +134,11 @@ impl Device {
     }
 }
 
-/// Ignores case, `-` and `_`.
+/// Looks `name` up, ignoring case, `-` and `_`.
 fn find<'a, T>(known: &'a BTreeMap<String, T>, name: &str) -> Result<(&'a str, &'a T)> {
     let fold = |name: &str| name.replace(['-', '_'], "").to_lowercase();
     let found = known.iter().find(|(other, _)| fold(other) == fold(name));
-    found.map(|(name, it)| (name.as_str(), it)).ok_or_else(|| {
+    found.map(|(name, value)| (name.as_str(), value)).ok_or_else(|| {
         let names = Vec::from_iter(known.keys().map(String::as_str)).join(", ");
         anyhow!("the profile has no times for {name:?}, and no other processor's will do; it has: {names}")
     })

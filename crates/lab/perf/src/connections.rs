@@ -13,7 +13,7 @@ use pqiot_clients::{Client, Style};
 use pqiot_mqtt::{Endpoint, Login, Session, TicketCache};
 use rustix::time::{clock_gettime, ClockId};
 
-use crate::Probe;
+use crate::probe::Probe;
 
 // MQTT 3.1.1.
 const CONNECT: &[u8] = b"\x10\x10\0\x04MQTT\x04\x02\0\x3c\0\x04perf";
@@ -52,15 +52,15 @@ fn cpu_time() -> Result<Duration> {
 }
 
 pub fn session(broker: Endpoint, resumes: bool) -> Probe {
-    let mut wallet = TicketCache::default();
+    let mut tickets = TicketCache::default();
     Box::new(move || {
         if !resumes {
-            wallet = TicketCache::default();
+            tickets = TicketCache::default();
         }
-        let has_ticket = wallet.as_bytes().is_some();
+        let has_ticket = tickets.as_bytes().is_some();
         let login = Login { client_id: "perf", persistent: false, will: None };
         let started = Instant::now();
-        let session = Session::resume(&broker, &login, &mut wallet)?;
+        let session = Session::resume(&broker, &login, &mut tickets)?;
         let time = started.elapsed();
         ensure!(session.handshake.resumed == has_ticket, "the broker did not resume the session");
         session.close().map(|()| vec![time])
@@ -69,5 +69,9 @@ pub fn session(broker: Endpoint, resumes: bool) -> Probe {
 
 pub fn synchronous(broker: Endpoint) -> Result<Probe> {
     let mut client = Client::new(broker, find(FIELD_GROUP)?, Style::Synchronous)?;
-    Ok(Box::new(move || client.connect_once().map(|it| vec![it.times.acknowledged - it.times.called])))
+    Ok(Box::new(move || {
+        client
+            .connect_once()
+            .map(|connection| vec![connection.times.acknowledged - connection.times.called])
+    }))
 }

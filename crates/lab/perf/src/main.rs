@@ -3,6 +3,7 @@
 
 mod connections;
 mod operations;
+mod probe;
 
 use anyhow::{bail, Result};
 use pqiot_catalogue::find;
@@ -15,15 +16,12 @@ const USAGE: &str = "usage: pqiot-perf COUNT PROBE
   session|resumed DIR HOST:PORT       the gateway's connect
   synchronous DIR HOST:PORT           Paho's synchronous client, with its defaults";
 
-/// Takes one repetition's figures.
-type Probe = Box<dyn FnMut() -> Result<Vec<std::time::Duration>>>;
-
 fn main() -> Result<()> {
     let arguments = Vec::from_iter(std::env::args().skip(1));
     let words = Vec::from_iter(arguments.iter().map(String::as_str));
     let [count, probe @ ..] = &words[..] else { bail!(USAGE) };
     let broker = |dir: &str, address: &str| {
-        address.parse().map(|it| pqiot_mqtt::Endpoint::with_files_in(it, dir.as_ref()))
+        address.parse().map(|address| pqiot_mqtt::Endpoint::with_files_in(address, dir.as_ref()))
     };
     let mut probe = match *probe {
         ["evp", name, library] => operations::evp(find(name)?, library.parse()?),
@@ -37,7 +35,7 @@ fn main() -> Result<()> {
     }?;
     let mut lines = String::new();
     for _ in 0..count.parse::<u32>()? {
-        let figures = Vec::from_iter(probe()?.iter().map(|it| it.as_nanos().to_string()));
+        let figures = Vec::from_iter(probe()?.iter().map(|time| time.as_nanos().to_string()));
         lines += &(figures.join(" ") + "\n");
     }
     print!("{lines}");

@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{ensure, Context, Result};
 use pqiot_catalogue::{Algorithm, Implementation, Library};
 
-use crate::Probe;
+use crate::probe::Probe;
 
 /// Calls for each reading of the clock.
 const LOOP: u32 = 10;
@@ -17,7 +17,7 @@ pub fn evp(algorithm: &'static Algorithm, library: Library) -> Result<Probe> {
 }
 
 pub fn direct(algorithm: &'static Algorithm, library: &str) -> Result<Probe> {
-    let implementation = algorithm.implementations.iter().find(|it| it.library() == library);
+    let implementation = algorithm.implementations.iter().find(|known| known.library() == library);
     rounds(algorithm, implementation.context("that library does not have it")?)
 }
 
@@ -43,7 +43,7 @@ pub fn bare(algorithm: &Algorithm) -> Result<Probe> {
     let mut buffers = [public, private, ciphertext, secret, secret].map(|length| vec![0; length]);
     Ok(Box::new(move || {
         let [public, private, ciphertext, sent, received] =
-            buffers.each_mut().map(|it| it.as_mut_ptr());
+            buffers.each_mut().map(|buffer| buffer.as_mut_ptr());
         // SAFETY: each buffer has the library's length.
         let times = unsafe {
             vec![

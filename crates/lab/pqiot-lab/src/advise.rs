@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use pqiot_cli::{not_negative, print, print_json};
 use pqiot_os::BadInput;
-use pqiot_report::advice::{advise, certificates, Advice, NoAdvice, Priority, Wishes};
+use pqiot_report::advice::{advise, certificates, Advice, NoAdvice, Priority, Requirements};
 use pqiot_results::Results;
 
 use crate::bench::keyword;
@@ -40,7 +40,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     let results =
         Results::load(&arguments.dir).context(BadInput("there is no advice".to_owned()))?;
-    let wishes = Wishes {
+    let requirements = Requirements {
         memory_bytes: arguments.max_memory.map(f64::from),
         connection_bytes: arguments.max_bytes.map(f64::from),
         latency_ns: arguments.max_latency_ms.map(|ms| ms * 1e6),
@@ -49,10 +49,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
         priority: arguments.priority,
     };
     let is_sound = |name: &str| {
-        pqiot_catalogue::find(name)
-            .is_ok_and(|it| it.name == name && it.tls_group().is_some() && it.is_sound())
+        pqiot_catalogue::find(name).is_ok_and(|algorithm| {
+            algorithm.name == name && algorithm.tls_group().is_some() && algorithm.is_sound()
+        })
     };
-    let advice = advise(&results, &wishes, is_sound).map_err(|error| match error {
+    let advice = advise(&results, &requirements, is_sound).map_err(|error| match error {
         NoAdvice::Unmeasured(why) => anyhow::Error::msg(BadInput(why)),
         NoAdvice::Unmet(_) => error.into(),
     })?;
@@ -65,7 +66,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         settings += &format!("\n[server]\nextra_groups = [\"{algorithm}\"]\n");
         warnings.push(format!("{algorithm} is not standardised, and its code is not maintained. For the field, add --standardised."));
     }
-    let certificates = certificates(&results, &wishes);
+    let certificates = certificates(&results, &requirements);
     if arguments.json {
         let mut json = serde_json::to_value(&advice)?;
         (json["settings"], json["warnings"]) = (settings.into(), warnings.into());
@@ -74,9 +75,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     print(format_args!("Use {algorithm} ({status}, NIST level {nist_level}).\n{reason}"))?;
     print(format_args!("\nIn the site's pqiot.toml:\n\n{}", settings.trim_end()))?;
-    if let Some(it) = certificates {
-        let command = it.pki.map(|pki| format!("For certificates: pqiot site init --pki {pki}\n"));
-        print(format_args!("\n{}{}", command.unwrap_or_default(), it.reason))?;
+    if let Some(advised) = certificates {
+        let command =
+            advised.pki.map(|pki| format!("For certificates: pqiot site init --pki {pki}\n"));
+        print(format_args!("\n{}{}", command.unwrap_or_default(), advised.reason))?;
     }
     warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     Ok(())

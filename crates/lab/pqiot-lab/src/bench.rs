@@ -82,7 +82,7 @@ impl Arguments {
         }
         if !self.algorithms.is_empty() {
             let chosen =
-                |known: &&Algorithm| self.algorithms.iter().any(|it| it.name == known.name);
+                |known: &&Algorithm| self.algorithms.iter().any(|chosen| chosen.name == known.name);
             plan.algorithms = pqiot_catalogue::CATALOGUE.iter().filter(chosen).collect();
         }
         if let Some(iterations) = self.iterations {
@@ -104,7 +104,7 @@ impl Arguments {
         plan
     }
 
-    /// That of the run in the folder, unless options describe one.
+    /// Returns the plan of the run in the folder, unless the options describe one.
     fn plan_to_resume(&self) -> Result<Plan> {
         let lists = [self.suite.len(), self.scenario.len(), self.algorithms.len(), self.pki.len()];
         let others = [
@@ -157,7 +157,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     })
 }
 
-/// A bar on a terminal; elsewhere a line for each suite, and one each minute.
+/// Shows a bar on a terminal. Elsewhere it prints a line for each suite, and one each minute.
 fn show(bar: &ProgressBar, last_line: &mut Option<(usize, Instant)>, progress: &Progress) {
     let label = format!("[{}/{}] {} suite", progress.stage, progress.stages, progress.suite);
     let is_due = last_line.is_none_or(|(stage, at)| {

@@ -41,18 +41,19 @@ pub fn run(Arguments { a, b, out, json }: Arguments) -> Result<()> {
     print(format_args!("A ran on {}, and B on {}.", comparison.a, comparison.b))?;
     for test in &comparison.tests {
         let headings = ["algorithm", "status", "implementation"].iter().chain(&Pair::COLUMNS);
-        let rows = comparison.pairs_of(test).map(|it| {
+        let rows = comparison.pairs_of(test).map(|pair| {
             [
-                vec![it.algorithm.to_owned(), it.status.to_owned(), it.implementations()],
-                it.cells().into(),
+                vec![pair.algorithm.to_owned(), pair.status.to_owned(), pair.implementations()],
+                pair.cells().into(),
             ]
             .concat()
         });
-        let rows =
-            table([Vec::from_iter(headings.map(|&it| it.to_owned()))].into_iter().chain(rows));
+        let rows = table(
+            [Vec::from_iter(headings.map(|&heading| heading.to_owned()))].into_iter().chain(rows),
+        );
         print(format_args!("\n{}\n{rows}\n {}", test.quantity.title(), test.sentence()))?;
     }
-    // Last, where they are seen.
+    // The warnings come last, where they are seen.
     comparison.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     Ok(())
 }

@@ -46,7 +46,7 @@ pub fn run(
     let parties =
         pki.as_deref().map(|text| <[&str; 3]>::try_from(Vec::from_iter(text.split('/'))).ok());
     let parties = parties
-        .map(|it| it.context(BadInput("--pki must be CA/SERVER/CLIENT".to_owned())))
+        .map(|parties| parties.context(BadInput("--pki must be CA/SERVER/CLIENT".to_owned())))
         .transpose()?;
     let names =
         if algorithms.is_empty() { device.kems.keys().cloned().collect() } else { algorithms };
@@ -57,13 +57,14 @@ pub fn run(
     let years = |energy_mj| device.battery.years(energy_mj, per_day);
 
     if json {
-        let rows = estimates.iter().map(|it| {
-            let mut row = json!(it);
-            row["status"] = status(&it.kem).into();
-            row["years"] = years(it.energy_mj).into();
+        let rows = estimates.iter().map(|estimate| {
+            let mut row = json!(estimate);
+            row["status"] = status(&estimate.kem).into();
+            row["years"] = years(estimate.energy_mj).into();
             row
         });
-        let errors = calibration.map(|it| json!({"kems": it.kems, "pkis": it.pkis}));
+        let errors = calibration
+            .map(|calibration| json!({"kems": calibration.kems, "pkis": calibration.pkis}));
         return print_json(&json!({
             "estimate": true, "device": device.name, "pki": pki, "per_day": per_day, "errors": errors,
             "handshakes": Vec::from_iter(rows),
@@ -78,24 +79,26 @@ pub fn run(
         &format!("years at {per_day} a day"),
     ]
     .map(str::to_owned);
-    let rows = estimates.iter().map(|it| {
-        let years = years(it.energy_mj).map_or("–".to_owned(), |years| format!("{years:.1}"));
+    let rows = estimates.iter().map(|estimate| {
+        let years =
+            years(estimate.energy_mj).map_or("–".to_owned(), |years| format!("{years:.1}"));
         [
-            it.kem.clone(),
-            status(&it.kem),
-            it.bytes.to_string(),
-            format!("{:.1}", it.computing_ms),
-            format!("{:.2}", it.energy_mj),
+            estimate.kem.clone(),
+            status(&estimate.kem),
+            estimate.bytes.to_string(),
+            format!("{:.1}", estimate.computing_ms),
+            format!("{:.2}", estimate.energy_mj),
             years,
         ]
     });
     print(format_args!("Estimates for one handshake, by a model of: {}\n", device.name))?;
     print(table([headings].into_iter().chain(rows)))?;
-    calibration.map_or(Ok(()), |it| print(format_args!("\n{it}")))
+    calibration.map_or(Ok(()), |calibration| print(format_args!("\n{calibration}")))
 }
 
 fn status(kem: &str) -> String {
-    pqiot_catalogue::find(kem).map_or("not in the catalogue".to_owned(), |it| it.status.to_string())
+    pqiot_catalogue::find(kem)
+        .map_or("not in the catalogue".to_owned(), |algorithm| algorithm.status.to_string())
 }
 
 fn read(path: &Path) -> Result<Device> {

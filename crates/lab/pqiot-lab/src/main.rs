@@ -12,12 +12,12 @@ use std::{env, process::ExitCode};
 
 use anyhow::{ensure, Result};
 use clap::{CommandFactory, FromArgMatches, Parser};
-use pqiot_bench::{worker, BadPlan};
+use pqiot_bench::{run_worker, BadPlan, WORKER_ARGUMENT};
 use pqiot_cli::{report_error, EXIT_STATUS_HELP, LAB_COMMANDS};
 use pqiot_config::BadSettings;
 use pqiot_device::Layout;
 use pqiot_os::logging;
-use pqiot_results::Taken;
+use pqiot_results::FolderInUse;
 
 /// The lab's part of the pqiot command
 #[derive(Parser)]
@@ -38,7 +38,7 @@ enum Command {
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
         let is_bad_input =
-            error.is::<BadPlan>() || error.is::<Taken>() || error.is::<BadSettings>();
+            error.is::<BadPlan>() || error.is::<FolderInUse>() || error.is::<BadSettings>();
         report_error(&error, is_bad_input)
     })
 }
@@ -51,9 +51,9 @@ fn parse() -> Command {
 }
 
 fn run() -> Result<ExitCode> {
-    // Ahead of clap, whose work would only lengthen massif's record of a worker.
-    if env::args_os().nth(1).is_some_and(|argument| argument == worker::ARGUMENT) {
-        worker::serve(&env::args().nth(2).unwrap_or_default())?;
+    // This comes before clap, whose work would only lengthen massif's record of a worker.
+    if env::args_os().nth(1).is_some_and(|argument| argument == WORKER_ARGUMENT) {
+        run_worker(&env::args().nth(2).unwrap_or_default())?;
         return Ok(ExitCode::SUCCESS);
     }
     match parse() {

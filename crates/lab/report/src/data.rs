@@ -1,9 +1,9 @@
-//! The questions that the sections ask of a run.
+//! Looks up a run's statistics for the sections.
 
 use pqiot_results::{Metric, Results, Summary};
 use pqiot_runs::{AlgorithmFacts, Connections, Method, Run, Scenario, Suite};
 
-use crate::page::Label;
+use crate::label::Label;
 
 pub struct Data<'a> {
     pub results: &'a Results,
@@ -15,7 +15,7 @@ pub struct Data<'a> {
 pub struct Entry<'a> {
     pub algorithm: &'a AlgorithmFacts,
     pub implementation: &'a str,
-    /// Where PKIs are compared.
+    /// The PKI, in a scenario that compares them.
     pub pki: Option<&'a str>,
     summaries: &'a [Summary<'a>],
 }
@@ -25,12 +25,12 @@ impl<'a> Data<'a> {
         Self { results, run: &results.run, summaries: results.summaries() }
     }
 
-    /// Under the run's own PKI.
+    /// Returns the entries under the run's own PKI.
     pub fn entries(&self, suite: Suite, method: Method) -> Vec<Entry> {
         self.entries_in(suite, &Scenario::of(method))
     }
 
-    /// One for each PKI that is compared.
+    /// Returns one entry for each PKI that is compared.
     pub fn compared(&self, method: Method) -> Vec<Entry> {
         let under = |pki: &String| {
             self.entries_in(Suite::Handshake, &Scenario { pki: Some(pki.clone()), method })
@@ -43,17 +43,18 @@ impl<'a> Data<'a> {
     }
 
     fn entries_in(&self, suite: Suite, scenario: &Scenario) -> Vec<Entry> {
-        // They are sorted by these two.
-        let start =
-            self.summaries.partition_point(|it| (it.of.suite, &it.of.scenario) < (suite, scenario));
-        let end = self
-            .summaries
-            .partition_point(|it| (it.of.suite, &it.of.scenario) <= (suite, scenario));
+        // The summaries are sorted by suite and scenario.
+        let start = self.summaries.partition_point(|summary| {
+            (summary.of.suite, &summary.of.scenario) < (suite, scenario)
+        });
+        let end = self.summaries.partition_point(|summary| {
+            (summary.of.suite, &summary.of.scenario) <= (suite, scenario)
+        });
         let series = self.summaries[start..end].chunk_by(|a, b| a.of.series() == b.of.series());
         let entries = series.filter_map(|summaries| {
             let of = summaries[0].of;
             Some(Entry {
-                algorithm: self.run.algorithms.iter().find(|it| it.name == of.algorithm)?,
+                algorithm: self.run.algorithms.iter().find(|facts| facts.name == of.algorithm)?,
                 implementation: &of.implementation,
                 pki: of.scenario.pki.as_deref(),
                 summaries,
@@ -62,11 +63,11 @@ impl<'a> Data<'a> {
         entries.collect()
     }
 
-    /// That of the implementation which TLS uses.
+    /// Returns the entry of the implementation which TLS uses.
     pub fn entry(&self, suite: Suite, method: Method, algorithm: &str) -> Option<Entry> {
-        self.entries(suite, method).into_iter().find(|it| {
-            it.algorithm.name == algorithm
-                && it.implementation.starts_with(&it.algorithm.tls_library)
+        self.entries(suite, method).into_iter().find(|entry| {
+            entry.algorithm.name == algorithm
+                && entry.implementation.starts_with(&entry.algorithm.tls_library)
         })
     }
 }
@@ -85,15 +86,17 @@ impl<'a> Entry<'a> {
     }
 
     pub fn get(&self, operation: &str, metric: Metric) -> Option<&'a Summary<'a>> {
-        self.summaries.iter().find(|it| it.of.operation == operation && it.of.metric == metric)
+        self.summaries
+            .iter()
+            .find(|summary| summary.of.operation == operation && summary.of.metric == metric)
     }
 
     pub fn mean(&self, operation: &str, metric: Metric) -> Option<f64> {
-        self.get(operation, metric).map(|it| it.statistics.mean)
+        self.get(operation, metric).map(|summary| summary.statistics.mean)
     }
 
     pub fn median(&self, operation: &str, metric: Metric) -> Option<f64> {
-        self.get(operation, metric).map(|it| it.statistics.median)
+        self.get(operation, metric).map(|summary| summary.statistics.median)
     }
 
     pub fn operations(&self) -> [&'static str; 3] {
@@ -103,14 +106,14 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// Of the three operations' means; none unless all three were measured.
+    /// Returns the sum of the three operations' means, or None unless all three were measured.
     pub fn total(&self, metric: Metric) -> Option<f64> {
-        self.operations().into_iter().map(|it| self.mean(it, metric)).sum()
+        self.operations().into_iter().map(|operation| self.mean(operation, metric)).sum()
     }
 
-    /// Of the operation that needs the most.
+    /// Returns the largest of the three operations' peaks.
     pub fn peak_memory(&self) -> Option<f64> {
-        let peaks = self.operations().map(|it| self.mean(it, Metric::PeakMemory));
+        let peaks = self.operations().map(|operation| self.mean(operation, Metric::PeakMemory));
         peaks.into_iter().try_fold(0.0, |most, peak| Some(peak?.max(most)))
     }
 }
@@ -122,7 +125,8 @@ pub const CONNECT: &str = "connect";
 /// KEMs and signatures cannot share a table. Each kind comes with its operations and the words
 /// to add to a title.
 pub fn by_kind(entries: Vec<Entry>) -> Vec<(&'static str, [&'static str; 3], Vec<Entry>)> {
-    let (kems, signatures) = entries.into_iter().partition(|it| it.operations() == KEM_OPERATIONS);
+    let (kems, signatures) =
+        entries.into_iter().partition(|entry| entry.operations() == KEM_OPERATIONS);
     let mut kinds: Vec<(_, _, Vec<_>)> =
         vec![("", KEM_OPERATIONS, kems), (" (signatures)", SIGNATURE_OPERATIONS, signatures)];
     kinds.retain(|(_, _, entries)| !entries.is_empty());

@@ -2,12 +2,12 @@
 
 use pqiot_pages::format::Unit;
 use pqiot_results::Metric;
-use pqiot_runs::AlgorithmFacts;
 use serde::Serialize;
 
 use crate::data::Entry;
+pub use crate::label::Label;
 
-const MOST_OPEN_PLOTS: usize = 24;
+const MAX_OPEN_PLOTS: usize = 24;
 
 #[derive(Serialize)]
 pub struct Section {
@@ -38,15 +38,6 @@ pub enum Content {
     List { items: Vec<String> },
 }
 
-#[derive(Serialize, Clone)]
-pub struct Label {
-    pub name: String,
-    pub status: String,
-    pub detail: String,
-    /// For the filter.
-    pub level: Option<u8>,
-}
-
 #[derive(Serialize)]
 pub struct Row {
     pub label: Label,
@@ -64,9 +55,9 @@ pub struct Cell {
 #[derive(Serialize)]
 pub struct Bars {
     label: Label,
-    /// Each with its length in percent.
+    /// Each bar's length in percent, and its text.
     bars: Vec<(f64, String)>,
-    /// Their sum, to sort by and as shown.
+    /// The bars' sum, as a number to sort by and as text.
     total: (f64, String),
 }
 
@@ -85,28 +76,12 @@ pub enum Scale {
     Stacked,
 }
 
-impl Label {
-    /// For what is no algorithm.
-    pub fn plain(name: &str) -> Self {
-        Self { name: name.to_owned(), status: String::new(), detail: String::new(), level: None }
-    }
-
-    pub fn new(algorithm: &AlgorithmFacts, detail: &str) -> Self {
-        Self {
-            name: algorithm.name.clone(),
-            status: algorithm.status.clone(),
-            detail: detail.to_owned(),
-            level: Some(algorithm.nist_level),
-        }
-    }
-}
-
 impl Cell {
     pub fn text(text: impl ToString) -> Self {
         Self { text: text.to_string(), best: false, value: None }
     }
 
-    /// A dash if it was not measured.
+    /// Shows `value`, or a dash if it was not measured.
     pub fn number(value: Option<f64>, unit: Unit) -> Self {
         Self::text(value.map_or("–".to_owned(), |value| unit.show(value)))
     }
@@ -120,13 +95,13 @@ impl Cell {
 impl Block {
     pub fn new(title: impl ToString, content: Content) -> Self {
         let folded =
-            matches!(&content, Content::Plots { plots, .. } if plots.len() > MOST_OPEN_PLOTS);
+            matches!(&content, Content::Plots { plots, .. } if plots.len() > MAX_OPEN_PLOTS);
         Self { title: title.to_string(), papers: Vec::new(), note: String::new(), folded, content }
     }
 
-    /// Adds one, unless it is empty.
+    /// Adds a tag that names the block's counterpart in a study, unless it is empty.
     pub fn paper(mut self, counterpart: impl ToString) -> Self {
-        self.papers.extend(Some(counterpart.to_string()).filter(|it| !it.is_empty()));
+        self.papers.extend(Some(counterpart.to_string()).filter(|tag| !tag.is_empty()));
         self
     }
 
@@ -173,19 +148,22 @@ impl Content {
     /// All the statistics of one quantity.
     pub fn statistics(entries: &[Entry], operation: &str, metric: Metric, unit: Unit) -> Self {
         let rows = entries.iter().filter_map(|entry| {
-            let it = entry.get(operation, metric)?.statistics;
-            let interval = it
+            let statistics = entry.get(operation, metric)?.statistics;
+            let interval = statistics
                 .ci95_low
-                .zip(it.ci95_high)
+                .zip(statistics.ci95_high)
                 .map(|(low, high)| format!("{} to {}", unit.show(low), unit.show(high)));
             let mut cells = vec![
-                Cell::text(it.n),
-                Cell::cost(Some(it.mean), unit),
-                Cell::number(Some(it.max), unit),
-                Cell::number(it.stddev, unit),
+                Cell::text(statistics.n),
+                Cell::cost(Some(statistics.mean), unit),
+                Cell::number(Some(statistics.max), unit),
+                Cell::number(statistics.stddev, unit),
                 Cell::text(interval.as_deref().unwrap_or("–")),
             ];
-            cells.extend([it.q1, it.median, it.q3].map(|it| Cell::number(Some(it), unit)));
+            cells.extend(
+                [statistics.q1, statistics.median, statistics.q3]
+                    .map(|quartile| Cell::number(Some(quartile), unit)),
+            );
             Some(Row { label: entry.label(), cells })
         });
         Self::table(

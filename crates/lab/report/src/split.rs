@@ -1,4 +1,4 @@
-//! Where a connection's time goes, in the second paper's terms.
+//! Where a connection's time goes, in the terms of Schöffel et al. (2022).
 
 use pqiot_results::Metric;
 use pqiot_runs::{Method, Suite};
@@ -15,10 +15,12 @@ pub fn computation(data: &Data, entry: &Entry) -> Option<[f64; 2]> {
         data.entry(Suite::Cpu, Method::Default, algorithm)?.median(operation, Metric::Time)
     };
     let is_ours = |operation: &&str| data.run.settings.broker.is_none() || *operation != "encaps";
-    let kem =
-        KEM_OPERATIONS.into_iter().filter(is_ours).map(|it| median(&entry.algorithm.name, it));
+    let kem = KEM_OPERATIONS
+        .into_iter()
+        .filter(is_ours)
+        .map(|operation| median(&entry.algorithm.name, operation));
     let mut signatures = 0.0;
-    if let Some((ca, parties)) = entry.pki.and_then(|it| it.split_once('/')) {
+    if let Some((ca, parties)) = entry.pki.and_then(|pki| pki.split_once('/')) {
         for party in parties.split('/') {
             signatures += median(ca, "verify")? + median(party, "sign")? + median(party, "verify")?;
         }
@@ -26,12 +28,12 @@ pub fn computation(data: &Data, entry: &Entry) -> Option<[f64; 2]> {
     Some([kem.sum::<Option<f64>>()?, signatures])
 }
 
-/// The least that any of them needs besides its computation.
+/// Returns the least time that any of `entries` needs besides its computation.
 pub fn baseline(data: &Data, entries: &[Entry]) -> Option<f64> {
-    let rest = |it: &Entry| {
-        Some(it.median(CONNECT, Metric::Time)? - computation(data, it)?.iter().sum::<f64>())
+    let rest = |entry: &Entry| {
+        Some(entry.median(CONNECT, Metric::Time)? - computation(data, entry)?.iter().sum::<f64>())
     };
-    entries.iter().filter_map(rest).filter(|&it| it >= 0.0).reduce(f64::min)
+    entries.iter().filter_map(rest).filter(|&rest| rest >= 0.0).reduce(f64::min)
 }
 
 /// The median time in [`PARTS`]. Computation is cut to fit, where the cpu suite found more than a

@@ -34,10 +34,10 @@ for (const heading of all("thead th")) {
 const form = document.querySelector("#filter");
 function filter() {
   const { words, level } = form.elements;
-  const wishes = words.value.toLowerCase().split(",").map((it) => it.trim()).filter(Boolean);
+  const queries = words.value.toLowerCase().split(",").map((query) => query.trim()).filter(Boolean);
   for (const item of all("[data-words]")) {
     const has = (word) => item.dataset.words.toLowerCase().includes(word);
-    const isNamed = !wishes.length || wishes.some((wish) => wish.split(/\s+/).every(has));
+    const isNamed = !queries.length || queries.some((query) => query.split(/\s+/).every(has));
     item.hidden = !isNamed || Number(item.dataset.level) < Number(level.value);
   }
 }

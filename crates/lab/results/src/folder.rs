@@ -1,10 +1,10 @@
-//! A run's folder, read back with care.
+//! Reads a run's folder, and checks its files against run.json.
 
 use std::path::Path;
 
 use anyhow::Result;
 use pqiot_os::replace_file;
-use pqiot_runs::{Outcome, Run, Tally, CURVES, SAMPLES, SUMMARY};
+use pqiot_runs::{Outcome, RowChecksum, Run, CURVES, SAMPLES, SUMMARY};
 
 use crate::{
     table::{self, Row, Table},
@@ -24,15 +24,17 @@ pub struct Results {
 impl Results {
     pub fn load(dir: &Path) -> Result<Self> {
         let run = Run::load(dir)?;
-        // A run from before there were tallies may have been marked interrupted in mid-line.
-        let is_open = run.outcome == Outcome::Running
-            || (run.outcome == Outcome::Interrupted && run.written.is_none());
-        let samples = read_table(&dir.join(SAMPLES), run.written.map(|it| it.samples), is_open)?;
+        let is_open = run.outcome == Outcome::Running;
+        let samples =
+            read_table(&dir.join(SAMPLES), run.written.map(|written| written.samples), is_open)?;
         let curves = match dir.join(CURVES) {
-            path if path.exists() => read_table(&path, run.written.map(|it| it.curves), is_open)?,
-            _ => {
-                Table { rows: Vec::new(), edited: run.written.is_some_and(|it| it.curves.rows > 0) }
+            path if path.exists() => {
+                read_table(&path, run.written.map(|written| written.curves), is_open)?
             }
+            _ => Table {
+                rows: Vec::new(),
+                edited: run.written.is_some_and(|written| written.curves.rows > 0),
+            },
         };
         let edited = [(SAMPLES, samples.edited), (CURVES, curves.edited)].into_iter();
         let edited = edited.filter_map(|(name, edited)| edited.then_some(name)).collect();
@@ -44,6 +46,10 @@ impl Results {
     }
 }
 
-fn read_table<T: Row>(path: &Path, written: Option<Tally>, is_open: bool) -> Result<Table<T>> {
+fn read_table<T: Row>(
+    path: &Path,
+    written: Option<RowChecksum>,
+    is_open: bool,
+) -> Result<Table<T>> {
     table::parse(path, &pqiot_runs::read_file(path)?, written, is_open)
 }

@@ -1,4 +1,4 @@
-//! What two sets of values say about each other.
+//! Compares two sets of values: ratios and paired t-tests.
 
 use serde::Serialize;
 use statrs::{
@@ -6,7 +6,7 @@ use statrs::{
     statistics::Statistics as _,
 };
 
-/// Of two geometric means.
+/// The ratio of two geometric means.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Ratio {
     pub ratio: f64,
@@ -16,7 +16,7 @@ pub struct Ratio {
 }
 
 impl Ratio {
-    /// `b` over `a`. Nothing unless both have values, and all are above zero.
+    /// Returns `b` over `a`, or None unless both have values, and all are above zero.
     pub fn of(a: &[f64], b: &[f64]) -> Option<Self> {
         let (a, b) = (logarithms(a)?, logarithms(b)?);
         let difference = (&b).mean() - (&a).mean();
@@ -40,12 +40,12 @@ fn welch_margin(a: &[f64], b: &[f64]) -> f64 {
     StudentsT::new(0.0, 1.0, freedom).map_or(0.0, |t| t.inverse_cdf(0.975) * variance.sqrt())
 }
 
-/// Exactly zero if all are the same.
+/// The variance is exactly zero if all values are the same.
 fn variance(values: &[f64]) -> f64 {
     values.iter().map(|value| value - values[0]).variance()
 }
 
-/// Student's, two-tailed.
+/// A two-tailed paired Student's t-test.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct PairedTest {
     pub t: f64,
@@ -53,7 +53,7 @@ pub struct PairedTest {
 }
 
 impl PairedTest {
-    /// Of each pair's second value less its first. Nothing unless those differences vary.
+    /// Tests each pair's second value less its first. Returns None unless those differences vary.
     pub fn of(pairs: &[(f64, f64)]) -> Option<Self> {
         let differences = Vec::from_iter(pairs.iter().map(|(a, b)| b - a));
         let n = differences.len() as f64;

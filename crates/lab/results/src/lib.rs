@@ -10,7 +10,7 @@ mod table;
 
 pub use folder::Results;
 pub use inference::{PairedTest, Ratio};
-pub use recorder::{Claim, Recorder, Taken};
+pub use recorder::{FolderInUse, FolderLock, Recorder};
 pub use sample::{CurvePoint, Metric, Sample, Series};
 pub use statistics::Statistics;
 pub use summary::Summary;

@@ -8,39 +8,39 @@ use std::{
 
 use anyhow::{bail, Context, Result};
 use pqiot_os::{cannot_write, replace_file};
-use pqiot_runs::{Outcome, Run, Tally, Written, CAPTURE, CURVES, FILES, SAMPLES};
+use pqiot_runs::{Outcome, RowChecksum, Run, Written, CAPTURE, CURVES, FILES, SAMPLES};
 use rustix::fs::{flock, FlockOperation};
 
 use crate::{table::Row, CurvePoint, Results, Sample};
 
 #[derive(Debug, thiserror::Error)]
-pub enum Taken {
+pub enum FolderInUse {
     #[error("{} already holds a run's {}, which is never overwritten; name another folder, or go on with that run by --resume", .0.display(), .1)]
-    Full(PathBuf, &'static str),
+    HasRun(PathBuf, &'static str),
     #[error("the run in {} is still going", .0.display())]
-    Busy(PathBuf),
+    Locked(PathBuf),
 }
 
-/// While it exists, no other run writes in the folder.
-pub struct Claim {
+/// An exclusive lock that keeps other runs from writing in a folder.
+pub struct FolderLock {
     dir: PathBuf,
-    _lock: File,
+    _file: File,
 }
 
-impl Claim {
-    pub fn on(dir: &Path) -> Result<Self> {
+impl FolderLock {
+    pub fn acquire(dir: &Path) -> Result<Self> {
         let lock = File::open(dir).with_context(|| format!("cannot open {}", dir.display()))?;
         match flock(&lock, FlockOperation::NonBlockingLockExclusive) {
-            Err(rustix::io::Errno::WOULDBLOCK) => bail!(Taken::Busy(dir.to_owned())),
+            Err(rustix::io::Errno::WOULDBLOCK) => bail!(FolderInUse::Locked(dir.to_owned())),
             // Some network file systems have no such lock; creating samples.csv still claims the folder.
-            _ => Ok(Self { dir: dir.to_owned(), _lock: lock }),
+            _ => Ok(Self { dir: dir.to_owned(), _file: lock }),
         }
     }
 }
 
 pub struct Recorder {
     pub run: Run,
-    claim: Claim,
+    lock: FolderLock,
     samples: File,
     curves: File,
     written: Written,
@@ -51,18 +51,18 @@ impl Recorder {
         fs::create_dir_all(dir)
             .with_context(|| format!("cannot make the folder {}", dir.display()))?;
         if let Some(name) = FILES.into_iter().find(|name| dir.join(name).exists()) {
-            bail!(Taken::Full(dir.to_owned(), name));
+            bail!(FolderInUse::HasRun(dir.to_owned(), name));
         }
         let create = |name, header: &str| match File::create_new(dir.join(name)) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                Err(Taken::Full(dir.to_owned(), name).into())
+                Err(FolderInUse::HasRun(dir.to_owned(), name).into())
             }
             file => file
                 .and_then(|mut file| file.write_all(header.as_bytes()).map(|()| file))
                 .with_context(|| format!("cannot write in {}", dir.display())),
         };
         let mut recorder = Self {
-            claim: Claim::on(dir)?,
+            lock: FolderLock::acquire(dir)?,
             samples: create(SAMPLES, Sample::HEADER)?,
             curves: create(CURVES, CurvePoint::HEADER)?,
             written: Written::default(),
@@ -72,25 +72,25 @@ impl Recorder {
         Ok(recorder)
     }
 
-    /// Goes on after the rows in `kept`, which replace those in the folder.
-    pub fn reopen(claim: Claim, kept: &Results) -> Result<Self> {
+    /// Continues after the rows in `kept`, which replace those in the folder.
+    pub fn reopen(lock: FolderLock, kept: &Results) -> Result<Self> {
         let capture_bytes = kept.run.written.unwrap_or_default().capture_bytes;
         let mut written = Written { capture_bytes, ..Written::default() };
-        let (dir, run) = (&claim.dir, Run { written: Some(written), ..kept.run.clone() });
-        // First, so that the files never disagree with their tally.
+        let (dir, run) = (&lock.dir, Run { written: Some(written), ..kept.run.clone() });
+        // run.json is saved first, so that the files never disagree with their checksum.
         run.save(dir)?;
         let samples = rewrite(&dir.join(SAMPLES), &kept.samples, &mut written.samples)?;
         let curves = rewrite(&dir.join(CURVES), &kept.curves, &mut written.curves)?;
-        let mut recorder = Self { run, claim, samples, curves, written };
+        let mut recorder = Self { run, lock, samples, curves, written };
         recorder.save().map(|()| recorder)
     }
 
     /// Marks as interrupted a run that ended without warning, and returns it.
     pub fn close_abandoned(dir: &Path) -> Result<Results> {
-        let claim = Claim::on(dir)?;
+        let lock = FolderLock::acquire(dir)?;
         let mut results = Results::load(dir)?;
         if results.run.outcome == Outcome::Running {
-            let mut recorder = Self::reopen(claim, &results)?;
+            let mut recorder = Self::reopen(lock, &results)?;
             recorder.run.outcome = Outcome::Interrupted;
             recorder.save()?;
             results.run = recorder.run;
@@ -99,7 +99,7 @@ impl Recorder {
     }
 
     pub fn dir(&self) -> &Path {
-        &self.claim.dir
+        &self.lock.dir
     }
 
     pub fn add_samples(&mut self, samples: &[Sample]) -> Result<()> {
@@ -112,7 +112,7 @@ impl Recorder {
         self.curves.write_all(&text).with_context(|| cannot_write(&self.dir().join(CURVES)))
     }
 
-    /// The capture's file, to append to, and its length. What follows the last `keep_capture` is gone.
+    /// Opens the capture for appending, truncated to the last `keep_capture`. Also returns its length.
     pub fn open_capture(&self) -> Result<(File, u64)> {
         let (path, length) = (self.dir().join(CAPTURE), self.written.capture_bytes);
         let file = File::options().create(true).append(true).open(&path);
@@ -139,16 +139,16 @@ impl Recorder {
     }
 }
 
-fn csv_of<T: Row>(rows: &[T], tally: &mut Tally) -> Result<Vec<u8>> {
+fn csv_of<T: Row>(rows: &[T], checksum: &mut RowChecksum) -> Result<Vec<u8>> {
     let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
     for row in rows {
         csv.serialize(row)?;
-        tally.add(row.digest());
+        checksum.add(row.digest());
     }
     Ok(csv.into_inner()?)
 }
 
-fn rewrite<T: Row>(path: &Path, rows: &[T], tally: &mut Tally) -> Result<File> {
-    replace_file(path, &[T::HEADER.as_bytes(), &csv_of(rows, tally)?].concat(), 0o644)?;
+fn rewrite<T: Row>(path: &Path, rows: &[T], checksum: &mut RowChecksum) -> Result<File> {
+    replace_file(path, &[T::HEADER.as_bytes(), &csv_of(rows, checksum)?].concat(), 0o644)?;
     File::options().append(true).open(path).with_context(|| cannot_write(path))
 }

@@ -98,13 +98,13 @@ impl Sample {
         (self.suite, &self.algorithm, &self.implementation, &self.scenario)
     }
 
-    /// Its implementation without the code path, which differs between processors.
+    /// Returns its implementation without the code path, which differs between processors.
     pub fn library(&self) -> &str {
         self.implementation.split('-').next().unwrap_or_default()
     }
 
-    /// Whether this failure makes the sample unfit to be summarised.
-    pub fn is_spoilt_by(&self, failure: &Failure) -> bool {
+    /// Returns true if `failure` makes the sample unfit to be summarised.
+    pub fn is_invalidated_by(&self, failure: &Failure) -> bool {
         failure.suite == self.suite
             && failure.algorithm.as_ref() == Some(&self.algorithm)
             && failure.implementation.as_ref() == Some(&self.implementation)

@@ -12,7 +12,7 @@ pub struct Statistics {
     pub n: usize,
     pub mean: f64,
     pub max: f64,
-    /// Of the sample: divided by n - 1.
+    /// The sample standard deviation, which divides by n - 1.
     pub stddev: Option<f64>,
     /// Student's 95% interval for the mean.
     pub ci95_low: Option<f64>,
@@ -21,7 +21,7 @@ pub struct Statistics {
     pub q1: f64,
     pub median: f64,
     pub q3: f64,
-    /// These two come last in summary.csv.
+    /// The 95th and 99th percentiles come after the other columns in summary.csv.
     #[serde(skip)]
     pub p95: f64,
     #[serde(skip)]

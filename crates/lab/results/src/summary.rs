@@ -9,14 +9,14 @@ use crate::{Results, Sample, Statistics};
 /// The samples that differ only in their iteration.
 #[derive(Debug)]
 pub struct Summary<'a> {
-    /// The first of them, which names them all.
+    /// The first sample, whose fields name the whole group.
     pub of: &'a Sample,
     pub values: Vec<f64>,
     pub statistics: Statistics,
 }
 
 impl Results {
-    /// In the order of the run's algorithms, and without the series that failed.
+    /// Summarises each quantity, in the order of the run's algorithms. Failed series are left out.
     pub fn summaries(&self) -> Vec<Summary> {
         let mut groups: IndexMap<_, Vec<&Sample>> = IndexMap::new();
         for s in &self.samples {
@@ -25,10 +25,13 @@ impl Results {
         }
         let mut summaries: Vec<_> = groups
             .into_values()
-            .filter(|it| !self.run.failures.iter().any(|failure| it[0].is_spoilt_by(failure)))
+            .filter(|samples| {
+                !self.run.failures.iter().any(|failure| samples[0].is_invalidated_by(failure))
+            })
             .filter_map(|mut samples| {
-                samples.sort_by_key(|it| it.iteration); // a spreadsheet may have sorted them otherwise
-                let (of, values) = (samples[0], Vec::from_iter(samples.iter().map(|it| it.value)));
+                samples.sort_by_key(|sample| sample.iteration); // a spreadsheet may have sorted them otherwise
+                let (of, values) =
+                    (samples[0], Vec::from_iter(samples.iter().map(|sample| sample.value)));
                 Some(Summary { of, statistics: Statistics::of(&values)?, values })
             })
             .collect();

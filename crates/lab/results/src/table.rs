@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use anyhow::{bail, ensure, Context, Result};
-use pqiot_runs::Tally;
+use pqiot_runs::RowChecksum;
 use serde::{de::DeserializeOwned, Serialize};
 
 pub(crate) trait Row: DeserializeOwned + Serialize {
     const HEADER: &'static str;
-    /// FNV-1a of what it says, however that was spelt, cut to 53 bits.
+    /// Returns 53 bits of the FNV-1a hash of the row's values, however the file spelt them.
     fn digest(&self) -> u64 {
         let json = serde_json::to_vec(self).unwrap_or_default();
         let step = |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
@@ -25,11 +25,11 @@ pub(crate) struct Table<T> {
     pub edited: bool,
 }
 
-/// `is_open` says that the run may have died in mid-line, and may have more rows than its tally.
+/// `is_open` says that the run may have died in mid-line, and may have more rows than its checksum.
 pub(crate) fn parse<T: Row>(
     path: &Path,
     mut bytes: &[u8],
-    written: Option<Tally>,
+    written: Option<RowChecksum>,
     is_open: bool,
 ) -> Result<Table<T>> {
     let shown = path.display();
@@ -43,9 +43,10 @@ pub(crate) fn parse<T: Row>(
     let ends_in_mid_line = !bytes.last().is_some_and(is_line_end);
 
     let (rows, rounded) = rows::<T>(path, bytes, ends_in_mid_line && !is_open)?;
-    let mut found = Tally::default();
-    let tallied = written.filter(|_| is_open).map_or(usize::MAX, |it| it.rows as usize);
-    rows.iter().take(tallied).for_each(|row| found.add(row.digest()));
+    let mut found = RowChecksum::default();
+    let checked_rows =
+        written.filter(|_| is_open).map_or(usize::MAX, |written| written.rows as usize);
+    rows.iter().take(checked_rows).for_each(|row| found.add(row.digest()));
     let Some(written) = written else {
         ensure!(
             is_open || !ends_in_mid_line,
@@ -71,7 +72,7 @@ pub(crate) fn parse<T: Row>(
     Ok(Table { rows, edited: true })
 }
 
-/// With the number of the first row whose value is in scientific notation.
+/// Parses the rows. Also returns the number of the first row whose value is in scientific notation.
 fn rows<T: Row>(
     path: &Path,
     bytes: &[u8],
@@ -84,11 +85,13 @@ fn rows<T: Row>(
         csv::ReaderBuilder::new().trim(csv::Trim::All).delimiter(delimiter).from_reader(bytes);
     let header = csv.headers().with_context(|| format!("{shown} is not text in UTF-8"))?.clone();
     let columns = Vec::from_iter(T::HEADER.trim_end().split(','));
-    let place = |column: &str| header.iter().position(|it| it == column);
-    if let Some(lacking) = columns.iter().find(|it| !bytes.is_empty() && place(it).is_none()) {
+    let place = |column: &str| header.iter().position(|name| name == column);
+    if let Some(lacking) =
+        columns.iter().find(|column| !bytes.is_empty() && place(column).is_none())
+    {
         bail!("{shown} has no column {lacking:?}; its first line must be {}", columns.join(","));
     }
-    let value_at = columns.last().and_then(|it| place(it)).unwrap_or_default();
+    let value_at = columns.last().and_then(|column| place(column)).unwrap_or_default();
 
     let (mut rows, mut rounded) = (Vec::new(), None);
     let mut records = csv.records().zip(2..).peekable();

@@ -103,7 +103,7 @@ fn each_hybrid_joins_two_known_answers() {
     let mut nist = Source::nist(&Source::nist(&Vec::from_iter(0..48)).draw(48));
     let (key_seed, message) = (nist.draw(64), nist.draw(32));
     for (name, half, curve, curve_first) in [
-        ("X25519MLKEM768", "ML-KEM-768", [0, 1, 2, 4].map(|it| X25519[it]), false),
+        ("X25519MLKEM768", "ML-KEM-768", [0, 1, 2, 4].map(|index| X25519[index]), false),
         ("SecP256r1MLKEM768", "ML-KEM-768", P256, true),
         ("SecP384r1MLKEM1024", "ML-KEM-1024", P384, true),
     ] {
@@ -118,7 +118,7 @@ fn each_hybrid_joins_two_known_answers() {
             let whole = scripted_by(hybrid, by, &[&key_seed, &first], &[&message, &second]);
             assert_eq!(
                 [whole.public_key, whole.sent_secret],
-                expected.each_ref().map(|it| it.concat()),
+                expected.each_ref().map(|parts| parts.concat()),
                 "{name}"
             );
         }

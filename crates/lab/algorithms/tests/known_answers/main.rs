@@ -41,7 +41,9 @@ fn is_slow(Algorithm { name, family, .. }: &Algorithm) -> bool {
 
 fn check_nist_records(slow: bool) {
     let mut wrong = Vec::new();
-    for (algorithm, published) in rows(NIST_RECORDS).filter(|(it, _)| is_slow(it) == slow) {
+    for (algorithm, published) in
+        rows(NIST_RECORDS).filter(|(algorithm, _)| is_slow(algorithm) == slow)
+    {
         for implementation in algorithm.implementations {
             let record = if algorithm.is_kem() { kems::record } else { signatures::record };
             if sha256(record(algorithm, implementation).as_bytes()) != published[0] {
@@ -66,7 +68,8 @@ fn slow_nist_records_match() {
 
 #[test]
 fn no_algorithm_lacks_a_known_answer() {
-    let listed = rows(NIST_RECORDS).chain(rows(signatures::SLH_DSA)).map(|(it, _)| it.name);
+    let listed =
+        rows(NIST_RECORDS).chain(rows(signatures::SLH_DSA)).map(|(algorithm, _)| algorithm.name);
     let tested = Vec::from_iter(listed.chain(kems::OTHERS).chain(signatures::OTHERS));
     for algorithm in CATALOGUE {
         assert!(tested.contains(&algorithm.name), "{}", algorithm.name);

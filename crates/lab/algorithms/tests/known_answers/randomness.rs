@@ -36,7 +36,7 @@ impl Source {
     }
 
     pub fn script(entries: &[&[u8]]) -> Self {
-        Self::Script(entries.iter().map(|it| it.to_vec()).collect())
+        Self::Script(entries.iter().map(|entry| entry.to_vec()).collect())
     }
 
     pub fn draw(&mut self, len: usize) -> Vec<u8> {

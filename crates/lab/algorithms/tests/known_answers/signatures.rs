@@ -100,7 +100,7 @@ fn ecdsa_matches_section_a_2_5_of_rfc_6979() {
     assert!(signer.verify(b"sample", &bytes(published)).unwrap());
 }
 
-/// Likewise, with case 3 of Project Wycheproof's rsa_pss_2048_sha256_mgf1_32_test.
+/// Verifies a published signature: case 3 of Project Wycheproof's rsa_pss_2048_sha256_mgf1_32_test.
 #[test]
 fn rsa_pss_matches_wycheproof() {
     const MODULUS: &str = "\

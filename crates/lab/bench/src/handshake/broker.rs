@@ -6,7 +6,7 @@ use anyhow::Result;
 use pqiot_catalogue::Algorithm;
 use pqiot_mqtt::{Endpoint, Identity};
 use pqiot_os::{
-    process::{self as programs, Daemon},
+    process::{self, Daemon},
     Address,
 };
 use pqiot_pki::Pki;
@@ -18,7 +18,7 @@ use pqiot_tls::{
 use tempfile::TempDir;
 
 use super::network::Network;
-use crate::worker;
+use crate::{job::tls_library, worker};
 
 pub struct Broker {
     pub endpoint: Endpoint,
@@ -42,7 +42,7 @@ impl Broker {
         })
     }
 
-    /// Stops it, and sets it up for its next start.
+    /// Stops the broker, and writes the configuration for its next start.
     pub fn configure(&mut self, groups: &[&'static Algorithm], method: Method) -> Result<()> {
         self.mosquitto = None;
         let tickets = match method {
@@ -52,7 +52,7 @@ impl Broker {
         let policy = TlsPolicy {
             groups,
             signatures: &self.pki.algorithms(),
-            library: super::library(method),
+            library: tls_library(method),
             tickets,
         };
         fs::write(self.folder.path().join("openssl.cnf"), policy.openssl_conf())?;
@@ -71,13 +71,13 @@ impl Broker {
         self.mosquitto.as_mut().is_some_and(Daemon::is_running)
     }
 
-    /// Also after a crash: an algorithm that brings it down must not take the others with it.
+    /// Starts the broker, also after a crash, so that one algorithm cannot make the others fail.
     pub fn start_if_down(&mut self, network: &Network, portable: bool) -> Result<()> {
         if self.is_running() {
             return Ok(());
         }
         let dir = self.folder.path();
-        let mut mosquitto = network.at_broker(programs::command("mosquitto"));
+        let mut mosquitto = network.at_broker(process::command("mosquitto"));
         mosquitto.args(["-c", "mosquitto.conf"]).current_dir(dir);
         mosquitto.env("OPENSSL_CONF", dir.join("openssl.cnf"));
         mosquitto.envs(provider::folder().map(|folder| ("OPENSSL_MODULES", folder)));

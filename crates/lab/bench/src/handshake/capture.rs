@@ -7,23 +7,29 @@ use std::{
     ops::RangeInclusive,
     path::PathBuf,
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{ensure, Context, Result};
-use pqiot_os::process::{self as programs, Daemon};
+use pqiot_os::process::{self, Daemon};
 use pqiot_results::Recorder;
 use pqiot_runs::CAPTURE;
 use tempfile::TempDir;
 
 use super::network::Network;
 
+/// The kernel hands packets over up to 250 ms late. A file that has not grown for this long has all.
+const IDLE_TIME: Duration = Duration::from_millis(600);
+const MAX_IDLE_WAIT: Duration = Duration::from_secs(12);
+
 /// One section of the run's capture file.
 pub struct Capture {
     dumpcap: Daemon,
     path: PathBuf,
     offset: u64,
+    ports: String,
     scratch: TempDir,
+    started: Instant,
 }
 
 impl Capture {
@@ -32,9 +38,9 @@ impl Capture {
         ports: RangeInclusive<u16>,
         recorder: &Recorder,
     ) -> Result<Self> {
-        let filter =
-            format!("host {} and tcp portrange {}-{}", network.host, ports.start(), ports.end());
-        let mut dumpcap = network.at_client(programs::command("dumpcap"));
+        let ports = format!("{}-{}", ports.start(), ports.end());
+        let filter = format!("host {} and tcp portrange {ports}", network.host);
+        let mut dumpcap = network.at_client(process::command("dumpcap"));
         // We open the file, since dumpcap gives up its privileges before it would.
         let ((file, offset), scratch) = (recorder.open_capture()?, TempDir::new()?);
         dumpcap.args(["-q", "-p", "-B", "16", "-i", &network.interface, "-f", &filter, "-w", "-"]);
@@ -46,34 +52,54 @@ impl Capture {
         .context(
             "cannot capture packets, which on a real interface takes root or the wireshark group",
         )?;
-        Ok(Self { dumpcap, path: recorder.dir().join(CAPTURE), offset, scratch })
+        Ok(Self {
+            dumpcap,
+            path: recorder.dir().join(CAPTURE),
+            offset,
+            ports,
+            scratch,
+            started: Instant::now(),
+        })
+    }
+
+    pub fn age(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    /// Waits until no packet has arrived for a while, or until that has taken too long.
+    pub fn wait_until_idle(&self) -> Result<()> {
+        let started = Instant::now();
+        let (mut length, mut grew_at) = (self.path.metadata()?.len(), started);
+        while grew_at.elapsed() < IDLE_TIME && started.elapsed() < MAX_IDLE_WAIT {
+            thread::sleep(Duration::from_millis(50));
+            if std::mem::replace(&mut length, self.path.metadata()?.len()) != length {
+                grew_at = Instant::now();
+            }
+        }
+        Ok(())
     }
 
     pub fn finish(mut self) -> Result<Conversations> {
-        // The kernel hands packets over up to 250 ms late, so wait until the file rests.
-        let mut length = 0;
-        for _ in 0..20 {
-            thread::sleep(Duration::from_millis(600));
-            if std::mem::replace(&mut length, self.path.metadata()?.len()) == length {
-                break;
-            }
-        }
-        let ended_well = self.dumpcap.stop()?;
+        self.wait_until_idle()?;
+        let succeeded = self.dumpcap.stop()?;
         let log = self.dumpcap.log();
         ensure!(
-            ended_well && log.contains("/0 (pcap:0/"),
+            succeeded && log.contains("/0 (pcap:0/"),
             "the capture is incomplete: {}",
-            programs::log_tail(&log)
+            process::log_tail(&log)
         );
         let mut section = File::open(&self.path)?;
         section.seek(SeekFrom::Start(self.offset))?;
 
-        let mut tshark = programs::command("tshark");
+        let mut tshark = process::command("tshark");
         tshark.args(["-n", "-T", "fields", "--disable-protocol", "tls", "-r", "-"]).stdin(section);
+        // Only TCP's headers are needed. Giving the payload to the simplest dissector keeps tshark
+        // from trying each heuristic one on each packet, which is a quarter of its time.
+        tshark.args(["-d", &format!("tcp.port=={},echo", self.ports)]);
         tshark.args(FIELDS.iter().flat_map(|field| ["-e", field]));
-        // The owner's Wireshark preferences must not change a count.
+        // The user's Wireshark preferences must not change a count.
         tshark.env("WIRESHARK_CONFIG_DIR", self.scratch.path()).env("HOME", self.scratch.path());
-        Conversations::parse(&programs::output_of(&mut tshark)?)
+        Conversations::parse(&process::output_of(&mut tshark)?)
             .context("cannot understand tshark's output")
     }
 }
@@ -102,7 +128,7 @@ pub struct Conversation {
     largest_frame: u64,
 }
 
-/// By client port.
+/// A capture's conversations, by client port.
 pub struct Conversations(HashMap<u16, Vec<Conversation>>);
 
 impl Conversations {
@@ -117,21 +143,21 @@ impl Conversations {
             let (length, port): (u64, u16) = (length.parse()?, port.parse()?);
             let flags = u16::from_str_radix(flags.trim_start_matches("0x"), 16)?;
 
-            let it = streams.entry(stream.parse()?).or_insert(Conversation {
+            let conversation = streams.entry(stream.parse()?).or_insert(Conversation {
                 client_port: port,
                 first: time,
                 ..Conversation::default()
             });
-            match (flags & (SYN | ACK), port == it.client_port) {
-                (both, false) if both == SYN | ACK => _ = it.answered.get_or_insert(time),
-                (ACK, true) => _ = it.established.get_or_insert(time),
+            match (flags & (SYN | ACK), port == conversation.client_port) {
+                (both, false) if both == SYN | ACK => _ = conversation.answered.get_or_insert(time),
+                (ACK, true) => _ = conversation.established.get_or_insert(time),
                 _ => {}
             }
-            it.closed |= flags & (FIN | RST) != 0;
-            it.last = it.last.max(time);
-            it.packets += 1;
-            it.bytes += length;
-            it.largest_frame = it.largest_frame.max(length);
+            conversation.closed |= flags & (FIN | RST) != 0;
+            conversation.last = conversation.last.max(time);
+            conversation.packets += 1;
+            conversation.bytes += length;
+            conversation.largest_frame = conversation.largest_frame.max(length);
         }
         let mut by_port = HashMap::<_, Vec<_>>::new();
         for conversation in streams.into_values() {
@@ -141,12 +167,20 @@ impl Conversations {
     }
 
     pub fn largest_frame(&self) -> u64 {
-        self.0.values().flatten().map(|it| it.largest_frame).max().unwrap_or_default()
+        self.0
+            .values()
+            .flatten()
+            .map(|conversation| conversation.largest_frame)
+            .max()
+            .unwrap_or_default()
     }
 
-    /// Ports are used again in a long run, so the moment tells which connection is meant.
+    /// Finds the conversation that was open at `moment`, since ports are reused in a long run.
     pub fn find(&self, client_port: u16, moment: Duration) -> Option<&Conversation> {
-        self.0.get(&client_port)?.iter().find(|it| (it.first..=it.last).contains(&moment))
+        self.0
+            .get(&client_port)?
+            .iter()
+            .find(|conversation| (conversation.first..=conversation.last).contains(&moment))
     }
 }
 

@@ -3,22 +3,23 @@
 use std::{net::ToSocketAddrs, process::Command};
 
 use anyhow::{Context, Result};
-use pqiot_os::{process as programs, Address};
+use pqiot_os::{process, Address};
+use pqiot_runs::Probe;
 
 use crate::{
     link::{self, Emulated},
     namespace::Namespace,
-    session::Session,
-    Target,
+    worker::Launcher,
+    Plan, Target,
 };
 
 const ETHERNET_MTU: u16 = 1500;
 
 pub struct Network {
     pub description: String,
-    /// The client's.
+    /// The client's network interface.
     pub interface: String,
-    /// The broker's.
+    /// The broker's host name or address.
     pub host: String,
     /// What a frame in the capture should not exceed.
     pub mtu: u16,
@@ -32,8 +33,7 @@ enum Kind {
 }
 
 impl Network {
-    pub fn open(session: &mut Session) -> Result<Self> {
-        let plan = session.plan;
+    pub fn open(plan: &Plan) -> Result<Self> {
         Ok(match (&plan.target, &plan.link) {
             (Target::Remote(endpoint), _) => {
                 let interface = interface_towards(&endpoint.address)?;
@@ -59,12 +59,6 @@ impl Network {
             }
             (Target::Local(_), Some(link)) => {
                 let emulated = Emulated::new(link)?;
-                let mut found = link::probe::run(session, link, &emulated)
-                    .context("the probe of the link failed")?;
-                found.doubts.extend(
-                    session.conditions().link.take().into_iter().flat_map(|earlier| earlier.doubts),
-                );
-                session.conditions().link = Some(found);
                 Self {
                     description: format!("{} by netem, MTU {}", link.name, link.mtu),
                     interface: link::INTERFACE.to_owned(),
@@ -76,11 +70,19 @@ impl Network {
         })
     }
 
-    /// The command, made to run at the client's end.
+    /// Measures the link, if it is an emulated one.
+    pub fn probe(&self, plan: &Plan, launcher: &Launcher) -> Result<Option<Probe>> {
+        let (Kind::Emulated(emulated), Some(link)) = (&self.kind, &plan.link) else {
+            return Ok(None);
+        };
+        link::probe::run(launcher, link, emulated).map(Some).context("the probe of the link failed")
+    }
+
+    /// Makes `command` run at the client's end.
     pub fn at_client(&self, command: Command) -> Command {
         match &self.kind {
             Kind::Loopback(client) | Kind::Emulated(Emulated { client, .. }) => {
-                client.admit(command)
+                client.enter(command)
             }
             Kind::Real => command,
         }
@@ -88,7 +90,7 @@ impl Network {
 
     pub fn at_broker(&self, command: Command) -> Command {
         match &self.kind {
-            Kind::Emulated(link) => link.broker.admit(command),
+            Kind::Emulated(link) => link.broker.enter(command),
             _ => self.at_client(command),
         }
     }
@@ -99,12 +101,9 @@ fn interface_towards(address: &Address) -> Result<String> {
     let found: Vec<_> =
         (&*address.host, address.port).to_socket_addrs().with_context(unknown)?.collect();
     // Paho takes an IPv4 address if there is one.
-    let peer = found.iter().find(|it| it.is_ipv4()).or(found.first()).with_context(unknown)?;
-    let route = programs::output_of(programs::command("ip").args([
-        "route",
-        "get",
-        &peer.ip().to_string(),
-    ]))?;
+    let peer = found.iter().find(|peer| peer.is_ipv4()).or(found.first()).with_context(unknown)?;
+    let route =
+        process::output_of(process::command("ip").args(["route", "get", &peer.ip().to_string()]))?;
     let interface = route.split_whitespace().skip_while(|&word| word != "dev").nth(1);
     Ok(interface.with_context(|| format!("there is no route to {address}"))?.to_owned())
 }

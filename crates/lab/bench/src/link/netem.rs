@@ -11,14 +11,14 @@ use pqiot_runs::Link;
 use super::{round_trip, time_to_send};
 use crate::namespace::Namespace;
 
-/// From the ranges for documentation, which lead nowhere.
+/// Both addresses are from the ranges for documentation (RFC 5737), which are not routed.
 pub const CLIENT: &str = "192.0.2.2";
 pub const BROKER: &str = "198.51.100.2";
-/// At either end.
+/// The name of the interface at either end.
 pub const INTERFACE: &str = "link0";
-const LINUXS_LEAST_TIMEOUT: Duration = Duration::from_millis(200);
-/// Toward the client and toward the broker, each with its address.
-const ROUTERS_INTERFACES: [(&str, &str); 2] =
+const TCP_RTO_MIN: Duration = Duration::from_millis(200);
+/// The router's interfaces toward the client and toward the broker, each with its address.
+const ROUTER_INTERFACES: [(&str, &str); 2] =
     [("client0", "192.0.2.1"), ("broker0", "198.51.100.1")];
 
 pub struct Emulated {
@@ -32,34 +32,37 @@ pub struct Emulated {
 impl Emulated {
     pub fn new(link: &Link) -> Result<Self> {
         let router = Namespace::new()?;
-        let mut it =
+        let mut emulated =
             Self { client: router.sibling()?, broker: router.sibling()?, seeded: false, router };
-        it.router.run("tc", "qdisc add dev lo root netem").context(
+        emulated.router.run("tc", "qdisc add dev lo root netem").context(
             "--link needs netem, and this kernel has none. Try `sudo modprobe sch_netem`, or run on a pqiot image, which has it",
         )?;
-        it.router.set(c"/proc/sys/net/ipv4/ip_forward", true)?;
-        for ((end, address), (routers, gateway)) in
-            [(&it.client, CLIENT), (&it.broker, BROKER)].into_iter().zip(ROUTERS_INTERFACES)
+        emulated.router.set(c"/proc/sys/net/ipv4/ip_forward", true)?;
+        for ((end, address), (router_interface, gateway)) in
+            [(&emulated.client, CLIENT), (&emulated.broker, BROKER)]
+                .into_iter()
+                .zip(ROUTER_INTERFACES)
         {
-            it.router
-                .join(routers, end, INTERFACE)
+            emulated
+                .router
+                .join(router_interface, end, INTERFACE)
                 .context("--link needs the kernel's veth; try `sudo modprobe veth`")?;
-            bring_up(&it.router, routers, gateway, link.mtu)?;
+            bring_up(&emulated.router, router_interface, gateway, link.mtu)?;
             bring_up(end, INTERFACE, address, link.mtu)?;
             end.run("ip", "link set lo up")?;
             route(end, gateway, link)?;
         }
-        it.seeded = true;
-        for ((interface, _), seed) in ROUTERS_INTERFACES.into_iter().zip(u64::from(link.seed)..) {
-            it.seeded &= it.shape(interface, link, seed)?;
+        emulated.seeded = true;
+        for ((interface, _), seed) in ROUTER_INTERFACES.into_iter().zip(u64::from(link.seed)..) {
+            emulated.seeded &= emulated.shape(interface, link, seed)?;
         }
-        Ok(it)
+        Ok(emulated)
     }
 
-    /// Tells whether the seed was taken, which needs Linux 6.6 and a tc to match.
+    /// Sets netem up on `interface`. Returns true if it accepted the seed, which needs Linux 6.6 and a tc to match.
     fn shape(&self, interface: &str, link: &Link, seed: u64) -> Result<bool> {
         let Link { delay_ms, loss_percent, .. } = link;
-        let rate = link.bits_per_second.map_or(String::new(), |it| format!("rate {it}bit"));
+        let rate = link.bits_per_second.map_or(String::new(), |rate| format!("rate {rate}bit"));
         let add = format!("qdisc add dev {interface} root netem limit 10000 delay {delay_ms}ms loss {loss_percent}% {rate}");
         self.router
             .run("tc", &format!("{add} seed {seed}"))
@@ -74,8 +77,8 @@ impl Emulated {
 /// would be sent again while it is still on its way, so TCP is told to allow for the rate.
 fn route(end: &Namespace, gateway: &str, link: &Link) -> Result<()> {
     let frame = time_to_send(link, link.mtu.into());
-    let least_timeout = (LINUXS_LEAST_TIMEOUT + 4 * frame).as_millis();
-    end.run("ip", &format!("route add default via {gateway} rto_min {least_timeout}ms"))?;
+    let rto_min = (TCP_RTO_MIN + 4 * frame).as_millis();
+    end.run("ip", &format!("route add default via {gateway} rto_min {rto_min}ms"))?;
     if 2 * frame > round_trip(link) {
         end.set(c"/proc/sys/net/ipv4/tcp_early_retrans", false)?;
     }

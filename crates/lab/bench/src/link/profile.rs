@@ -7,7 +7,7 @@ use pqiot_runs::Link;
 
 const GONZALEZ: &str = "Gonzalez and Wiggers, KEMTLS vs. Post-quantum TLS: Performance on Embedded Systems, SPACE 2022";
 
-/// Each name with its figures and their source.
+/// Returns each link's name, its figures and their source.
 fn profiles() -> [(&'static str, &'static str, String); 5] {
     let published = || {
         format!("The rate and the delay are those of {GONZALEZ}. No loss is assumed, since the radio repeats lost frames itself.")
@@ -40,17 +40,17 @@ pub fn parse(text: &str) -> Result<Link> {
     let mut parts = Vec::from_iter(text.split(',').map(str::trim));
     if !parts[0].contains('=') {
         let name = parts.remove(0);
-        let (_, figures, source) = profiles().into_iter().find(|it| it.0.eq_ignore_ascii_case(name)).with_context(|| {
-            let names = profiles().map(|it| it.0).join(", ");
+        let (_, figures, source) = profiles().into_iter().find(|profile| profile.0.eq_ignore_ascii_case(name)).with_context(|| {
+            let names = profiles().map(|profile| profile.0).join(", ");
             format!("unknown link {name:?}; expected one of {names}, or figures such as rate=250kbit,delay=40ms,loss=1%,mtu=1280")
         })?;
-        figures.split(',').try_for_each(|it| set(&mut link, it))?;
+        figures.split(',').try_for_each(|figure| set(&mut link, figure))?;
         link.source = match parts.is_empty() {
             true => source,
             false => format!("{source} Then --link set {}.", parts.join(", ")),
         };
     }
-    parts.into_iter().try_for_each(|it| set(&mut link, it))?;
+    parts.into_iter().try_for_each(|figure| set(&mut link, figure))?;
     Ok(link)
 }
 
@@ -61,7 +61,7 @@ fn set(link: &mut Link, figure: &str) -> Result<()> {
         let scaled = |(unit, factor): &(&str, f64)| {
             Some(value.strip_suffix(unit)?.trim().parse::<f64>().ok()? * factor)
         };
-        let number = units.iter().find_map(scaled).filter(|it| range.contains(it));
+        let number = units.iter().find_map(scaled).filter(|number| range.contains(number));
         number.with_context(|| format!("{key} must be {expected}, and is {value:?}"))
     };
     let whole = |range, expected| {
@@ -101,14 +101,18 @@ mod tests {
     fn figures_change_a_profile_or_stand_alone() {
         let figures = |text| {
             parse(text)
-                .map(|it| (it.bits_per_second, it.delay_ms, it.loss_percent, it.mtu, it.seed))
+                .map(|link| {
+                    (link.bits_per_second, link.delay_ms, link.loss_percent, link.mtu, link.seed)
+                })
                 .unwrap()
         };
         assert_eq!(figures("ble"), (Some(25_400), 20.0, 0.0, 1280, 1));
         assert_eq!(figures("BLE, loss=2.5%, seed=7"), (Some(25_400), 20.0, 2.5, 1280, 7));
         assert_eq!(figures("delay=1.5s,mtu=576"), (None, 1500.0, 0.0, 576, 1));
         assert_eq!(figures("rate=2Mbit,loss=1"), (Some(2_000_000), 0.0, 1.0, 1500, 1));
-        profiles().iter().for_each(|it| assert_eq!(parse(it.0).unwrap().source, it.2));
+        profiles()
+            .iter()
+            .for_each(|profile| assert_eq!(parse(profile.0).unwrap().source, profile.2));
     }
 
     #[test]

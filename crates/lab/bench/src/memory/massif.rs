@@ -13,7 +13,7 @@ pub struct Snapshot {
     pub is_peak: bool,
 }
 
-/// Returns at least one snapshot.
+/// Reads a file's snapshots. Fails if it has none.
 pub fn read(path: &Path) -> Result<Vec<Snapshot>> {
     let parsed = fs::read(path)
         .map_err(Into::into)

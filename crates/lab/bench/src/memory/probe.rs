@@ -1,4 +1,4 @@
-//! The worker's side, under massif: it asks for snapshots around each operation.
+//! The memory suite's worker, which runs under massif and asks for snapshots around each operation.
 //!
 //! massif takes an exact snapshot only at the highest peak of a whole process, and the
 //! program's start-up often needs more than the operation does. So a block of ballast, larger
@@ -12,26 +12,26 @@ use std::{
 
 use anyhow::Result;
 
-use crate::{subject::Subject, worker};
+use crate::{case::Case, worker};
 
 /// The files for the operation at `index`: a snapshot before it, one after it, and all so far.
 pub fn files(index: usize) -> [String; 3] {
     ["before", "after", "all"].map(|name| format!("{name}{index}"))
 }
 
-/// A request is a subject and the bytes of ballast.
+/// Serves requests, each of which is a case and the bytes of ballast.
 pub fn serve() -> Result<()> {
-    worker::requests().try_for_each(|(subject, ballast)| {
-        worker::introduce(subject).and_then(|()| probe(subject, ballast))
+    worker::requests().try_for_each(|(case, ballast)| {
+        worker::reply_with_label(case).and_then(|()| probe(case, ballast))
     })
 }
 
-fn probe(subject: Subject, ballast: usize) -> Result<()> {
-    let operations = subject.algorithm().operations();
-    let mut workload = subject.workload()?;
+fn probe(case: Case, ballast: usize) -> Result<()> {
+    let operations = case.algorithm().operations();
+    let mut workload = case.workload()?;
 
     // The libraries set things up on first use, which no later operation needs to do again.
-    operations.into_iter().try_for_each(|it| workload.run(it))?;
+    operations.into_iter().try_for_each(|operation| workload.run(operation))?;
     workload.finish()?;
 
     for (index, operation) in operations.into_iter().enumerate() {
@@ -40,10 +40,10 @@ fn probe(subject: Subject, ballast: usize) -> Result<()> {
         let after = CString::new(format!("snapshot {after}"))?;
         let all = CString::new(format!("all_snapshots {all}"))?;
         std::mem::forget(black_box(Vec::<u8>::with_capacity(ballast)));
-        tell_massif(&before);
+        monitor_command(&before);
         workload.run(operation)?;
-        tell_massif(&after);
-        tell_massif(&all);
+        monitor_command(&after);
+        monitor_command(&all);
     }
     workload.finish()?;
     worker::reply(&())
@@ -53,7 +53,7 @@ fn probe(subject: Subject, ballast: usize) -> Result<()> {
 /// as the operation finds it.
 #[inline(always)]
 #[allow(unsafe_code)]
-fn tell_massif(command: &CStr) {
+fn monitor_command(command: &CStr) {
     const MONITOR_COMMAND: usize = 0x1202;
     let request = [MONITOR_COMMAND, command.as_ptr() as usize, 0, 0, 0, 0];
     // SAFETY: the rotations add up to whole turns, so a processor sees no operation at all.

@@ -6,7 +6,7 @@ use pqiot_results::{Metric, Results};
 use pqiot_runs::Method;
 use serde::Serialize;
 
-use super::{Priority, Wishes};
+use super::{Priority, Requirements};
 use crate::data::{Data, Entry, CONNECT};
 
 #[derive(Debug, Serialize)]
@@ -16,26 +16,27 @@ pub struct Certificates {
     pub reason: String,
 }
 
-/// Nothing if the run compared none. Only those that are post-quantum throughout are advised.
-pub fn certificates(results: &Results, wishes: &Wishes) -> Option<Certificates> {
+/// Returns None if the run compared no PKIs. Only those that are post-quantum throughout are advised.
+pub fn certificates(results: &Results, requirements: &Requirements) -> Option<Certificates> {
     let data = Data::new(results);
     let compared = data.compared(Method::Default);
     let group = &compared.first()?.algorithm.name;
-    let figures =
-        |it: &Entry| it.median(CONNECT, Metric::Bytes).zip(it.median(CONNECT, Metric::Time));
-    let suits = |it: &Algorithm| {
-        it.is_sound()
-            && it.nist_level >= wishes.level
-            && (!wishes.standardised || it.status == Status::Standard)
+    let figures = |entry: &Entry| {
+        entry.median(CONNECT, Metric::Bytes).zip(entry.median(CONNECT, Metric::Time))
     };
-    let meeting = Vec::from_iter(compared.iter().filter_map(|it| {
-        let (pki, (bytes, time)) = it.pki.zip(figures(it))?;
-        let is_within = wishes.connection_bytes.is_none_or(|most| bytes <= most)
-            && wishes.latency_ns.is_none_or(|most| time <= most);
+    let suits = |algorithm: &Algorithm| {
+        algorithm.is_sound()
+            && algorithm.nist_level >= requirements.level
+            && (!requirements.standardised || algorithm.status == Status::Standard)
+    };
+    let meeting = Vec::from_iter(compared.iter().filter_map(|entry| {
+        let (pki, (bytes, time)) = entry.pki.zip(figures(entry))?;
+        let is_within = requirements.connection_bytes.is_none_or(|most| bytes <= most)
+            && requirements.latency_ns.is_none_or(|most| time <= most);
         (is_within && pki.split('/').all(|name| pqiot_catalogue::find(name).is_ok_and(suits)))
             .then_some((pki, bytes, time))
     }));
-    let by_time = matches!(wishes.priority, Priority::Cpu | Priority::Latency);
+    let by_time = matches!(requirements.priority, Priority::Cpu | Priority::Latency);
     let best =
         meeting
             .iter()
@@ -51,5 +52,5 @@ pub fn certificates(results: &Results, wishes: &Wishes) -> Option<Certificates> 
             MILLISECONDS.show(time),
         ),
     };
-    Some(Certificates { pki: best.map(|it| it.0.to_owned()), reason })
+    Some(Certificates { pki: best.map(|best| best.0.to_owned()), reason })
 }

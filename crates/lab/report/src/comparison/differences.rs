@@ -1,4 +1,4 @@
-//! What else than the machine may explain a ratio.
+//! The differences between two runs, besides their machines, that may explain a ratio.
 
 use std::collections::BTreeMap;
 
@@ -11,11 +11,16 @@ pub fn warnings(a: &Results, b: &Results, pairs: &[Pair]) -> Vec<String> {
     let mut warnings = Vec::new();
     for (side, results) in [("A", a), ("B", b)] {
         let run = &results.run;
-        warnings.extend(crate::all_warnings(results).iter().map(|it| format!("{side}: {it}")));
-        warnings.extend(run.failures.iter().map(|it| format!("{side} had a failure: {it}")));
-        let unpaired =
-            run.algorithms.iter().filter(|it| !pairs.iter().any(|pair| pair.algorithm == it.name));
-        let unpaired = Vec::from_iter(unpaired.map(|it| &*it.name)).join(", ");
+        warnings.extend(
+            crate::all_warnings(results).iter().map(|warning| format!("{side}: {warning}")),
+        );
+        warnings
+            .extend(run.failures.iter().map(|failure| format!("{side} had a failure: {failure}")));
+        let unpaired = run
+            .algorithms
+            .iter()
+            .filter(|facts| !pairs.iter().any(|pair| pair.algorithm == facts.name));
+        let unpaired = Vec::from_iter(unpaired.map(|facts| &*facts.name)).join(", ");
         warnings.extend(
             (!unpaired.is_empty())
                 .then(|| format!("{side} has these with no counterpart: {unpaired}.")),
@@ -38,23 +43,27 @@ fn conditions(run: &Run) -> BTreeMap<String, String> {
         ("--portable".to_owned(), run.settings.portable.to_string()),
         ("being a virtual machine".to_owned(), run.machine.virtual_machine.to_string()),
     ]);
-    all.extend(run.conditions.governor.clone().map(|it| ("the governor".to_owned(), it)));
+    all.extend(
+        run.conditions.governor.clone().map(|governor| ("the governor".to_owned(), governor)),
+    );
     if let Some(first) = run.connections.first() {
         all.extend(
             [("the link", &first.link), ("the certificates", &first.pki)]
-                .map(|(what, it)| (what.to_owned(), it.clone())),
+                .map(|(what, value)| (what.to_owned(), value.clone())),
         );
     }
     all.extend(
-        run.versions.iter().map(|(name, it)| (format!("the version of {name}"), it.clone())),
+        run.versions
+            .iter()
+            .map(|(name, version)| (format!("the version of {name}"), version.clone())),
     );
     // The target is the machine's, which is what is being compared.
     let build = run.build.iter().filter(|(name, _)| *name != "target");
-    all.extend(build.map(|(name, it)| (format!("the build's {name}"), format!("{it:?}"))));
+    all.extend(build.map(|(name, value)| (format!("the build's {name}"), format!("{value:?}"))));
     let specifications = run
         .algorithms
         .iter()
-        .map(|it| (format!("the specification of {}", it.name), it.specification.clone()));
+        .map(|facts| (format!("the specification of {}", facts.name), facts.specification.clone()));
     all.extend(specifications);
     all
 }

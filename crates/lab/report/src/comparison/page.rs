@@ -27,21 +27,21 @@ impl Comparison<'_> {
         ];
         let page = context! { a => self.a, b => self.b, warnings => self.warnings, sections };
         let template = include_str!("../../templates/comparison.html");
-        Ok(crate::templates()?.render_named_str("comparison.html", template, page)?)
+        Ok(crate::templates::templates()?.render_named_str("comparison.html", template, page)?)
     }
 
     pub fn pairs_of<'s>(&'s self, test: &'s Test) -> impl Iterator<Item = &'s Pair<'s>> {
-        self.ratios.iter().filter(|it| it.quantity == test.quantity)
+        self.ratios.iter().filter(|pair| pair.quantity == test.quantity)
     }
 
     fn plot(&self, test: &Test) -> Result<Plot> {
         let unit = test.quantity.shown_in();
         let dots = |median: fn(&Pair) -> f64| {
-            let main = self.pairs_of(test).filter(|it| it.is_main);
-            main.map(|it| (size(it), median(it) / unit.divisor)).collect()
+            let main = self.pairs_of(test).filter(|pair| pair.is_main);
+            main.map(|pair| (size(pair), median(pair) / unit.divisor)).collect()
         };
         let svg = plot::log_log(
-            &[dots(|it| it.a.median), dots(|it| it.b.median)],
+            &[dots(|pair| pair.a.median), dots(|pair| pair.b.median)],
             "size, bytes",
             unit.name,
         )?;
@@ -49,11 +49,11 @@ impl Comparison<'_> {
     }
 
     fn table(&self, test: &Test) -> Block {
-        let rows = self.pairs_of(test).map(|it| Row {
-            label: Label::new(it.facts, &it.implementations()),
-            cells: [Cell::number(Some(size(it)), BYTES)]
+        let rows = self.pairs_of(test).map(|pair| Row {
+            label: Label::new(pair.facts, &pair.implementations()),
+            cells: [Cell::number(Some(size(pair)), BYTES)]
                 .into_iter()
-                .chain(it.cells().map(Cell::text))
+                .chain(pair.cells().map(Cell::text))
                 .collect(),
         });
         let columns = [&["Size, bytes"][..], &Pair::COLUMNS].concat();

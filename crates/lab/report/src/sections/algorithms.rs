@@ -1,4 +1,4 @@
-//! The first paper's Tables 1, 2 and 11, and the second's 1 to 3.
+//! Tables 1, 2 and 11 of Septien-Hernandez et al. (2022), and Tables 1 to 3 of Schöffel et al. (2022).
 
 use pqiot_pages::format::BYTES;
 
@@ -8,21 +8,24 @@ use crate::{
 };
 
 pub fn section(data: &Data) -> Section {
-    let rows = data.run.algorithms.iter().map(|it| {
+    let rows = data.run.algorithms.iter().map(|algorithm| {
         let sizes = [
-            Some(it.public_key_bytes),
-            Some(it.secret_key_bytes),
-            it.ciphertext_bytes.or(it.signature_bytes),
+            Some(algorithm.public_key_bytes),
+            Some(algorithm.secret_key_bytes),
+            algorithm.ciphertext_bytes.or(algorithm.signature_bytes),
         ];
-        let mut cells = vec![Cell::text(it.nist_level)];
+        let mut cells = vec![Cell::text(algorithm.nist_level)];
         cells.extend(sizes.map(|size| Cell::number(size.map(|size| size as f64), BYTES)));
-        cells.push(Cell::text(&it.specification));
-        Row { label: Label::new(it, &it.kind), cells }
+        cells.push(Cell::text(&algorithm.specification));
+        Row { label: Label::new(algorithm, &algorithm.kind), cells }
     });
     let columns =
         ["NIST level", "Public key", "Secret key", "Ciphertext or signature", "Specification"];
-    let caveats = data.run.algorithms.iter().filter_map(|it| {
-        Some(Row { label: Label::new(it, ""), cells: vec![Cell::text(it.caveat.as_ref()?)] })
+    let caveats = data.run.algorithms.iter().filter_map(|algorithm| {
+        Some(Row {
+            label: Label::new(algorithm, ""),
+            cells: vec![Cell::text(algorithm.caveat.as_ref()?)],
+        })
     });
     let round_3 = [
         ("Finalist KEMs", "Classic McEliece, Kyber, NTRU, Saber"),
@@ -42,10 +45,10 @@ pub fn section(data: &Data) -> Section {
         ],
         blocks: vec![
             Block::new("Strength, and sizes in bytes", Content::table(&columns, rows))
-                .paper("Table 11").paper("Schöffel, Tables 1 to 3").paper(super::third_study::TAG)
-                .note("The sizes are the libraries'; the papers swap several. The ciphertext of X25519 and P-256 is the other side's public key."),
+                .paper("Table 11").paper("Schöffel, Tables 1 to 3").paper(super::cost_against_size::TAG)
+                .note("The sizes are the libraries'; the studies swap several. The ciphertext of X25519 and P-256 is the other side's public key."),
             Block::new("What is known against them", Content::prose("Algorithm", &["Caveat"], caveats.collect())),
-            Block::new("NIST's third round, when the paper was written", Content::Facts { facts })
+            Block::new("NIST's third round, at the time of Septien-Hernandez et al. (2022)", Content::Facts { facts })
                 .paper("Tables 1 and 2")
                 .note("Kyber has since become ML-KEM and Dilithium ML-DSA. SIKE and Rainbow have been broken.")
                 .folded(),

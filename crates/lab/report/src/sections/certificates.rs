@@ -1,4 +1,4 @@
-//! The second paper's Figure 10 and Table A2: one group under several PKIs.
+//! Figure 10 and Table A2 of Schöffel et al. (2022): one group under several PKIs.
 
 use pqiot_runs::Method;
 
@@ -11,13 +11,13 @@ use crate::{
 pub fn section(data: &Data) -> Section {
     let entries = data.compared(Method::Default);
     let mut blocks = vec![
-        connections::where_the_time_goes(data, &entries).paper("Schöffel, Figure 10"),
+        connections::time_breakdown(data, &entries).paper("Schöffel, Figure 10"),
         connections::tails(data, &entries),
     ];
-    blocks.extend(connections::where_the_bytes_go(&entries));
+    blocks.extend(connections::byte_breakdown(&entries));
     blocks.extend(connections::other_scenarios(|method| data.compared(method)));
-    blocks.push(connections::beside_the_second_paper(data, &entries).paper("Schöffel, Table A2"));
-    blocks.push(connections::what_they_went_over(data, &entries).folded());
+    blocks.push(connections::beside_schoeffel(data, &entries).paper("Schöffel, Table A2"));
+    blocks.push(connections::parameters(data, &entries).folded());
     Section {
         id: "certificates",
         title: "Certificates",

@@ -1,4 +1,4 @@
-//! run.json, for people.
+//! The machine, the versions and the conditions in run.json.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use crate::{
 
 pub fn section(data: &Data) -> Section {
     let (run, machine, conditions) = (data.run, &data.run.machine, &data.run.conditions);
-    let yes_no = |it| if it { "yes" } else { "no" }.to_owned();
+    let yes_no = |flag| if flag { "yes" } else { "no" }.to_owned();
     let range = |range: Option<Range>, unit| {
         range.map(|Range { min, max }| format!("{min:.0} to {max:.0} {unit}"))
     };
@@ -40,7 +40,9 @@ pub fn section(data: &Data) -> Section {
         ("Temperature", range(conditions.temperature_celsius, "°C")),
         (
             "Lost to other programs",
-            conditions.preempted_percent.map(|it| format!("{it}% of the cpu suite's time")),
+            conditions
+                .preempted_percent
+                .map(|percent| format!("{percent}% of the cpu suite's time")),
         ),
         ("Throttled", conditions.throttled.map(yes_no)),
     ];

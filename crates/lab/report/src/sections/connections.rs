@@ -19,21 +19,23 @@ const BYTE_PARTS: [(&str, Metric); 4] = [
 ];
 
 /// With fewer samples, a percentile is little more than the maximum.
-const FEWEST_FOR_P95: usize = 20;
-const FEWEST_FOR_P99: usize = 100;
+const MIN_SAMPLES_FOR_P95: usize = 20;
+const MIN_SAMPLES_FOR_P99: usize = 100;
 
 pub fn tails(data: &Data, entries: &[Entry]) -> Block {
     let rows = entries.iter().filter_map(|entry| {
-        let it = entry.get(CONNECT, Metric::Time)?.statistics;
+        let statistics = entry.get(CONNECT, Metric::Time)?.statistics;
         let tails = [
-            (it.n >= FEWEST_FOR_P95).then_some(it.p95),
-            (it.n >= FEWEST_FOR_P99).then_some(it.p99),
-            Some(it.max),
+            (statistics.n >= MIN_SAMPLES_FOR_P95).then_some(statistics.p95),
+            (statistics.n >= MIN_SAMPLES_FOR_P99).then_some(statistics.p99),
+            Some(statistics.max),
         ];
-        let mut cells =
-            vec![Cell::text(it.n), Cell::text(data.connections(entry).map_or(0, |it| it.failed))];
-        cells.push(Cell::cost(Some(it.median), MILLISECONDS));
-        cells.extend(tails.map(|it| Cell::number(it, MILLISECONDS)));
+        let mut cells = vec![
+            Cell::text(statistics.n),
+            Cell::text(data.connections(entry).map_or(0, |connections| connections.failed)),
+        ];
+        cells.push(Cell::cost(Some(statistics.median), MILLISECONDS));
+        cells.extend(tails.map(|tail| Cell::number(tail, MILLISECONDS)));
         Some(Row { label: entry.label(), cells })
     });
     let table = Content::table(
@@ -41,21 +43,21 @@ pub fn tails(data: &Data, entries: &[Entry]) -> Block {
         rows,
     );
     Block::new("Time to CONNACK: median, tail and failures, ms", table).note(format!(
-        "The 95th percentile is shown from {FEWEST_FOR_P95} connections on, and the 99th from {FEWEST_FOR_P99}. A failed attempt is in no time."
+        "The 95th percentile is shown from {MIN_SAMPLES_FOR_P95} connections on, and the 99th from {MIN_SAMPLES_FOR_P99}. Failed attempts are left out of the times."
     ))
 }
 
-pub fn where_the_time_goes(data: &Data, entries: &[Entry]) -> Block {
+pub fn time_breakdown(data: &Data, entries: &[Entry]) -> Block {
     let baseline = split::baseline(data, entries);
     let parts = |entry: &Entry| split::parts(data, entry, baseline);
-    if entries.iter().any(|it| parts(it).is_none()) {
-        let bars = Content::bars(entries, &[], Scale::Linear, MILLISECONDS, |it| {
-            [it.median(CONNECT, Metric::Time)]
+    if entries.iter().any(|entry| parts(entry).is_none()) {
+        let bars = Content::bars(entries, &[], Scale::Linear, MILLISECONDS, |entry| {
+            [entry.median(CONNECT, Metric::Time)]
         });
         return Block::new("Median time to CONNACK, ms", bars).note("To split these into computation and bytes, the cpu suite must have timed each of their algorithms.");
     }
-    let bars = Content::bars(entries, &split::PARTS, Scale::Stacked, MILLISECONDS, |it| {
-        parts(it).map_or([None; 4], |it| it.map(Some))
+    let bars = Content::bars(entries, &split::PARTS, Scale::Stacked, MILLISECONDS, |entry| {
+        parts(entry).map_or([None; 4], |parts| parts.map(Some))
     });
     Block::new("Where the median time to CONNACK goes, ms", bars).note(
         "The whole is measured, and the split is derived. The key exchange and the signatures are the cpu suite's medians \
@@ -63,18 +65,18 @@ pub fn where_the_time_goes(data: &Data, entries: &[Entry]) -> Block {
     )
 }
 
-pub fn where_the_bytes_go(entries: &[Entry]) -> [Block; 2] {
+pub fn byte_breakdown(entries: &[Entry]) -> [Block; 2] {
     let parts = |entry: &Entry| BYTE_PARTS.map(|(_, metric)| entry.mean(CONNECT, metric));
-    let rows = entries.iter().filter(|it| parts(it)[0].is_some()).map(|entry| {
+    let rows = entries.iter().filter(|entry| parts(entry)[0].is_some()).map(|entry| {
         let cells = parts(entry).into_iter().chain([entry.mean(CONNECT, Metric::Bytes)]);
         Row {
             label: entry.label(),
-            cells: cells.map(|it| Cell::cost(it.map(f64::round), BYTES)).collect(),
+            cells: cells.map(|bytes| Cell::cost(bytes.map(f64::round), BYTES)).collect(),
         }
     });
-    let names = BYTE_PARTS.map(|it| it.0);
+    let names = BYTE_PARTS.map(|part| part.0);
     [
-        Block::new("Where the bytes go", Content::bars(entries, &names, Scale::Stacked, BYTES, |it| parts(it).map(|it| it.map(f64::round)))),
+        Block::new("Where the bytes go", Content::bars(entries, &names, Scale::Stacked, BYTES, |entry| parts(entry).map(|bytes| bytes.map(f64::round)))),
         Block::new("Mean bytes of each part", Content::table(&[&names[..], &["Total"]].concat(), rows)).note(
             "The key shares; the Certificate messages, which hold the CA's signatures; the CertificateVerify messages; \
              and all else of TLS, MQTT, TCP, IP and Ethernet.",
@@ -87,14 +89,14 @@ pub fn other_scenarios<'a>(of: impl Fn(Method) -> Vec<Entry<'a>>) -> [Block; 3] 
     let full = of(Method::Default);
     let table = |method| {
         let rows = of(method).into_iter().map(|entry| {
-            let full = full
-                .iter()
-                .find(|it| (&it.algorithm.name, it.pki) == (&entry.algorithm.name, entry.pki));
+            let full = full.iter().find(|other| {
+                (&other.algorithm.name, other.pki) == (&entry.algorithm.name, entry.pki)
+            });
             let mut cells = Vec::new();
             for (metric, unit) in [(Metric::Time, MILLISECONDS), (Metric::Bytes, BYTES)] {
                 let own = entry.median(CONNECT, metric);
                 let share = own
-                    .zip(full.and_then(|it| it.median(CONNECT, metric)))
+                    .zip(full.and_then(|full| full.median(CONNECT, metric)))
                     .map(|(own, full)| format!("{:.0}%", 100.0 * own / full));
                 cells.extend([Cell::cost(own, unit), Cell::text(share.as_deref().unwrap_or("–"))]);
             }
@@ -116,34 +118,38 @@ pub fn other_scenarios<'a>(of: impl Fn(Method) -> Vec<Entry<'a>>) -> [Block; 3] 
     ]
 }
 
-pub fn beside_the_second_paper(data: &Data, entries: &[Entry]) -> Block {
+pub fn beside_schoeffel(data: &Data, entries: &[Entry]) -> Block {
     let published = Calibration::published().measurements;
     let rows = entries.iter().filter_map(|entry| {
-        let theirs = published
+        let measurement = published
             .iter()
-            .find(|it| it.kem == entry.algorithm.name && it.pki.as_deref() == entry.pki)?;
+            .find(|row| row.kem == entry.algorithm.name && row.pki.as_deref() == entry.pki)?;
         let computation =
-            split::computation(data, entry).map(|it| it[usize::from(entry.pki.is_some())]);
+            split::computation(data, entry).map(|parts| parts[usize::from(entry.pki.is_some())]);
         let times = [
             entry.median(CONNECT, Metric::Time),
             computation,
-            Some(theirs.handshake_ms * 1e6),
-            Some(theirs.computing_ms * 1e6),
+            Some(measurement.handshake_ms * 1e6),
+            Some(measurement.computing_ms * 1e6),
         ];
-        let mut cells = Vec::from(times.map(|it| Cell::number(it, MILLISECONDS)));
-        cells.push(Cell::number(Some(theirs.energy_mj * 1e6), MILLIJOULES));
+        let mut cells = Vec::from(times.map(|time| Cell::number(time, MILLISECONDS)));
+        cells.push(Cell::number(Some(measurement.energy_mj * 1e6), MILLIJOULES));
         Some(Row { label: entry.label(), cells })
     });
-    let columns = ["This run, ms", "Its computation", "Paper, ms", "Its computation", "Paper, mJ"];
-    Block::new("Beside the second paper", Content::table(&columns, rows))
-        .note("Not like for like: its client was a Cortex-M4 with TLS 1.2 over Bluetooth LE, and its computation is the client's alone.")
+    let columns =
+        ["This run, ms", "Its computation", "Published, ms", "Its computation", "Published, mJ"];
+    Block::new("Beside Schöffel et al. (2022)", Content::table(&columns, rows))
+        .note("Not like for like: their client was a Cortex-M4 with TLS 1.2 over Bluetooth LE, and their computation is the client's alone.")
 }
 
-pub fn what_they_went_over(data: &Data, entries: &[Entry]) -> Block {
+pub fn parameters(data: &Data, entries: &[Entry]) -> Block {
     let rows = entries.iter().filter_map(|entry| {
-        let it = data.connections(entry)?;
-        let mut cells = vec![Cell::number(it.round_trip_ns, MILLISECONDS)];
-        cells.extend([&it.link, &it.pki, &it.group, &it.cipher].map(Cell::text));
+        let connections = data.connections(entry)?;
+        let mut cells = vec![Cell::number(connections.round_trip_ns, MILLISECONDS)];
+        cells.extend(
+            [&connections.link, &connections.pki, &connections.group, &connections.cipher]
+                .map(Cell::text),
+        );
         Some(Row { label: entry.label(), cells })
     });
     let columns = ["Round trip, ms", "Link", "PKI (CA/server/client)", "Group", "Cipher"];

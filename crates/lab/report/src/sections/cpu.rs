@@ -1,4 +1,4 @@
-//! The paper's Tables 4 to 7 and Figure 6.
+//! Tables 4 to 7 and Figure 6 of Septien-Hernandez et al. (2022).
 
 use anyhow::Result;
 use pqiot_pages::{
@@ -23,7 +23,7 @@ pub fn section(data: &Data) -> Result<Section> {
                 String::new()
             }
         };
-        let times = |entry: &Entry| operations.map(|it| entry.mean(it, Metric::Time));
+        let times = |entry: &Entry| operations.map(|operation| entry.mean(operation, Metric::Time));
         let bars = Content::bars(&entries, &operations, Scale::Logarithmic, MICROSECONDS, times);
         blocks.extend([
             Block::new(
@@ -39,7 +39,7 @@ pub fn section(data: &Data) -> Result<Section> {
             blocks.push(
                 Block::new(format!("Time of {operation}, µs{kind}"), statistics)
                     .paper(paper(table))
-                    .paper(paper(super::third_study::TAG)),
+                    .paper(paper(super::cost_against_size::TAG)),
             );
         }
         blocks.push(Block::new(
@@ -50,7 +50,7 @@ pub fn section(data: &Data) -> Result<Section> {
             let statistics = Content::statistics(&entries, operation, Metric::Cycles, CYCLES);
             blocks.push(Block::new(format!("Cycles of {operation}{kind}"), statistics).folded());
         }
-        let plots = entries.iter().map(over_the_iterations).collect::<Result<_>>()?;
+        let plots = entries.iter().map(time_series).collect::<Result<_>>()?;
         blocks.push(
             Block::new(format!("Time over the iterations{kind}"), Content::Plots { legend: owned(&operations), plots })
                 .note("Each plot has its own scale. A slope or a step that all share is the machine's doing."),
@@ -80,17 +80,19 @@ fn means(
     unit: Unit,
 ) -> Content {
     let rows = entries.iter().filter(|entry| entry.total(metric).is_some()).map(|entry| {
-        let means = [first, second, third].map(|it| entry.mean(it, metric));
-        let cells = means.into_iter().chain([entry.total(metric)]).map(|it| Cell::cost(it, unit));
+        let means = [first, second, third].map(|operation| entry.mean(operation, metric));
+        let cells =
+            means.into_iter().chain([entry.total(metric)]).map(|mean| Cell::cost(mean, unit));
         Row { label: entry.label(), cells: cells.collect() }
     });
     Content::table(&[first, second, third, "Total"], rows)
 }
 
-fn over_the_iterations(entry: &Entry) -> Result<Plot> {
+fn time_series(entry: &Entry) -> Result<Plot> {
     let lines = entry.operations().map(|operation| {
-        let values = entry.get(operation, Metric::Time).into_iter().flat_map(|it| &it.values);
-        (0..).map(f64::from).zip(values.map(|it| it / MICROSECONDS.divisor)).collect()
+        let values =
+            entry.get(operation, Metric::Time).into_iter().flat_map(|summary| &summary.values);
+        (0..).map(f64::from).zip(values.map(|time| time / MICROSECONDS.divisor)).collect()
     });
     Ok(Plot { label: entry.label(), svg: plot::lines(&lines, "iteration", MICROSECONDS.name)? })
 }

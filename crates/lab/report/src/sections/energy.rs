@@ -1,5 +1,5 @@
-//! A Cortex-M4's energy and battery life with this run's algorithms, as in the second paper's
-//! Figures 8, 11 and 12. None of the run's times goes into it.
+//! A Cortex-M4's energy and battery life with this run's algorithms, as in Figures 8, 11 and 12 of
+//! Schöffel et al. (2022). None of the run's times goes into it.
 
 use anyhow::Result;
 use pqiot_energy::{Battery, Calibration};
@@ -18,20 +18,21 @@ pub fn section(data: &Data) -> Result<Section> {
     let device = &calibration.device;
     let mut unknown = Vec::new();
     let mut estimate = |label: Label, kem: &str, pki| match device.estimate(kem, pki) {
-        Ok(it) => Some((label, it.energy_mj)),
+        Ok(estimate) => Some((label, estimate.energy_mj)),
         Err(_) => {
             unknown.push(label.name);
             None
         }
     };
-    let kems = data.run.algorithms.iter().filter(|it| it.kind == "kem");
-    let kems =
-        Vec::from_iter(kems.filter_map(|it| estimate(Label::new(it, "estimate"), &it.name, None)));
-    let pkis = Vec::from_iter(data.compared(Method::Default).iter().filter_map(|it| {
-        let parties = Vec::from_iter(it.pki?.split('/')).try_into().ok()?;
+    let kems = data.run.algorithms.iter().filter(|facts| facts.kind == "kem");
+    let kems = Vec::from_iter(
+        kems.filter_map(|facts| estimate(Label::new(facts, "estimate"), &facts.name, None)),
+    );
+    let pkis = Vec::from_iter(data.compared(Method::Default).iter().filter_map(|entry| {
+        let parties = Vec::from_iter(entry.pki?.split('/')).try_into().ok()?;
         estimate(
-            Label { detail: format!("with {}, estimate", it.algorithm.name), ..it.label() },
-            &it.algorithm.name,
+            Label { detail: format!("with {}, estimate", entry.algorithm.name), ..entry.label() },
+            &entry.algorithm.name,
             Some(parties),
         )
     }));

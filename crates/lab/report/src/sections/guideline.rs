@@ -1,4 +1,4 @@
-//! The paper's Tables 12 and 14, derived from this run alone.
+//! Tables 12 and 14 of Septien-Hernandez et al. (2022), derived from this run alone.
 
 use pqiot_pages::format::{BYTES, MICROSECONDS};
 
@@ -13,12 +13,12 @@ const STRENGTH_WITHIN: f64 = 1.25;
 const WEAKNESS_FROM: f64 = 2.0;
 
 pub fn section(data: &Data) -> Section {
-    let kems = data.run.algorithms.iter().filter(|it| it.kind == "kem");
-    let mut measured: Vec<_> = kems.map(|it| candidate(data, it)).collect();
-    measured.retain(|it| it.costs.iter().any(Option::is_some));
-    let summary = measured.iter().map(|it| Row {
-        label: Label::new(it.algorithm, ""),
-        cells: it
+    let kems = data.run.algorithms.iter().filter(|facts| facts.kind == "kem");
+    let mut measured: Vec<_> = kems.map(|facts| candidate(data, facts)).collect();
+    measured.retain(|kem| kem.costs.iter().any(Option::is_some));
+    let summary = measured.iter().map(|kem| Row {
+        label: Label::new(kem.algorithm, ""),
+        cells: kem
             .costs
             .into_iter()
             .zip([MICROSECONDS, BYTES, BYTES])
@@ -28,33 +28,33 @@ pub fn section(data: &Data) -> Section {
     let summary = Content::table(&["CPU time, µs", "Traffic, bytes", "Memory, bytes"], summary);
 
     // One that lacks a figure which others have cannot be ranked fairly.
-    let known = |it: &Candidate| it.costs.map(|cost| cost.is_some());
-    let all_known = [0, 1, 2].map(|cost| measured.iter().any(|it| known(it)[cost]));
-    let (ranked, others): (Vec<_>, Vec<_>) = measured.iter().partition(|it| {
-        it.algorithm.is_sound()
-            && it.algorithm.public_key_bytes <= LARGEST_KEY_SHARE
-            && known(it) == all_known
+    let known = |kem: &Candidate| kem.costs.map(|cost| cost.is_some());
+    let all_known = [0, 1, 2].map(|cost| measured.iter().any(|kem| known(kem)[cost]));
+    let (ranked, others): (Vec<_>, Vec<_>) = measured.iter().partition(|kem| {
+        kem.algorithm.is_sound()
+            && kem.algorithm.public_key_bytes <= LARGEST_KEY_SHARE
+            && known(kem) == all_known
     });
     let ranked = rank(ranked);
-    let advised = ranked.iter().enumerate().map(|(place, it)| {
-        let (strengths, weaknesses) = judge(it, &ranked);
-        let usage = when_to_use(it, &ranked[..place]);
-        (it, [(place + 1).to_string(), strengths, weaknesses, usage])
+    let advised = ranked.iter().enumerate().map(|(place, kem)| {
+        let (strengths, weaknesses) = judge(kem, &ranked);
+        let usage = when_to_use(kem, &ranked[..place]);
+        (kem, [(place + 1).to_string(), strengths, weaknesses, usage])
     });
-    let unranked = others.iter().map(|it| {
-        let (weakness, usage) = match (&*it.algorithm.status, &it.algorithm.caveat) {
+    let unranked = others.iter().map(|kem| {
+        let (weakness, usage) = match (&*kem.algorithm.status, &kem.algorithm.caveat) {
             ("classical", _) => ("falls to a quantum computer", "As a baseline only"),
             ("broken", caveat) => (caveat.as_deref().unwrap_or("broken"), "Never: it is broken"),
             (_, Some(caveat)) => (&**caveat, "For measurement only"),
-            _ if it.algorithm.public_key_bytes > LARGEST_KEY_SHARE => {
+            _ if kem.algorithm.public_key_bytes > LARGEST_KEY_SHARE => {
                 ("its public key does not fit TLS", "Not with TLS")
             }
             _ => ("not measured in every suite", "This run cannot say"),
         };
-        (it, ["–".to_owned(), "–".to_owned(), sentence(&[weakness.to_owned()]), usage.to_owned()])
+        (kem, ["–".to_owned(), "–".to_owned(), sentence(&[weakness.to_owned()]), usage.to_owned()])
     });
-    let rows = advised.chain(unranked).map(|(it, cells)| Row {
-        label: Label::new(it.algorithm, ""),
+    let rows = advised.chain(unranked).map(|(kem, cells)| Row {
+        label: Label::new(kem.algorithm, ""),
         cells: cells.map(Cell::text).into(),
     });
     let table = Content::prose(
@@ -64,7 +64,7 @@ pub fn section(data: &Data) -> Section {
     );
 
     let mut paragraphs = owned(&[
-        "Ranked from this run as the paper ranks: by CPU time and traffic first (the sum of the two places, with costs within 5% \
+        "Ranked from this run as Septien-Hernandez et al. (2022) rank: by CPU time and traffic first (the sum of the two places, with costs within 5% \
          counted as equal), then by memory, then by strength. Each algorithm is taken in the implementation that TLS uses.",
     ]);
     let missing: Vec<_> = COSTS
@@ -98,10 +98,10 @@ pub fn section(data: &Data) -> Section {
     }
 }
 
-fn judge(candidate: &Candidate, field: &[&Candidate]) -> (String, String) {
+fn judge(candidate: &Candidate, candidates: &[&Candidate]) -> (String, String) {
     let (mut strengths, mut weaknesses) = (Vec::new(), Vec::new());
-    for (cost, name) in COSTS.into_iter().enumerate().filter(|_| field.len() > 1) {
-        let least = field.iter().filter_map(|it| it.costs[cost]).reduce(f64::min);
+    for (cost, name) in COSTS.into_iter().enumerate().filter(|_| candidates.len() > 1) {
+        let least = candidates.iter().filter_map(|kem| kem.costs[cost]).reduce(f64::min);
         match candidate.costs[cost].zip(least).map(|(own, least)| own / least) {
             Some(..=1.0) => strengths.push(format!("least {name}")),
             Some(..=STRENGTH_WITHIN) => strengths.push(format!("close to the least {name}")),
@@ -135,13 +135,13 @@ fn when_to_use(candidate: &Candidate, ahead: &[&Candidate]) -> String {
     if candidate.algorithm.status != "standard" {
         return "For research and comparison, not in the field".to_owned();
     }
-    let mut rivals = ahead.iter().filter(|it| it.algorithm.status == "standard").peekable();
+    let mut rivals = ahead.iter().filter(|kem| kem.algorithm.status == "standard").peekable();
     let is_first = rivals.peek().is_none();
-    match rivals.find(|it| it.algorithm.nist_level >= level) {
+    match rivals.find(|rival| rival.algorithm.nist_level >= level) {
         _ if candidate.algorithm.specification.contains(" with ") => {
             "In the field, where a classical algorithm should back the new one up".to_owned()
         }
-        Some(rival) => format!("Where {} is not to be had", rival.algorithm.name),
+        Some(rival) => format!("Where {} is not available", rival.algorithm.name),
         None if is_first => {
             format!("In the field, where cost matters most and level {level} is enough")
         }

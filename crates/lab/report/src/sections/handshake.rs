@@ -1,5 +1,5 @@
-//! The groups' connections, by our method and by the first paper's (its Tables 8 to 10 and 13, and
-//! Figures 7 to 9).
+//! The groups' connections, by our method and by that of Septien-Hernandez et al. (2022): their
+//! Tables 8 to 10 and 13, and Figures 7 to 9.
 
 use pqiot_pages::format::{BYTES, MILLISECONDS, PACKETS};
 use pqiot_results::Metric;
@@ -18,12 +18,12 @@ pub fn section(data: &Data) -> Section {
         let cells = parts
             .iter()
             .chain(&[Metric::Time])
-            .map(|&it| Cell::cost(entry.mean(CONNECT, it), MILLISECONDS));
+            .map(|&part| Cell::cost(entry.mean(CONNECT, part), MILLISECONDS));
         Row { label: entry.label(), cells: cells.collect() }
     });
     let bars =
         Content::bars(&entries, &["TCP", "TLS", "MQTT"], Scale::Stacked, MILLISECONDS, |entry| {
-            parts.map(|it| entry.mean(CONNECT, it))
+            parts.map(|part| entry.mean(CONNECT, part))
         });
     let statistics = |title, metric, unit| {
         Block::new(title, Content::statistics(&entries, CONNECT, metric, unit))
@@ -34,16 +34,16 @@ pub fn section(data: &Data) -> Section {
             Content::table(&["TCP", "TLS", "MQTT", "Total"], rows),
         ),
         Block::new("The parts of the time to CONNACK, ms", bars),
-        connections::where_the_time_goes(data, &entries).paper("Schöffel, Figure 7"),
+        connections::time_breakdown(data, &entries).paper("Schöffel, Figure 7"),
         connections::tails(data, &entries),
         statistics("Time to CONNACK, ms", Metric::Time, MILLISECONDS),
         statistics("Packets", Metric::Packets, PACKETS),
         statistics("Bytes", Metric::Bytes, BYTES),
     ];
-    blocks.extend(connections::where_the_bytes_go(&entries));
+    blocks.extend(connections::byte_breakdown(&entries));
     blocks.extend(connections::other_scenarios(|method| data.entries(Suite::Handshake, method)));
-    blocks.push(connections::beside_the_second_paper(data, &entries).paper("Schöffel, Table A1"));
-    blocks.push(connections::what_they_went_over(data, &entries));
+    blocks.push(connections::beside_schoeffel(data, &entries).paper("Schöffel, Table A1"));
+    blocks.push(connections::parameters(data, &entries));
     Section {
         id: "handshake",
         title: "Handshake",
@@ -94,21 +94,24 @@ pub fn as_published(data: &Data) -> Section {
     let mut blocks = vec![Block::new("Means of a conversation", summary).paper("Table 13")];
     for (title, metric, unit, table, figure) in quantities {
         let bars = Content::bars(&entries, &["mean", "maximum"], Scale::Linear, unit, |entry| {
-            [entry.mean(CONNECT, metric), entry.get(CONNECT, metric).map(|it| it.statistics.max)]
+            [
+                entry.mean(CONNECT, metric),
+                entry.get(CONNECT, metric).map(|summary| summary.statistics.max),
+            ]
         });
         blocks.push(
             Block::new(title, Content::statistics(&entries, CONNECT, metric, unit)).paper(table),
         );
         blocks.push(Block::new(format!("{title}: mean and maximum"), bars).paper(figure));
     }
-    blocks.push(connections::what_they_went_over(data, &entries));
+    blocks.push(connections::parameters(data, &entries));
     Section {
         id: "as-published",
         title: "Handshake as published",
         paragraphs: vec![
-            "The paper's way: Paho's synchronous connect with every default, and each connection taken as one Wireshark \
+            "The method of Septien-Hernandez et al. (2022): Paho's synchronous connect with every default, and each connection taken as one Wireshark \
              conversation, from its first packet to its last. Most of this duration is Paho's polling and Nagle's algorithm, \
-             so use it to compare with the paper, and not to compare algorithms."
+             so use it to compare with that study, and not to compare algorithms."
                 .to_owned(),
         ],
         blocks,

@@ -28,8 +28,8 @@ pub fn section(data: &Data) -> Result<Section> {
          It has no radio, no scheduling and no header compression. {}",
         link.name, link.source
     )];
-    let rate = |it: f64| format!("{} bit/s", with_separators(&format!("{it:.0}")));
-    let asked = link.bits_per_second.map_or("no limit".to_owned(), |it| rate(it as f64));
+    let rate = |bits: f64| format!("{} bit/s", with_separators(&format!("{bits:.0}")));
+    let asked = link.bits_per_second.map_or("no limit".to_owned(), |bits| rate(bits as f64));
     let facts = [
         ("Rate", format!("{asked}; the probe found {}", rate(probe.bits_per_second))),
         (
@@ -53,14 +53,14 @@ pub fn section(data: &Data) -> Result<Section> {
             },
         ),
     ];
-    let dot = |it: &Entry| {
+    let dot = |entry: &Entry| {
         Some((
-            it.median(CONNECT, Metric::Bytes)? / 1e3,
-            it.median(CONNECT, Metric::Time)? / MILLISECONDS.divisor,
+            entry.median(CONNECT, Metric::Bytes)? / 1e3,
+            entry.median(CONNECT, Metric::Time)? / MILLISECONDS.divisor,
         ))
     };
     let dots = [data.entries(Suite::Handshake, Method::Default), data.compared(Method::Default)]
-        .map(|it| it.iter().filter_map(dot).collect());
+        .map(|entries| entries.iter().filter_map(dot).collect());
     let plots = vec![Plot {
         label: Label::plain("Median time to CONNACK"),
         svg: plot::dots(&dots, "kB of a connection", "ms")?,
@@ -68,7 +68,7 @@ pub fn section(data: &Data) -> Result<Section> {
     section.blocks = vec![
         Block::new(
             "Asked for, and found",
-            Content::Facts { facts: facts.map(|(name, it)| (name.to_owned(), it)).into() },
+            Content::Facts { facts: facts.map(|(name, text)| (name.to_owned(), text)).into() },
         ),
         Block::new(
             "Time against bytes",

@@ -1,4 +1,4 @@
-//! The paper's Table 3 and Figures 4 and 5.
+//! Table 3 and Figures 4 and 5 of Septien-Hernandez et al. (2022).
 
 use anyhow::Result;
 use pqiot_pages::{format::BYTES, plot};
@@ -15,18 +15,19 @@ pub fn section(data: &Data) -> Result<Section> {
     for (kind, operations, entries) in by_kind(data.entries(Suite::Memory, Method::Default)) {
         let paper = |counterpart| if kind.is_empty() { counterpart } else { "" };
         let rows = entries.iter().map(|entry| {
-            let peaks = operations.map(|it| entry.mean(it, Metric::PeakMemory));
+            let peaks = operations.map(|operation| entry.mean(operation, Metric::PeakMemory));
             let cells =
-                peaks.into_iter().chain([entry.peak_memory()]).map(|it| Cell::cost(it, BYTES));
+                peaks.into_iter().chain([entry.peak_memory()]).map(|peak| Cell::cost(peak, BYTES));
             Row { label: entry.label(), cells: cells.collect() }
         });
         let table = Content::table(&[&operations[..], &["Largest"]].concat(), rows);
-        let bars = Content::bars(&entries, &[], Scale::Logarithmic, BYTES, |it| [it.peak_memory()]);
-        let plots = entries.iter().filter_map(|it| curve(data, it)).collect::<Result<_>>()?;
+        let bars =
+            Content::bars(&entries, &[], Scale::Logarithmic, BYTES, |entry| [entry.peak_memory()]);
+        let plots = entries.iter().filter_map(|entry| curve(data, entry)).collect::<Result<_>>()?;
         blocks.extend([
             Block::new(format!("Peak memory, bytes{kind}"), table).paper(paper("Table 3")),
             Block::new(format!("Largest peak, bytes{kind}"), bars).paper(paper("Figure 4")),
-            Block::new("Peak memory of encaps, bytes", Content::bars(&entries, &[], Scale::Logarithmic, BYTES, |it| [it.mean("encaps", Metric::PeakMemory)]))
+            Block::new("Peak memory of encaps, bytes", Content::bars(&entries, &[], Scale::Logarithmic, BYTES, |entry| [entry.mean("encaps", Metric::PeakMemory)]))
                 .paper("Schöffel, Figure 9"),
             Block::new(format!("Memory over one whole exchange{kind}"), Content::Plots { legend: owned(&operations), plots })
                 .paper(paper("Figure 5"))
@@ -48,12 +49,12 @@ pub fn section(data: &Data) -> Result<Section> {
 fn curve(data: &Data, entry: &Entry) -> Option<Result<Plot>> {
     let lines = entry.operations().map(|operation| -> plot::Line {
         let wanted = (&*entry.algorithm.name, entry.implementation, operation);
-        let points = data
-            .results
-            .curves
-            .iter()
-            .filter(|it| (&*it.algorithm, &*it.implementation, &*it.operation) == wanted);
-        points.map(|it| (it.elapsed_bytes as f64 / 1e3, it.memory_bytes as f64 / 1e3)).collect()
+        let points = data.results.curves.iter().filter(|point| {
+            (&*point.algorithm, &*point.implementation, &*point.operation) == wanted
+        });
+        points
+            .map(|point| (point.elapsed_bytes as f64 / 1e3, point.memory_bytes as f64 / 1e3))
+            .collect()
     });
     let draw = || {
         Ok(Plot {

@@ -5,6 +5,7 @@ mod certificates;
 mod conclusions;
 mod conditions;
 mod connections;
+mod cost_against_size;
 mod cpu;
 mod energy;
 mod guideline;
@@ -13,7 +14,6 @@ mod link;
 mod memory;
 mod power;
 mod published;
-mod third_study;
 
 use anyhow::Result;
 
@@ -25,7 +25,7 @@ pub fn all(data: &Data) -> Result<Vec<Section>> {
         guideline::section(data),
         conclusions::section(data),
         cpu::section(data)?,
-        third_study::section(data)?,
+        cost_against_size::section(data)?,
         memory::section(data)?,
         link::section(data)?,
         handshake::section(data),

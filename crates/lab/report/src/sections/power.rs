@@ -18,12 +18,12 @@ pub fn section(data: &Data) -> Section {
             // Milliwatts times nanoseconds are picojoules.
             let above_idle = || Some(energy? - idle? * time? / 1000.0);
             let figures = operations
-                .map(|it| entry.mean(it, Metric::Energy))
+                .map(|operation| entry.mean(operation, Metric::Energy))
                 .into_iter()
                 .chain([energy, above_idle()]);
             Row {
                 label: entry.label(),
-                cells: figures.map(|it| Cell::cost(it, MICROJOULES)).collect(),
+                cells: figures.map(|figure| Cell::cost(figure, MICROJOULES)).collect(),
             }
         });
         let columns = [&operations[..], &["Total", "Total above idle"]].concat();
@@ -44,7 +44,7 @@ pub fn section(data: &Data) -> Section {
         paragraphs: vec![format!(
             "All that the sensor at {} supplies, which may include the suite's own broker.{}",
             data.run.settings.power_sensor.as_deref().unwrap_or_default(),
-            idle.map_or(String::new(), |it| format!(" At rest that was {it:.0} mW."))
+            idle.map_or(String::new(), |idle| format!(" At rest that was {idle:.0} mW."))
         )],
         blocks,
     }

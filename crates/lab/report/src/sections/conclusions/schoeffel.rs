@@ -1,71 +1,74 @@
-//! Schöffel et al., sections 5 and 6.
+//! Schöffel et al. (2022), sections 5 and 6.
 
 use pqiot_energy::Calibration;
 use pqiot_pages::format::{BYTES, MICROSECONDS, MILLIJOULES, MILLISECONDS};
 use pqiot_results::Metric;
 use pqiot_runs::{Method, Suite};
 
-use super::{figures, is_at, is_near_the_curves, untested, End, Figures, Finding, Verdict};
+use super::finding::{
+    check_extreme, check_near_curves, figures, untested, Extreme, Figures, Finding, Verdict,
+};
 use crate::{
     data::{Data, Entry, CONNECT},
     split,
 };
 
-const FOLLOWS_FROM: f64 = 0.9;
-const THE_PKIS: &str = "the handshake suite of the full profile, or those PKIs with --pki";
+const MIN_CORRELATION: f64 = 0.9;
+const NEEDED_FOR_PKIS: &str = "the handshake suite of the full profile, or those PKIs with --pki";
 
 pub fn findings(data: &Data) -> Vec<(&'static str, Finding)> {
     let published = Calibration::published().measurements;
-    let kems =
-        || published.iter().filter(|it| it.pki.is_none() && it.kem != "P-256").map(|it| &*it.kem);
+    let kems = || {
+        published.iter().filter(|row| row.pki.is_none() && row.kem != "P-256").map(|row| &*row.kem)
+    };
     let encaps = |suite, metric| {
         figures(kems(), |name| data.entry(suite, Method::Default, name)?.median("encaps", metric))
     };
     let mut times = encaps(Suite::Cpu, Metric::Time);
-    times.retain(|it| it.0 == "SIKE-p434" || !it.0.starts_with("SIKE"));
+    times.retain(|figure| figure.0 == "SIKE-p434" || !figure.0.starts_with("SIKE"));
 
     let compared = data.compared(Method::Default);
     let pkis = |metric, wholly_post_quantum: bool| {
         let names = published
             .iter()
-            .filter_map(|it| it.pki.as_deref())
-            .filter(|it| !(wholly_post_quantum && it.contains("ECDSA")));
+            .filter_map(|row| row.pki.as_deref())
+            .filter(|pki| !(wholly_post_quantum && pki.contains("ECDSA")));
         figures(names, |name| {
-            compared.iter().find(|it| it.pki == Some(name))?.median(CONNECT, metric)
+            compared.iter().find(|entry| entry.pki == Some(name))?.median(CONNECT, metric)
         })
     };
     let cheapest = |client: &str, all: Figures, unit| {
-        is_at(End::Least, &format!("Falcon-512/Falcon-512/{client}"), &all, unit)
+        check_extreme(Extreme::Least, &format!("Falcon-512/Falcon-512/{client}"), &all, unit)
     };
     vec![
         ("Bytes cost more than computation: but for SIKE, handshake time follows bytes.", time_follows_bytes(data)),
         (
             "Kyber, Saber, NTRU and NTRU Prime at level 1 take little longer than an elliptic curve (there, a quarter).",
-            is_near_the_curves(data, &["Kyber512", "LightSaber", "NTRU-HPS-2048-509", "ntrulpr653", "sntrup653"]),
+            check_near_curves(data, &["Kyber512", "LightSaber", "NTRU-HPS-2048-509", "ntrulpr653", "sntrup653"]),
         ),
         (
             "Even the smallest SIKE computes longer than any other of its KEMs, to encapsulate.",
-            is_at(End::Most, "SIKE-p434", &times, MICROSECONDS).unwrap_or(untested("the cpu suite with SIKE-p434 and another of them")),
+            check_extreme(Extreme::Most, "SIKE-p434", &times, MICROSECONDS).unwrap_or(untested("the cpu suite with SIKE-p434 and another of them")),
         ),
         (
             "Kyber512 needs the least memory to encapsulate.",
-            is_at(End::Least, "Kyber512", &encaps(Suite::Memory, Metric::PeakMemory), BYTES).unwrap_or(untested("the memory suite with Kyber512 and another of its KEMs")),
+            check_extreme(Extreme::Least, "Kyber512", &encaps(Suite::Memory, Metric::PeakMemory), BYTES).unwrap_or(untested("the memory suite with Kyber512 and another of its KEMs")),
         ),
-        ("A PKI of Falcon-512 connects faster than one of Dilithium2.", falcon_beats_dilithium(data, &compared).unwrap_or(untested(THE_PKIS))),
+        ("A PKI of Falcon-512 connects faster than one of Dilithium2.", falcon_beats_dilithium(data, &compared).unwrap_or(untested(NEEDED_FOR_PKIS))),
         (
             "A Falcon CA and server with an ECDSA client is the fastest of its eight PKIs.",
-            cheapest("ECDSA-P256", pkis(Metric::Time, false), MILLISECONDS).unwrap_or(untested(THE_PKIS)),
+            cheapest("ECDSA-P256", pkis(Metric::Time, false), MILLISECONDS).unwrap_or(untested(NEEDED_FOR_PKIS)),
         ),
         (
             "Of the wholly post-quantum ones, that with a Falcon client takes the least time.",
-            cheapest("Falcon-512", pkis(Metric::Time, true), MILLISECONDS).unwrap_or(untested(THE_PKIS)),
+            cheapest("Falcon-512", pkis(Metric::Time, true), MILLISECONDS).unwrap_or(untested(NEEDED_FOR_PKIS)),
         ),
         (
             "Of those, that with a Dilithium client takes the least energy.",
             cheapest("Dilithium2", pkis(Metric::Energy, true), MILLIJOULES)
-                .unwrap_or(untested("those PKIs, a slow link and a power sensor. The estimates are fitted to this paper, and cannot confirm it")),
+                .unwrap_or(untested("those PKIs, a slow link and a power sensor. The estimates are fitted to this study, and cannot confirm it")),
         ),
-        ("Post-quantum TLS leaves a small cell years of life.", untested("a device on a battery. This report's lives are estimated from the paper's own figures")),
+        ("Post-quantum TLS leaves a small cell years of life.", untested("a device on a battery. This report's lives are estimated from this study's own figures")),
     ]
 }
 
@@ -75,13 +78,14 @@ fn time_follows_bytes(data: &Data) -> Finding {
     entries.extend(
         data.compared(Method::Default)
             .into_iter()
-            .filter(|it| it.pki != data.run.settings.pki.as_deref()),
+            .filter(|entry| entry.pki != data.run.settings.pki.as_deref()),
     );
-    entries.retain(|it| it.algorithm.family != "SIKE");
-    let point =
-        |it: &Entry| it.median(CONNECT, Metric::Bytes).zip(it.median(CONNECT, Metric::Time));
-    let points = Vec::from_iter(entries.iter().filter_map(|it| Some((it, point(it)?))));
-    let Some(line) = Line::through(&Vec::from_iter(points.iter().map(|it| it.1))) else {
+    entries.retain(|entry| entry.algorithm.family != "SIKE");
+    let point = |entry: &Entry| {
+        entry.median(CONNECT, Metric::Bytes).zip(entry.median(CONNECT, Metric::Time))
+    };
+    let points = Vec::from_iter(entries.iter().filter_map(|entry| Some((entry, point(entry)?))));
+    let Some(line) = Line::through(&Vec::from_iter(points.iter().map(|point| point.1))) else {
         return untested("the handshake suite with three groups or PKIs that differ in size");
     };
     let mut evidence = format!(
@@ -90,21 +94,21 @@ fn time_follows_bytes(data: &Data) -> Finding {
         line.correlation,
         MILLISECONDS.show(line.slope * 1e3)
     );
-    let rate = data.run.settings.link.as_ref().and_then(|it| it.bits_per_second);
+    let rate = data.run.settings.link.as_ref().and_then(|link| link.bits_per_second);
     if let Some(rate) = rate {
         evidence += &format!(" The link alone needs {}.", MILLISECONDS.show(8e12 / rate as f64));
     }
     let computing = || {
-        let point = |(it, (bytes, _)): &(&Entry, (f64, f64))| {
-            Some((*bytes, split::computation(data, it)?.iter().sum()))
+        let point = |(entry, (bytes, _)): &(&Entry, (f64, f64))| {
+            Some((*bytes, split::computation(data, entry)?.iter().sum()))
         };
         Line::through(&points.iter().map(point).collect::<Option<Vec<_>>>()?)
     };
     // On a fast link, larger keys also take longer to compute with, and the two only go together.
     let is_the_links = rate.is_some_and(|rate| 8e9 / rate as f64 >= line.slope / 2.0)
         || (data.run.settings.broker.is_some()
-            && computing().is_some_and(|it| it.slope < line.slope / 2.0));
-    if line.correlation >= FOLLOWS_FROM && is_the_links {
+            && computing().is_some_and(|computing| computing.slope < line.slope / 2.0));
+    if line.correlation >= MIN_CORRELATION && is_the_links {
         return Finding(Verdict::Confirmed, evidence);
     }
     let above = |(bytes, time): (f64, f64)| time - line.at(bytes);
@@ -121,20 +125,24 @@ fn time_follows_bytes(data: &Data) -> Finding {
 
 fn falcon_beats_dilithium(data: &Data, compared: &[Entry]) -> Option<Finding> {
     let wholly = |algorithm, parties| {
-        compared.iter().find(|it| it.pki == Some(&vec![algorithm; parties].join("/")))
+        compared.iter().find(|entry| entry.pki == Some(&vec![algorithm; parties].join("/")))
     };
     let (falcon, dilithium) = [3, 2]
         .into_iter()
         .find_map(|parties| wholly("Falcon-512", parties).zip(wholly("Dilithium2", parties)))?;
-    let times =
-        [falcon, dilithium].map(|it| Some((it.pki?.to_owned(), it.median(CONNECT, Metric::Time)?)));
-    let Finding(verdict, mut evidence) =
-        is_at(End::Least, falcon.pki?, &times.into_iter().flatten().collect(), MILLISECONDS)?;
-    for (name, it) in [("Falcon", falcon), ("Dilithium", dilithium)] {
+    let times = [falcon, dilithium]
+        .map(|entry| Some((entry.pki?.to_owned(), entry.median(CONNECT, Metric::Time)?)));
+    let Finding(verdict, mut evidence) = check_extreme(
+        Extreme::Least,
+        falcon.pki?,
+        &times.into_iter().flatten().collect(),
+        MILLISECONDS,
+    )?;
+    for (name, entry) in [("Falcon", falcon), ("Dilithium", dilithium)] {
         evidence += &format!(
             " {name}'s sends {} bytes{}.",
-            BYTES.show(it.median(CONNECT, Metric::Bytes)?),
-            computes(data, it)
+            BYTES.show(entry.median(CONNECT, Metric::Bytes)?),
+            computes(data, entry)
         );
     }
     Some(Finding(
@@ -144,8 +152,10 @@ fn falcon_beats_dilithium(data: &Data, compared: &[Entry]) -> Option<Finding> {
 }
 
 fn computes(data: &Data, entry: &Entry) -> String {
-    let total = split::computation(data, entry).map(|it| it.iter().sum());
-    total.map_or(String::new(), |it| format!(", and computes for {} ms", MILLISECONDS.show(it)))
+    let total = split::computation(data, entry).map(|parts| parts.iter().sum());
+    total.map_or(String::new(), |total| {
+        format!(", and computes for {} ms", MILLISECONDS.show(total))
+    })
 }
 
 fn why_not_bytes(data: &Data) -> &'static str {
@@ -163,7 +173,7 @@ fn why_not_bytes(data: &Data) -> &'static str {
     }
 }
 
-/// By least squares.
+/// A line that is fitted by least squares.
 struct Line {
     mean: (f64, f64),
     slope: f64,

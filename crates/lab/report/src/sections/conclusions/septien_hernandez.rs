@@ -1,9 +1,11 @@
-//! Septien-Hernandez et al., sections 3 and 4.
+//! Septien-Hernandez et al. (2022), sections 3 and 4.
 
 use pqiot_pages::format::{BYTES, MICROSECONDS};
 use pqiot_results::Metric;
 
-use super::{connection, figures, is_at, is_near_the_curves, untested, End, Finding};
+use super::finding::{
+    check_extreme, check_near_curves, connection, figures, untested, Extreme, Finding,
+};
 use crate::{data::Data, ranking::candidate};
 
 const KEMS: [&str; 5] =
@@ -12,18 +14,20 @@ const KEMS: [&str; 5] =
 pub fn findings(data: &Data) -> Vec<(&'static str, Finding)> {
     let cost = |index: usize| {
         figures(KEMS, |name| {
-            candidate(data, data.run.algorithms.iter().find(|it| it.name == name)?).costs[index]
+            candidate(data, data.run.algorithms.iter().find(|facts| facts.name == name)?).costs
+                [index]
         })
     };
     let (cpu, memory, in_tls) = (cost(0), cost(2), &KEMS[..3]);
     let bytes = |more: &[&'static str]| {
-        figures(in_tls.iter().chain(more).copied(), |it| {
-            connection(data, it, Metric::KeyExchangeBytes)
-                .or_else(|| connection(data, it, Metric::Bytes))
+        figures(in_tls.iter().chain(more).copied(), |name| {
+            connection(data, name, Metric::KeyExchangeBytes)
+                .or_else(|| connection(data, name, Metric::Bytes))
         })
     };
-    let curve =
-        ["P-256", "X25519"].into_iter().find_map(|it| is_at(End::Least, it, &bytes(&[it]), BYTES));
+    let curve = ["P-256", "X25519"]
+        .into_iter()
+        .find_map(|curve| check_extreme(Extreme::Least, curve, &bytes(&[curve]), BYTES));
     let or = |finding: Option<Finding>, suite| {
         finding
             .unwrap_or(untested(&format!("the {suite} suite with the algorithms that it compares")))
@@ -31,21 +35,21 @@ pub fn findings(data: &Data) -> Vec<(&'static str, Finding)> {
     vec![
         (
             "Of its five KEMs, Kyber512 needs the least CPU time.",
-            or(is_at(End::Least, KEMS[0], &cpu, MICROSECONDS), "cpu"),
+            or(check_extreme(Extreme::Least, KEMS[0], &cpu, MICROSECONDS), "cpu"),
         ),
         (
             "LightSaber needs the least memory.",
-            or(is_at(End::Least, KEMS[1], &memory, BYTES), "memory"),
+            or(check_extreme(Extreme::Least, KEMS[1], &memory, BYTES), "memory"),
         ),
         (
             "FrodoKEM-640 needs the most memory.",
-            or(is_at(End::Most, KEMS[4], &memory, BYTES), "memory"),
+            or(check_extreme(Extreme::Most, KEMS[4], &memory, BYTES), "memory"),
         ),
         (
             "Kyber512 sends fewer bytes than LightSaber and NTRU (judged by the key shares).",
-            or(is_at(End::Least, KEMS[0], &bytes(&[]), BYTES), "handshake"),
+            or(check_extreme(Extreme::Least, KEMS[0], &bytes(&[]), BYTES), "handshake"),
         ),
         ("Elliptic curves send fewer bytes than those three.", or(curve, "handshake")),
-        ("Those three connect about as fast as elliptic curves.", is_near_the_curves(data, in_tls)),
+        ("Those three connect about as fast as elliptic curves.", check_near_curves(data, in_tls)),
     ]
 }

@@ -1,4 +1,4 @@
-//! What the third study shows besides quartiles and sizes: cost against size, and encryption.
+//! What Zakrajsek (2020) shows besides quartiles and sizes: cost against size, and encryption.
 
 use anyhow::Result;
 use pqiot_pages::{
@@ -19,21 +19,28 @@ const STATUSES: [&str; 4] = ["standard", "research", "classical", "broken"];
 
 pub fn section(data: &Data) -> Result<Section> {
     let entries = data.entries(Suite::Cpu, Method::Default);
-    let has_cycles = entries.iter().all(|it| it.total(Metric::Cycles).is_some());
+    let has_cycles = entries.iter().all(|entry| entry.total(Metric::Cycles).is_some());
     let (metric, unit) =
         if has_cycles { (Metric::Cycles, CYCLES) } else { (Metric::Time, MICROSECONDS) };
     let mut blocks = Vec::new();
     for (kind, operations, entries) in by_kind(entries) {
         let plot = |operation: &str| {
             let (size, axis): (fn(&Entry) -> Option<usize>, _) = match operation {
-                "keygen" => (|it| Some(it.algorithm.public_key_bytes), "public key, bytes"),
-                "encaps" | "decaps" => (|it| it.algorithm.ciphertext_bytes, "ciphertext, bytes"),
-                _ => (|it| it.algorithm.signature_bytes, "signature, bytes"),
+                "keygen" => (|entry| Some(entry.algorithm.public_key_bytes), "public key, bytes"),
+                "encaps" | "decaps" => {
+                    (|entry| entry.algorithm.ciphertext_bytes, "ciphertext, bytes")
+                }
+                _ => (|entry| entry.algorithm.signature_bytes, "signature, bytes"),
             };
-            let dot =
-                |it: &Entry| Some((size(it)? as f64, it.median(operation, metric)? / unit.divisor));
+            let dot = |entry: &Entry| {
+                Some((size(entry)? as f64, entry.median(operation, metric)? / unit.divisor))
+            };
             let dots = STATUSES.map(|status| {
-                entries.iter().filter(|it| it.algorithm.status == status).filter_map(dot).collect()
+                entries
+                    .iter()
+                    .filter(|entry| entry.algorithm.status == status)
+                    .filter_map(dot)
+                    .collect()
             });
             Ok(Plot { label: Label::plain(operation), svg: plot::log_log(&dots, axis, unit.name)? })
         };
@@ -50,13 +57,13 @@ pub fn section(data: &Data) -> Result<Section> {
     }
 
     let rows = data.entries(Suite::Cpu, Method::KemAead).into_iter().map(|entry| {
-        let size = entry.algorithm.ciphertext_bytes.map(|it| (it + MESSAGE_AND_TAG) as f64);
+        let size = entry.algorithm.ciphertext_bytes.map(|bytes| (bytes + MESSAGE_AND_TAG) as f64);
         let quartiles = ["encrypt", "decrypt"].into_iter().flat_map(|operation| {
-            let it = entry.get(operation, metric).map(|it| it.statistics);
+            let statistics = entry.get(operation, metric).map(|summary| summary.statistics);
             [
-                Cell::number(it.map(|it| it.q1), unit),
-                Cell::cost(it.map(|it| it.median), unit),
-                Cell::number(it.map(|it| it.q3), unit),
+                Cell::number(statistics.map(|found| found.q1), unit),
+                Cell::cost(statistics.map(|found| found.median), unit),
+                Cell::number(statistics.map(|found| found.q3), unit),
             ]
         });
         Row {
@@ -66,14 +73,14 @@ pub fn section(data: &Data) -> Result<Section> {
     });
     let columns = ["Bytes sent", "Encrypt, Q1", "Median", "Q3", "Decrypt, Q1", "Median", "Q3"];
     blocks.push(Block::new(format!("Encrypting 59 bytes as KEM plus AEAD, {}", unit.name), Content::table(&columns, rows)).paper(TAG).note(
-        "The study timed three separate encryption schemes. This is not those: it is one encapsulation, SHA-256 of its secret, \
+        "Zakrajsek (2020) timed three separate encryption schemes. This is not those: it is one encapsulation, SHA-256 of its secret, \
          and ChaCha20-Poly1305 under that key.",
     ));
     Ok(Section {
         id: "sizes",
         title: "Cost against size",
         paragraphs: vec![format!(
-            "The third study's views, in {}. Its quartiles are in the CPU tables and its sizes under Algorithms. \
+            "The views of Zakrajsek (2020), in {}. That study's quartiles are in the CPU tables and its sizes under Algorithms. \
              Its test between two boards takes two runs and `pqiot compare`.",
             if has_cycles { "cycles" } else { "time, since this run counted no cycles" }
         )],

@@ -1,4 +1,4 @@
-//! One implementation of one algorithm, in a form that can be sent to a worker.
+//! A benchmark case: one implementation of one algorithm, in a form that can be sent to a worker.
 
 use anyhow::Result;
 use pqiot_algorithms::Workload;
@@ -9,15 +9,15 @@ use serde::{Deserialize, Serialize};
 
 /// Positions in the catalogue, which both sides share: a worker is this same program.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Subject {
+pub struct Case {
     algorithm: usize,
     implementation: usize,
 }
 
-impl Subject {
-    /// The implementation that TLS uses.
+impl Case {
+    /// Returns the case of the implementation that TLS uses.
     pub fn in_tls(algorithm: &Algorithm) -> Self {
-        let position = CATALOGUE.iter().position(|it| it.name == algorithm.name);
+        let position = CATALOGUE.iter().position(|known| known.name == algorithm.name);
         Self {
             algorithm: position.expect("every algorithm is in the catalogue"),
             implementation: 0,
@@ -42,7 +42,7 @@ impl Subject {
         Ok(pqiot_algorithms::workload(self.algorithm(), self.implementation())?)
     }
 
-    /// It names only the library, until a worker tells the code path.
+    /// Returns a series that names only the library. A worker later adds the code path.
     pub fn series(self, suite: Suite, scenario: Scenario) -> Series {
         Series {
             suite,

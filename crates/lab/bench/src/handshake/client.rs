@@ -1,35 +1,30 @@
-//! The worker's side: one connection for each request.
+//! The handshake suite's worker, which makes one connection for each request.
 
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 use pqiot_catalogue::Algorithm;
 use pqiot_clients::{Client, Connection, Style};
-use pqiot_mqtt::{Endpoint, Traffic};
+use pqiot_mqtt::Traffic;
 use pqiot_runs::Method;
 use serde::{Deserialize, Serialize};
 
-use crate::worker;
-
-#[derive(Serialize, Deserialize)]
-pub struct Task {
-    pub endpoint: Endpoint,
-    pub method: Method,
-    /// In place of the client's own.
-    pub patience: Option<Duration>,
-}
+use crate::{
+    job::{tls_library, ConnectTask},
+    worker,
+};
 
 /// What the client saw of one connection.
 #[derive(Serialize, Deserialize)]
-pub struct Visit {
+pub struct ConnectionRecord {
     pub tls: Duration,
     pub mqtt: Duration,
     pub publish: Option<Duration>,
     pub call: Duration,
     pub traffic: Traffic,
-    /// The board's mean power meanwhile, which the director adds.
+    /// The board's mean power meanwhile, which the main process adds.
     pub milliwatts: Option<f64>,
-    /// With the port, this finds the connection in the capture.
+    /// The wall-clock time of the handshake. With the port, it finds the connection in the capture.
     pub moment: Duration,
     pub port: u16,
     pub group: String,
@@ -37,33 +32,33 @@ pub struct Visit {
     pub pki: String,
 }
 
-/// A connection that fails is an answer like any other, and the director judges it.
-pub fn serve(algorithm: &Algorithm, task: Task) -> Result<()> {
+/// Replies to each request with a connection's record, or with the reason why it failed.
+pub fn serve(algorithm: &Algorithm, task: ConnectTask) -> Result<()> {
     let style = match task.method {
         Method::AsPublished => Style::Synchronous,
         Method::Resumed => Style::Resuming,
         Method::Transfer => Style::Publishing,
         _ => Style::NoDelay,
     };
-    pqiot_tls::provider::prefer(super::library(task.method))?;
+    pqiot_tls::provider::prefer(tls_library(task.method))?;
     let mut client = Client::new(task.endpoint, algorithm, style)?;
-    client.timeout = task.patience.unwrap_or(client.timeout);
+    client.timeout = task.timeout.unwrap_or(client.timeout);
     worker::reply(&())?;
     for () in worker::requests() {
-        let connection = visit_on_a_steady_clock(&mut client);
+        let connection = connect_without_clock_step(&mut client);
         worker::reply(&connection.as_ref().map(describe).map_err(|error| format!("{error:#}")))?;
-        // Only now, so that Paho's sleep as it shuts down falls into the others' turns.
+        // Paho sleeps as it shuts down. After the reply, that overlaps the other workers' connections.
         drop(connection);
     }
     Ok(())
 }
 
-fn describe(connection: &Connection) -> Visit {
+fn describe(connection: &Connection) -> ConnectionRecord {
     let (times, handshake) = (&connection.times, connection.handshake.clone());
-    Visit {
+    ConnectionRecord {
         tls: handshake.finished - handshake.started,
         mqtt: times.acknowledged - handshake.finished,
-        publish: times.delivered.map(|it| it - times.acknowledged),
+        publish: times.delivered.map(|delivered| delivered - times.acknowledged),
         call: times.acknowledged - times.called,
         traffic: handshake.traffic,
         milliwatts: None,
@@ -75,8 +70,9 @@ fn describe(connection: &Connection) -> Visit {
     }
 }
 
-/// A capture's times are the wall clock's, and a Pi's jumps when it finds a time server.
-fn visit_on_a_steady_clock(client: &mut Client) -> Result<Connection> {
+/// Repeats a connection during which the wall clock jumped, as a Pi's does when it finds a time
+/// server. The capture's times are from that clock.
+fn connect_without_clock_step(client: &mut Client) -> Result<Connection> {
     loop {
         let (wall, steady) = (SystemTime::now(), Instant::now());
         let connection = client.connect_once()?;

@@ -2,17 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-/// What run.json remembers of a file's rows, by their digests, to tell what has become of the file.
+/// A summary of the digests of a file's rows. It shows whether the file was edited or truncated.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
+pub struct RowChecksum {
     pub rows: u64,
     pub first: u64,
     pub last: u64,
-    /// Modulo 2^53, which every JSON reader holds exactly.
+    /// The digests' sum, modulo 2^53, which every JSON reader holds exactly.
     pub sum: u64,
 }
 
-impl Tally {
+impl RowChecksum {
     pub fn add(&mut self, value: u64) {
         let first = if self.rows == 0 { value } else { self.first };
         *self = Self {

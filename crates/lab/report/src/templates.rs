@@ -1,0 +1,16 @@
+//! The templates that a report and a comparison share.
+
+use anyhow::Result;
+use minijinja::{Environment, Value};
+use openssl::{base64, sha::sha256};
+
+/// Adds the report's macros and script to the common templates.
+pub fn templates() -> Result<Environment<'static>> {
+    let mut templates = pqiot_pages::templates()?;
+    templates.add_template("sections.html", include_str!("../templates/sections.html"))?;
+    // Its digest lets it, and no other script, run in a page that has "sections.html".
+    let script = include_str!("../templates/page.js");
+    templates.add_global("script", Value::from_safe_string(script.to_owned()));
+    templates.add_global("script_digest", base64::encode_block(&sha256(script.as_bytes())));
+    Ok(templates)
+}
