@@ -36,7 +36,7 @@ pub enum Kind {
         tls_group: Option<TlsGroup>,
     },
     Signature {
-        /// The longest, where lengths vary.
+        /// The largest size, where sizes vary.
         signature_bytes: usize,
         /// None if it can sign only certificates.
         tls_scheme: Option<TlsScheme>,
@@ -45,17 +45,18 @@ pub enum Kind {
 
 #[derive(Debug, Clone, Copy, Serialize)]
 pub struct TlsGroup {
-    /// As in OpenSSL's `Groups` setting.
+    /// The name, as in OpenSSL's `Groups` setting.
     pub name: &'static str,
     pub code_point: u16,
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]
 pub struct TlsScheme {
-    /// As in OpenSSL's `SignatureAlgorithms` setting. For the provider's, also the key's type.
+    /// The name, as in OpenSSL's `SignatureAlgorithms` setting.
+    /// For the provider's schemes, it is also the key's type.
     pub name: &'static str,
     pub code_point: u16,
-    /// Of its public keys in X.509.
+    /// The object identifier of its public keys in X.509.
     pub oid: &'static str,
 }
 
@@ -67,9 +68,9 @@ pub enum Status {
     Standard,
     /// A submission that was not standardised in this form: for measurement.
     Research,
-    /// Falls to a quantum computer: a baseline.
+    /// Breakable by a quantum computer: a baseline.
     Classical,
-    /// Falls to an ordinary computer: only ever measured.
+    /// Breakable by an ordinary computer: only ever measured.
     Broken,
 }
 
@@ -115,7 +116,7 @@ impl Algorithm {
         matches!(self.kind, Kind::Kem { .. })
     }
 
-    /// Post-quantum, and with nothing known against it.
+    /// Returns true if it is post-quantum, and has no known weakness.
     pub fn is_sound(&self) -> bool {
         matches!(self.status, Status::Standard | Status::Research) && self.caveat.is_none()
     }
@@ -125,7 +126,8 @@ impl Algorithm {
         &self.implementations[0]
     }
 
-    /// The one that TLS uses under [`Library::Liboqs`](crate::Library::Liboqs), if that is another.
+    /// The implementation that TLS uses under [`Library::Liboqs`](crate::Library::Liboqs), if it
+    /// differs.
     pub fn alternative(&self) -> Option<&'static Implementation> {
         self.implementations.get(1)
     }

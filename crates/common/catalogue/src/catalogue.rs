@@ -190,7 +190,7 @@ const UNPACKAGED: &str =
 const NOT_COMPILED: &str =
     "Zakrajsek (2020) could not compile it either, and it left NIST's process after round 2";
 
-/// What the studies name and the catalogue lacks, and why.
+/// Algorithms that the cited publications measure and the catalogue lacks, each with the reason.
 pub const ABSENT: [(&str, &str); 9] = [
     ("LEDAcrypt", UNPACKAGED),
     ("Round5", UNPACKAGED),

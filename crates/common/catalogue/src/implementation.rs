@@ -33,7 +33,7 @@ pub enum CodePath {
     Neon,
     /// Plain C with Arm's AES instructions, which a Pi 3 or 4 lacks.
     ArmAes,
-    /// Likewise with its SHA-2 instructions.
+    /// Plain C with Arm's SHA-2 instructions, which a Pi 3 or 4 lacks too.
     ArmSha2,
     /// Field arithmetic in assembly, with no vector instruction.
     Assembly,

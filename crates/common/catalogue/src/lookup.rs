@@ -10,7 +10,7 @@ pub enum UnknownAlgorithm {
     Absent { name: &'static str, why: &'static str },
 }
 
-/// Ignores case, `-`, `_` and spaces, and knows aliases and the names in TLS.
+/// Finds an algorithm. It ignores case, `-`, `_` and spaces, and knows aliases and the names in TLS.
 pub fn find(name: &str) -> Result<&'static Algorithm, UnknownAlgorithm> {
     let wanted = fold(name);
     let (distance, nearest) = CATALOGUE
@@ -55,7 +55,7 @@ mod tests {
     }
 
     #[test]
-    fn the_papers_spellings_are_known() {
+    fn the_spellings_in_publications_are_known() {
         for (given, name) in [
             ("NTRUhps2048509", "NTRU-HPS-2048-509"),
             ("NTRULPr653", "ntrulpr653"),
@@ -68,10 +68,12 @@ mod tests {
 
     #[test]
     fn no_two_entries_share_a_code_point() {
-        let groups = CATALOGUE.iter().filter_map(|it| Some((true, it.tls_group()?.code_point)));
-        let schemes = CATALOGUE.iter().filter_map(|it| Some((false, it.tls_scheme()?.code_point)));
+        let groups =
+            CATALOGUE.iter().filter_map(|entry| Some((true, entry.tls_group()?.code_point)));
+        let schemes =
+            CATALOGUE.iter().filter_map(|entry| Some((false, entry.tls_scheme()?.code_point)));
         let mut seen = std::collections::HashSet::new();
-        groups.chain(schemes).for_each(|it| assert!(seen.insert(it), "{:#x}", it.1));
+        groups.chain(schemes).for_each(|point| assert!(seen.insert(point), "{:#x}", point.1));
     }
 
     #[test]
@@ -80,7 +82,7 @@ mod tests {
     }
 
     #[test]
-    fn a_slip_gets_the_nearest_name() {
+    fn a_typo_gets_the_nearest_name() {
         for (given, nearest) in [
             ("Kyber521", "Kyber512"),
             ("frodo", "FrodoKEM-640-AES"),

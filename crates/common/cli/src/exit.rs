@@ -29,7 +29,7 @@ pub fn report_error(error: &Error, is_bad_input: bool) -> ExitCode {
     ExitCode::from(if is_bad_input || error.is::<BadInput>() { 2 } else { 1 })
 }
 
-/// Set by SIGINT or SIGTERM. A second signal ends the program at once.
+/// Returns a flag that is set by SIGINT or SIGTERM. A second signal ends the program at once.
 pub fn stop_flag() -> Result<Arc<AtomicBool>> {
     let stop = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {

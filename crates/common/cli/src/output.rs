@@ -11,14 +11,14 @@ use anyhow::{Context, Result};
 use pqiot_os::BadInput;
 use tabled::{builder::Builder, settings::Style};
 
-/// Overwrites nothing, and leaves no half of a file that could pass for a whole one.
+/// Creates and writes a file that must not exist yet. If writing fails, the file is removed.
 pub fn write_new(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let cannot = || format!("cannot make {}", path.display());
     let mut file = File::create_new(path).with_context(|| BadInput(cannot()))?;
     write(&mut file).with_context(cannot).inspect_err(|_| _ = fs::remove_file(path))
 }
 
-/// The first row is the headings.
+/// Formats a table, whose first row is the headings.
 pub fn table(rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> String {
     Builder::from_iter(rows).build().with(Style::blank()).to_string()
 }

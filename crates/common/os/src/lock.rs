@@ -14,7 +14,7 @@ pub struct Lock {
 }
 
 impl Lock {
-    /// Nothing if another process has it.
+    /// Returns None if another process holds the lock.
     pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
         let cannot = || format!("cannot lock {}", path.display());
         let file = File::create(path).with_context(cannot)?;
@@ -25,7 +25,8 @@ impl Lock {
         }
     }
 
-    /// Not for the holder itself: closing the file here would end its lock.
+    /// Returns true if another process holds the lock. The holder must not call this, since closing
+    /// the file here would release its lock.
     pub fn is_held(path: &Path) -> bool {
         let holder = File::open(path).map(|file| fcntl_getlk(file, &FlockType::WriteLock.into()));
         matches!(holder, Ok(Ok(Some(_))))

@@ -14,7 +14,8 @@ use std::{
 use anyhow::{bail, ensure, Context, Result};
 use rustix::process::{kill_process, set_parent_process_death_signal, Pid, Signal};
 
-/// An ordinary user's PATH often lacks sbin, where Mosquitto and ethtool are.
+/// Finds a program on PATH or in sbin. Mosquitto and ethtool are in sbin, which a user's PATH often
+/// lacks.
 pub fn find(name: &str) -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     let folders = env::split_paths(&path).chain(["/usr/sbin".into(), "/sbin".into()]);
@@ -25,7 +26,8 @@ pub fn command(name: &str) -> Command {
     supervised(find(name).as_deref().unwrap_or(name.as_ref()))
 }
 
-/// A child that Ctrl-C does not reach, since we end it in order, and that cannot outlive us.
+/// Prepares a child that cannot outlive this process. Ctrl-C does not reach it, so that the caller
+/// can stop it cleanly.
 #[allow(unsafe_code)]
 pub fn supervised(program: &Path) -> Command {
     let mut command = Command::new(program);
@@ -44,15 +46,16 @@ fn name_of(command: &Command) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Runs it to its end, and returns what it printed.
+/// Runs a command to its end, and returns its standard output.
 pub fn output_of(command: &mut Command) -> Result<String> {
     let output =
         spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?.wait_with_output()?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{} failed: {}", name_of(command), log_tail(&complaint));
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{} failed: {}", name_of(command), log_tail(&stderr));
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
+/// Returns the last lines of a program's log, joined into one, for an error message.
 pub fn log_tail(log: &str) -> String {
     // When valgrind itself fails, its reason comes before pages of advice.
     let log = log.split("host stacktrace:").next().unwrap_or(log);
@@ -60,14 +63,14 @@ pub fn log_tail(log: &str) -> String {
     lines[lines.len().saturating_sub(6)..].join(" ")
 }
 
-/// A program that runs beside us until this is dropped.
+/// A background program, which is killed when this is dropped.
 pub struct Daemon {
     child: Child,
     log: PathBuf,
 }
 
 impl Daemon {
-    /// Returns once it has written `ready` to its standard error, which goes to `log`.
+    /// Starts it, and waits until it writes `ready` to its standard error, which goes to `log`.
     pub fn start(command: &mut Command, log: PathBuf, ready: &str) -> Result<Self> {
         File::create(&log)?;
         let child = spawn(command.stderr(File::options().append(true).open(&log)?))?;
@@ -90,15 +93,16 @@ impl Daemon {
         String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()
     }
 
-    /// From 8 MiB on, the log goes into NAME.log.1 and starts again. On a full disk it only does that.
+    /// Once the log is over 8 MiB, copies it to NAME.log.1 and empties it. On a full disk the copy
+    /// fails, and the log is still emptied.
     pub fn rotate_log(&self) {
-        if self.log.metadata().is_ok_and(|it| it.len() > 8 << 20) {
+        if self.log.metadata().is_ok_and(|metadata| metadata.len() > 8 << 20) {
             let _ = fs::copy(&self.log, self.log.with_extension("log.1"));
             let _ = File::create(&self.log);
         }
     }
 
-    /// Asks it to end, and tells whether it ended well.
+    /// Sends SIGTERM and waits. Returns true if the program exited successfully.
     pub fn stop(&mut self) -> io::Result<bool> {
         if self.is_running() {
             kill_process(Pid::from_child(&self.child), Signal::TERM)?;

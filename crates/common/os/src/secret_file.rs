@@ -13,12 +13,12 @@ use anyhow::{Context, Result};
 use crate::file::replace_file;
 
 pub fn replace_secret(path: &Path, content: &[u8]) -> Result<()> {
-    wiping(path, || replace_file(path, content, 0o600))
+    wipe_after(path, || replace_file(path, content, 0o600))
 }
 
-/// A missing file is no error.
+/// Removes and wipes a file. A missing file is not an error.
 pub fn remove_secret(path: &Path) -> Result<()> {
-    wiping(path, || match fs::remove_file(path) {
+    wipe_after(path, || match fs::remove_file(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         removed => removed
             .and_then(|()| File::open(path.with_file_name("."))?.sync_all())
@@ -26,14 +26,14 @@ pub fn remove_secret(path: &Path) -> Result<()> {
     })
 }
 
-/// The zeros come after the name has gone, so that a power cut leaves no file half wiped.
-fn wiping(path: &Path, unname: impl FnOnce() -> Result<()>) -> Result<()> {
+/// Runs `unlink`, and then zeroes the old file. In this order, a power cut leaves no file half wiped.
+fn wipe_after(path: &Path, unlink: impl FnOnce() -> Result<()>) -> Result<()> {
     let old = File::options().write(true).open(path);
-    unname()?;
+    unlink()?;
     let Ok(mut old) = old else { return Ok(()) };
-    let facts = old.metadata()?;
-    if facts.nlink() == 0 {
-        let wiped = old.write_all(&vec![0; facts.len() as usize]).and_then(|()| old.sync_all());
+    let metadata = old.metadata()?;
+    if metadata.nlink() == 0 {
+        let wiped = old.write_all(&vec![0; metadata.len() as usize]).and_then(|()| old.sync_all());
         wiped.with_context(|| format!("cannot wipe the old {}", path.display()))?;
     }
     Ok(())

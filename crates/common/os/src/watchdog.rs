@@ -1,4 +1,4 @@
-//! Feeds systemd's watchdog for as long as every thread that has ever beaten goes on beating.
+//! Feeds systemd's watchdog for as long as every thread that has sent a heartbeat keeps doing so.
 
 use std::{
     sync::{Mutex, MutexGuard, Once, PoisonError},
@@ -8,16 +8,16 @@ use std::{
 
 use sd_notify::NotifyState;
 
-/// Well above the longest that a thread waits for the network.
-const PATIENCE: Duration = Duration::from_secs(600);
+/// A thread counts as hung after this long, which is well above any wait for the network.
+const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(600);
 
-static BEATS: Mutex<Vec<(ThreadId, Instant)>> = Mutex::new(Vec::new());
+static HEARTBEATS: Mutex<Vec<(ThreadId, Instant)>> = Mutex::new(Vec::new());
 
-fn beats() -> MutexGuard<'static, Vec<(ThreadId, Instant)>> {
-    BEATS.lock().unwrap_or_else(PoisonError::into_inner)
+fn heartbeats() -> MutexGuard<'static, Vec<(ThreadId, Instant)>> {
+    HEARTBEATS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The calling thread is alive. Without a watchdog, nothing comes of it.
+/// Records that the calling thread is alive. It has no effect if systemd runs no watchdog.
 pub fn heartbeat() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
@@ -26,16 +26,16 @@ pub fn heartbeat() {
             thread::spawn(move || feed(Duration::from_micros(microseconds) / 4));
         }
     });
-    let (mut beats, id) = (beats(), thread::current().id());
-    beats.retain(|it| it.0 != id);
-    beats.push((id, Instant::now()));
+    let (mut heartbeats, id) = (heartbeats(), thread::current().id());
+    heartbeats.retain(|&(thread, _)| thread != id);
+    heartbeats.push((id, Instant::now()));
 }
 
 fn feed(interval: Duration) {
-    while beats().iter().all(|(_, last)| last.elapsed() < PATIENCE) {
+    while heartbeats().iter().all(|(_, last)| last.elapsed() < HEARTBEAT_TIMEOUT) {
         // If it fails, systemd restarts the service, which is all that could be done.
         let _ = sd_notify::notify(false, &[NotifyState::Watchdog]);
         thread::sleep(interval);
     }
-    println!("a thread has hung, so the watchdog will restart this service");
+    log::error!("a thread has hung, so the watchdog will restart this service");
 }

@@ -1,4 +1,4 @@
-//! A key with its certificate, and what a CA's can sign.
+//! A key with its certificate, and the certificates and revocation lists that a CA signs.
 
 use std::{fs, net::IpAddr, path::Path};
 
@@ -34,13 +34,13 @@ pub struct Request<'a> {
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
     Authority,
-    /// Under these host names and addresses.
+    /// A server with these host names and addresses.
     Server(&'a [String]),
     Client,
     Signing,
 }
 
-/// In seconds since 1970.
+/// A certificate's period of validity, in seconds since 1970.
 #[derive(Clone, Copy)]
 pub struct Validity {
     pub from: i64,
@@ -48,7 +48,7 @@ pub struct Validity {
 }
 
 impl Validity {
-    /// To the end of the year 9999, which RFC 5280 reads as never.
+    /// Valid until the end of the year 9999, which RFC 5280 reads as never.
     pub const ALWAYS: Self = Self { from: 0, until: 253_402_300_799 };
 
     pub fn of(certificate: &X509Ref) -> Result<Self> {
@@ -81,19 +81,20 @@ impl Request<'_> {
         let mut serial = BigNum::new()?;
         serial.rand(127, MsbOption::ONE, false)?;
 
-        let mut draft = X509::builder()?;
-        draft.set_version(2)?;
-        draft.set_serial_number(&*serial.to_asn1_integer()?)?;
-        draft.set_subject_name(&subject)?;
-        draft.set_issuer_name(issuer.map_or(&subject, |it| it.certificate.subject_name()))?;
-        draft.set_not_before(&*Asn1Time::from_unix(self.validity.from)?)?;
-        draft.set_not_after(&*Asn1Time::from_unix(self.validity.until)?)?;
-        draft.set_pubkey(&key)?;
-        add_extensions(&mut draft, self.purpose, issuer)?;
+        let mut builder = X509::builder()?;
+        builder.set_version(2)?;
+        builder.set_serial_number(&*serial.to_asn1_integer()?)?;
+        builder.set_subject_name(&subject)?;
+        builder
+            .set_issuer_name(issuer.map_or(&subject, |issuer| issuer.certificate.subject_name()))?;
+        builder.set_not_before(&*Asn1Time::from_unix(self.validity.from)?)?;
+        builder.set_not_after(&*Asn1Time::from_unix(self.validity.until)?)?;
+        builder.set_pubkey(&key)?;
+        add_extensions(&mut builder, self.purpose, issuer)?;
 
-        let signer = issuer.map_or(&key, |it| &it.key);
-        draft.sign(signer, digest(signer))?;
-        Ok(Credentials { key, certificate: draft.build() })
+        let signer = issuer.map_or(&key, |issuer| &issuer.key);
+        builder.sign(signer, digest(signer))?;
+        Ok(Credentials { key, certificate: builder.build() })
     }
 }
 
@@ -116,7 +117,7 @@ impl Credentials {
         Ok(Self { key, certificate })
     }
 
-    /// STEM.crt and STEM.key.
+    /// Reads STEM.crt and STEM.key.
     pub fn read(dir: &Path, stem: &str) -> Result<Self> {
         let path = dir.join(stem);
         let file = |suffix| fs::read(path.with_extension(suffix));
@@ -130,7 +131,7 @@ impl Credentials {
         replace_file(&path.with_extension("crt"), &certificate, 0o644)
     }
 
-    /// The certificate and the key.
+    /// Returns the certificate and the key.
     pub fn to_pem(&self) -> Result<[Vec<u8>; 2]> {
         Ok([self.certificate.to_pem()?, self.key.private_key_to_pem_pkcs8()?])
     }
@@ -143,15 +144,15 @@ impl Credentials {
         request.sign(Some(self))
     }
 
-    /// Nothing if that is not a list that it signed.
+    /// Counts the entries of a revocation list. Returns None if this CA did not sign it.
     pub fn count_revoked(&self, pem: &[u8]) -> Option<usize> {
         let list =
-            X509Crl::from_pem(pem).ok().filter(|it| it.verify(&self.key).unwrap_or(false))?;
-        Some(list.get_revoked().map_or(0, |it| it.len()))
+            X509Crl::from_pem(pem).ok().filter(|list| list.verify(&self.key).unwrap_or(false))?;
+        Some(list.get_revoked().map_or(0, |entries| entries.len()))
     }
 
-    /// As PEM, from each serial number in hexadecimal and when it was revoked. It is valid for as
-    /// long as the CA is, since a broker with an expired list lets nobody in.
+    /// Signs a revocation list, as PEM, from hexadecimal serial numbers and their revocation times.
+    /// It is valid for as long as the CA is, since a broker with an expired list refuses everyone.
     pub fn revocation_list(&self, revoked: &[(&str, i64)]) -> Result<Vec<u8>> {
         let mut list = X509CrlBuilder::new()?;
         list.set_issuer_name(self.certificate.subject_name())?;
@@ -163,8 +164,8 @@ impl Credentials {
             entry.set_revocation_date(&*Asn1Time::from_unix(when)?)?;
             list.add_revoked(entry.build())?;
         }
-        let lender = X509::builder()?;
-        let context = lender.x509v3_context(Some(&self.certificate), None);
+        let context_source = X509::builder()?;
+        let context = context_source.x509v3_context(Some(&self.certificate), None);
         list.append_extension(AuthorityKeyIdentifier::new().keyid(true).build(&context)?)?;
         list.append_extension(
             CrlNumber::new(BigNum::from_u32(revoked.len() as u32 + 1)?)?.build()?,
@@ -180,11 +181,11 @@ fn digest(signer: &PKey<Private>) -> MessageDigest {
 }
 
 fn add_extensions(
-    draft: &mut X509Builder,
+    builder: &mut X509Builder,
     purpose: Purpose,
     issuer: Option<&Credentials>,
 ) -> Result<()> {
-    let context = draft.x509v3_context(issuer.map(|it| &*it.certificate), None);
+    let context = builder.x509v3_context(issuer.map(|issuer| &*issuer.certificate), None);
     let mut extensions = vec![SubjectKeyIdentifier::new().build(&context)?];
     match purpose {
         Purpose::Authority => {
@@ -211,5 +212,5 @@ fn add_extensions(
     if issuer.is_some() {
         extensions.push(AuthorityKeyIdentifier::new().keyid(true).build(&context)?);
     }
-    Ok(extensions.into_iter().try_for_each(|it| draft.append_extension(it))?)
+    Ok(extensions.into_iter().try_for_each(|extension| builder.append_extension(extension))?)
 }

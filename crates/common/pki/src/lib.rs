@@ -9,7 +9,7 @@ pub use credentials::{Credentials, Purpose, Request, Validity};
 use pqiot_catalogue::Algorithm;
 use pqiot_os::replace_file;
 
-/// An algorithm of the catalogue that can sign.
+/// Finds a signature algorithm in the catalogue.
 pub fn signature(name: &str) -> Result<&'static Algorithm> {
     let algorithm = pqiot_catalogue::find(name)?;
     ensure!(
@@ -55,21 +55,24 @@ impl Pki {
         server: &'static Algorithm,
         client: Option<&'static Algorithm>,
     ) -> Result<Self> {
-        if let Some(it) = [server].into_iter().chain(client).find(|it| it.tls_scheme().is_none()) {
-            bail!("OpenSSL's TLS cannot sign with {0}, so only the CA can have it, as in {0}/ML-DSA-65", it.name);
+        if let Some(algorithm) =
+            [server].into_iter().chain(client).find(|algorithm| algorithm.tls_scheme().is_none())
+        {
+            bail!("OpenSSL's TLS cannot sign with {0}, so only the CA can have it, as in {0}/ML-DSA-65", algorithm.name);
         }
         Ok(Self { ca, server, client })
     }
 
-    /// Each once.
+    /// Returns its algorithms, each once.
     pub fn algorithms(&self) -> Vec<&'static Algorithm> {
         let mut all = Vec::from_iter([self.ca, self.server].into_iter().chain(self.client));
-        all.sort_by_key(|it| it.name);
-        all.dedup_by_key(|it| it.name);
+        all.sort_by_key(|algorithm| algorithm.name);
+        all.dedup_by_key(|algorithm| algorithm.name);
         all
     }
 
-    /// The benchmark's. Small and classical, as in the paper: the key exchange is what is compared.
+    /// Returns the benchmark's PKI. It is small and classical, since the benchmark compares key
+    /// exchanges.
     pub fn for_benchmarks() -> Self {
         "ECDSA-P256/ECDSA-P256".parse().expect("it is in the catalogue")
     }
@@ -80,7 +83,7 @@ impl Pki {
 
     /// Writes ca.crt, server.crt, server.key and, with a client, client.crt and client.key.
     ///
-    /// The CA's key is not kept, so it can never vouch for anyone else. For that reason, and
+    /// The CA's key is not kept, so it can never sign another certificate. For that reason, and
     /// because a Pi has no clock, the certificates are valid at any date.
     pub fn write_throwaway(&self, dir: &Path, server: &str, hosts: &[String]) -> Result<()> {
         let request = |algorithm, name, purpose| Request {
@@ -95,7 +98,7 @@ impl Pki {
         if let Some(algorithm) = self.client {
             ca.issue(request(algorithm, "local", Purpose::Client))?.write(dir, "client")?;
         }
-        // Last, so that its presence means that the set is whole.
+        // This is written last, so its presence means that the set is complete.
         replace_file(&dir.join("ca.crt"), &ca.certificate.to_pem()?, 0o644)
     }
 }

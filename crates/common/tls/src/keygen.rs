@@ -48,7 +48,7 @@ pub fn digest_for<T: HasPublic>(key: &PKeyRef<T>) -> Option<MessageDigest> {
     matches!(key.id(), Id::EC | Id::RSA).then(MessageDigest::sha256)
 }
 
-/// Makes whole keys (`Private`), or blank ones that take a peer's public key (`Public`).
+/// Makes key pairs (`Private`), or empty keys that take a peer's public key (`Public`).
 pub struct Generator<T>(PkeyCtx<T>);
 
 impl Generator<Private> {

@@ -7,7 +7,7 @@ use crate::provider;
 pub struct TlsPolicy<'a> {
     /// The only groups that it accepts.
     pub groups: &'a [&'static Algorithm],
-    /// Those of its own and its clients' certificates, where OpenSSL may lack them.
+    /// The algorithms of its own and its clients' certificates that OpenSSL may lack.
     pub signatures: &'a [&'static Algorithm],
     pub library: Library,
     pub tickets: Tickets,
@@ -24,18 +24,23 @@ pub enum Tickets {
 }
 
 impl TlsPolicy<'_> {
-    /// For `OPENSSL_CONF`. With `config_diagnostics`, a mistake stops Mosquitto; without, it
-    /// would carry on with OpenSSL's default groups.
+    /// Returns the file for `OPENSSL_CONF`. With `config_diagnostics`, an error in it stops
+    /// Mosquitto, which would otherwise run with OpenSSL's default groups.
     pub fn openssl_conf(&self) -> String {
         let tier = |classical: bool| {
             let tier =
-                self.groups.iter().filter(|it| (it.status == Status::Classical) == classical);
-            Vec::from_iter(tier.filter_map(|it| Some(it.tls_group()?.name))).join(":")
+                self.groups.iter().filter(|group| (group.status == Status::Classical) == classical);
+            Vec::from_iter(tier.filter_map(|group| Some(group.tls_group()?.name))).join(":")
         };
-        // After the slash come those that a client gets only if it can do none before it.
+        // After the slash come the groups that a client gets only if it can do none before it.
         let groups = format!("{}/{}", tier(false), tier(true));
         let groups = groups.trim_matches('/');
-        let provider = match self.groups.iter().chain(self.signatures).any(|a| a.needs_provider()) {
+        let provider = match self
+            .groups
+            .iter()
+            .chain(self.signatures)
+            .any(|algorithm| algorithm.needs_provider())
+        {
             true => format!("{} = active\n", provider::NAME),
             false => String::new(),
         };

@@ -15,11 +15,11 @@ use pqiot_catalogue::Library;
 
 use crate::error::{check, Error};
 
-/// Under this name it offers what OpenSSL lacks.
+/// The provider's name, under which it offers the algorithms that OpenSSL lacks.
 pub const NAME: &str = "pqiot";
-/// Under this one, liboqs's implementations of standards that OpenSSL has too.
+/// Its second name, under which it offers liboqs's implementations of standards that OpenSSL has.
 pub const LIBOQS: &str = "pqiot-liboqs";
-/// The property query that takes those where there are any.
+/// The property query that prefers liboqs's implementations.
 pub const PREFER_LIBOQS: &CStr = c"?provider=pqiot-liboqs";
 const FILE: &str = "pqiot.so";
 
@@ -45,8 +45,8 @@ pub fn folder() -> Option<PathBuf> {
     if let Some(chosen) = env::var_os("OPENSSL_MODULES") {
         return std::path::absolute(chosen).ok();
     }
-    let beside_us = env::current_exe().ok()?.parent()?.with_file_name("lib/ossl-modules");
-    beside_us.join(FILE).exists().then_some(beside_us)
+    let bundled = env::current_exe().ok()?.parent()?.with_file_name("lib/ossl-modules");
+    bundled.join(FILE).exists().then_some(bundled)
 }
 
 /// Returns the path of a shared object that is installed beside the provider.
@@ -54,7 +54,7 @@ pub fn path_of(name: &str) -> PathBuf {
     installed_folder().join(format!("{name}.so"))
 }
 
-/// Loads it into this process for good, beside OpenSSL's default provider. A certificate that
+/// Loads the provider permanently, beside OpenSSL's default provider. A certificate that
 /// was parsed before this has no key that the provider could use.
 pub fn load() -> Result<(), Error> {
     static LOADED: OnceLock<Provider> = OnceLock::new();
@@ -80,10 +80,10 @@ fn installed_folder() -> PathBuf {
     const MODULES_DIR: c_int = 1003;
 
     let provider = own_file().filter(|file| file.file_name() == Some(FILE.as_ref()));
-    let beside_us = provider.and_then(|file| Some(file.parent()?.to_owned()));
+    let bundled = provider.and_then(|file| Some(file.parent()?.to_owned()));
     // SAFETY: it returns a static C string.
     let built_in = || unsafe { path(OPENSSL_info(MODULES_DIR)) };
-    beside_us.or_else(folder).or_else(built_in).unwrap_or_default()
+    bundled.or_else(folder).or_else(built_in).unwrap_or_default()
 }
 
 /// The program or the shared object that this code is in.

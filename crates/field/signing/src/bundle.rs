@@ -11,18 +11,21 @@ use std::{
 use anyhow::{ensure, Context, Result};
 use openssl::{sha::sha256, x509::X509};
 
-use crate::{cms, verity, Signer};
+use crate::{
+    cms::{self, Signer},
+    verity,
+};
 
-/// A root and a kernel partition, with room to spare.
+/// The largest bundle: a root and a kernel partition, with room to spare.
 pub const MAX_BYTES: u64 = 640 << 20;
 /// RAUC's own limit.
 const MAX_SIGNATURE_BYTES: u64 = 64 << 10;
 
 pub struct Bundle {
-    /// Such as `pqiot-rpi3`.
+    /// The board that it is for, in RAUC's terms, such as `pqiot-rpi3`.
     pub compatible: String,
     pub version: String,
-    /// Of the manifest, and so of all that is in the bundle.
+    /// The SHA-256 of the manifest, which covers all that is in the bundle.
     pub digest: String,
     file: File,
     payload_bytes: u64,
@@ -31,7 +34,7 @@ pub struct Bundle {
 }
 
 impl Bundle {
-    /// Nothing in it has been checked yet.
+    /// Reads the manifest. Neither the signer nor the content is checked yet.
     pub fn open(path: &Path) -> Result<Self> {
         ensure!(path.metadata()?.is_file(), "it is not a file");
         let file = File::open(path)?;
@@ -49,7 +52,7 @@ impl Bundle {
         let payload_bytes = payload_bytes
             .context("it ends in no signature: it is cut short, or was never signed")?;
         let signature = bytes_at(payload_bytes, signature_bytes)?;
-        let manifest = String::from_utf8(cms::peek(&signature)?)?;
+        let manifest = String::from_utf8(cms::unverified_content(&signature)?)?;
         Ok(Self {
             compatible: value(&manifest, "compatible")?.to_owned(),
             version: value(&manifest, "version")?.to_owned(),
@@ -65,7 +68,7 @@ impl Bundle {
         cms::verify(&self.signature, certificate).map(drop)
     }
 
-    /// Reads all of it.
+    /// Reads the whole bundle, and checks it against the hash tree.
     pub fn check_content(&self) -> Result<()> {
         let field = |key| value(&self.manifest, key);
         let (salt, root) =
@@ -74,7 +77,7 @@ impl Bundle {
         let data_bytes = self
             .payload_bytes
             .checked_sub(tree_bytes)
-            .filter(|it| it % verity::BLOCK as u64 == 0 && root.len() == 32);
+            .filter(|bytes| bytes % verity::BLOCK as u64 == 0 && root.len() == 32);
         let blocks =
             data_bytes.context("its length is not what its manifest says")? / verity::BLOCK as u64;
         verity::check(
@@ -86,7 +89,7 @@ impl Bundle {
         )
     }
 
-    /// The same bundle, with this signature in place of its own.
+    /// Writes the bundle with `signer`'s signature in place of its own.
     pub fn write_signed(&self, signer: Signer, out: &mut dyn Write) -> Result<()> {
         let signature = signer.sign(self.manifest.as_bytes())?;
         io::copy(&mut self.payload()?, out)?;
@@ -103,6 +106,6 @@ impl Bundle {
 fn value<'a>(manifest: &'a str, key: &str) -> Result<&'a str> {
     let found = manifest.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
     found
-        .filter(|it| !it.contains(char::is_control))
+        .filter(|value| !value.contains(char::is_control))
         .with_context(|| format!("its manifest has no {key}"))
 }

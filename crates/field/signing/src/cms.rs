@@ -41,7 +41,8 @@ pub struct Signer<'a> {
 }
 
 impl Signer<'_> {
-    /// As DER. `CMS_sign`, and so `rauc bundle`, cannot be told the digest that ML-DSA needs.
+    /// Returns the signed content as DER. `CMS_sign`, which `rauc bundle` uses, cannot be told the
+    /// digest that ML-DSA needs.
     pub(crate) fn sign(self, content: &[u8]) -> Result<Vec<u8>> {
         let flags = CMSOptions::BINARY | CMSOptions::NOSMIMECAP | CMSOptions::PARTIAL;
         let cms = CmsContentInfo::sign::<Private>(None, None, None, None, flags)?;
@@ -71,8 +72,8 @@ impl Signer<'_> {
     }
 }
 
-/// The content, if that very certificate's key signed it. No date is looked at, so a device with
-/// a wrong clock can still be put right.
+/// Returns the content, if exactly that certificate's key signed it. Dates are not checked, so that
+/// a device with a wrong clock can still be repaired.
 pub fn verify(der: &[u8], certificate: &X509) -> Result<Vec<u8>> {
     let mut only = Stack::new()?;
     only.push(certificate.clone())?;
@@ -80,14 +81,14 @@ pub fn verify(der: &[u8], certificate: &X509) -> Result<Vec<u8>> {
         .context("it is not signed by this site's signing key")
 }
 
-/// The content, whoever signed it.
-pub fn peek(der: &[u8]) -> Result<Vec<u8>> {
+/// Returns the content, without checking who signed it.
+pub fn unverified_content(der: &[u8]) -> Result<Vec<u8>> {
     content(der, None, CMSOptions::empty()).context("its signature is damaged")
 }
 
 fn content(der: &[u8], signers: Option<&Stack<X509>>, flags: CMSOptions) -> Option<Vec<u8>> {
     let (mut cms, mut content) = (CmsContentInfo::from_der(der).ok()?, Vec::new());
     let flags = flags | CMSOptions::BINARY | CMSOptions::NO_SIGNER_CERT_VERIFY;
-    cms.verify(signers.map(|it| &**it), None, None, Some(&mut content), flags).ok()?;
+    cms.verify(signers.map(|stack| &**stack), None, None, Some(&mut content), flags).ok()?;
     Some(content)
 }

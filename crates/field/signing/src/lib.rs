@@ -1,4 +1,4 @@
-//! What a site's signing key vouches for: update bundles, and orders (see docs/field/updates.md and
+//! What a site's signing key signs: update bundles, and orders (see docs/field/updates.md and
 //! docs/field/push.md).
 
 pub mod bundle;

@@ -1,4 +1,4 @@
-//! An order from the desk to one device, and the device's receipt. Both pass through the broker.
+//! An order from the admin's computer to one device, and the device's receipt. Both pass through the broker.
 //!
 //! Each is encrypted under a key that only the site and that device have. An order is signed as
 //! well, so that a copy of a device's keys is not enough to command it.
@@ -13,13 +13,13 @@ use openssl::{
 };
 use serde::{de::DeserializeOwned, Deserialize, Serialize};
 
-use crate::{cms, Signer};
+use crate::cms::{self, Signer};
 
-/// Of an order as it is sent.
+/// The largest size of an order, as it is sent.
 pub const MAX_BYTES: usize = 1 << 20;
 const VERSION: u8 = 1;
-const NONCE: usize = 12;
-const TAG: usize = 16;
+const NONCE_BYTES: usize = 12;
+const TAG_BYTES: usize = 16;
 
 /// All that the device should have, so that a missed order does no harm.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -36,7 +36,7 @@ pub struct Order {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Update {
     pub url: String,
-    /// The bundle's, so that no other signed one can be put in its place.
+    /// The bundle's digest, so that no other signed bundle can be put in its place.
     pub digest: String,
 }
 
@@ -51,9 +51,9 @@ pub struct Receipt {
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     Applied,
-    /// The update is installed, and has yet to prove itself.
+    /// The update is installed, and has not passed its health check yet.
     Updating,
-    /// The settings or the update were tried, and taken back.
+    /// The settings or the update were tried, and rolled back.
     Undone,
     Failed,
 }
@@ -63,7 +63,7 @@ pub enum Outcome {
 pub struct Key {
     version: u8,
     key: String,
-    /// That of the newest order so far. A device that gets this file takes only later ones.
+    /// The sequence number of the newest order. A device that gets this file takes only later ones.
     pub sequence: u64,
 }
 
@@ -75,14 +75,14 @@ impl Key {
     }
 
     pub fn from_json(json: &[u8]) -> Result<Self> {
-        let it: Self = serde_json::from_slice(json).ok().context("it is damaged")?;
+        let parsed: Self = serde_json::from_slice(json).ok().context("it is damaged")?;
         ensure!(
-            it.version == VERSION,
+            parsed.version == VERSION,
             "it has version {}, and this pqiot reads {VERSION}",
-            it.version
+            parsed.version
         );
-        ensure!(hex::decode(&it.key).is_ok_and(|key| key.len() == 32), "its key is damaged");
-        Ok(it)
+        ensure!(hex::decode(&parsed.key).is_ok_and(|key| key.len() == 32), "its key is damaged");
+        Ok(parsed)
     }
 
     pub fn to_json(&self) -> Result<Vec<u8>> {
@@ -108,9 +108,9 @@ impl Key {
         self.open(b"receipt", sealed)
     }
 
-    /// The version, a random nonce, the tag, and the JSON under ChaCha20-Poly1305.
+    /// Returns the version, a random nonce, the tag, and the JSON under ChaCha20-Poly1305.
     fn seal(&self, kind: &[u8], content: &impl Serialize) -> Result<Vec<u8>> {
-        let (mut nonce, mut tag) = ([0; NONCE], [0; TAG]);
+        let (mut nonce, mut tag) = ([0; NONCE_BYTES], [0; TAG_BYTES]);
         rand_bytes(&mut nonce)?;
         let (key, json) = (hex::decode(&self.key)?, serde_json::to_vec(content)?);
         let sealed =
@@ -120,11 +120,11 @@ impl Key {
 
     fn open<T: DeserializeOwned>(&self, kind: &[u8], sealed: &[u8]) -> Result<T> {
         ensure!(
-            sealed.len() > 1 + NONCE + TAG && sealed[0] == VERSION,
+            sealed.len() > 1 + NONCE_BYTES + TAG_BYTES && sealed[0] == VERSION,
             "it is not of version {VERSION}"
         );
-        let (nonce, rest) = sealed[1..].split_at(NONCE);
-        let (tag, sealed) = rest.split_at(TAG);
+        let (nonce, rest) = sealed[1..].split_at(NONCE_BYTES);
+        let (tag, sealed) = rest.split_at(TAG_BYTES);
         let json = decrypt_aead(
             Cipher::chacha20_poly1305(),
             &hex::decode(&self.key)?,

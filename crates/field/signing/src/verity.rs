@@ -10,7 +10,7 @@ use openssl::sha::Sha256;
 
 pub const BLOCK: usize = 4096;
 
-/// `input` has that many blocks of data, and then their tree, top level first.
+/// Checks `input`, which holds `blocks` blocks of data and then their tree, top level first.
 pub fn check(
     mut input: impl Read,
     blocks: u64,
