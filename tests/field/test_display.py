@@ -31,7 +31,7 @@ def test_subscribe_prints_each_format_and_skips_what_is_not_a_reading(field, run
     as_json = readings(gateway.subscriber, 2)[0]
     assert first == {key: "" if value is None else str(value) for key, value in as_json.items()}
     assert (first["temperature_c"], second["temperature_c"]) == ("-3.5", "")
-    assert as_csv.stderr().count("passed over") == 2 and "\x1b" not in as_csv.stderr()
+    assert as_csv.stderr().count("skipped") == 2 and "\x1b" not in as_csv.stderr()
     wait_for(lambda: len(table.lines()) == 3)
     assert "-3.5 °C   61.0 %" in table.lines()[1] and "fault: no-answer" in table.lines()[2]
     assert other.lines() == []

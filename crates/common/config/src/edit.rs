@@ -1,24 +1,26 @@
-//! Changes the text of a good pqiot.toml, and keeps its owner's comments.
+//! Changes the text of a valid pqiot.toml, and keeps its owner's comments.
 
 use anyhow::Result;
 use toml_edit::{DocumentMut, Item, Table, Value};
 
-/// What a device leaves in place of a password that it has moved off the card.
-pub const MOVED: &str = "(kept on the device)";
-const MARK: &str = "# from the site";
-const WITH_PASSWORD: [&str; 2] = ["wifi", "broker"];
-/// What a section's other settings, its password above all, are for.
-const LEADING: [(&str, &str); 2] = [("wifi", "ssid"), ("broker", "host")];
+use crate::schema::definitions;
+pub use crate::secret::MOVED;
 
-/// `layer`'s settings replace `base`'s. Those of sections that are not `wanted` are left out.
+/// The comment that ends each line that [`overlay`] wrote.
+const MARK: &str = "# from the site";
+/// The keys that name a network or a broker. The rest of the section applies only to that one.
+const IDENTIFYING_KEYS: [(&str, &str); 2] = [("wifi", "ssid"), ("broker", "host")];
+
+/// Returns `base` with the settings of `layer` put over it, for the sections that are `wanted`.
 pub fn overlay(base: &str, layer: &str, wanted: impl Fn(&str) -> bool) -> Result<String> {
     let (mut base, layer): (DocumentMut, DocumentMut) = (base.parse()?, layer.parse()?);
-    for (name, given) in layer.iter().filter_map(|(name, it)| Some((name, it.as_table_like()?))) {
+    for (name, given) in layer.iter().filter_map(|(name, item)| Some((name, item.as_table_like()?)))
+    {
         if !wanted(name) || given.is_empty() {
             continue;
         }
         let section = section(&mut base, name);
-        for (key, value) in given.iter().filter_map(|(key, it)| Some((key, it.as_value()?))) {
+        for (key, value) in given.iter().filter_map(|(key, item)| Some((key, item.as_value()?))) {
             section[key] = Item::Value(value.clone().decorated(" ", format!(" {MARK}")));
         }
     }
@@ -29,7 +31,7 @@ pub fn overlay(base: &str, layer: &str, wanted: impl Fn(&str) -> bool) -> Result
 /// Each of `aliases` is the same broker under another name.
 pub fn without_outdated(base: &str, layer: &str, aliases: &[String]) -> Result<String> {
     let (mut base, layer): (DocumentMut, DocumentMut) = (base.parse()?, layer.parse()?);
-    for (name, key) in LEADING {
+    for (name, key) in IDENTIFYING_KEYS {
         let text =
             |document: &DocumentMut| Some(document.get(name)?.get(key)?.as_str()?.to_owned());
         let Some((old, new)) = text(&base).zip(text(&layer)) else { continue };
@@ -40,7 +42,7 @@ pub fn without_outdated(base: &str, layer: &str, aliases: &[String]) -> Result<S
     Ok(base.to_string())
 }
 
-/// Only the lines that its owner wrote.
+/// Removes the lines that [`overlay`] wrote, which leaves those that the owner wrote.
 pub fn without_marked(text: &str) -> Result<String> {
     let is_marked = |item: &Item| {
         let suffix = item.as_value().and_then(|value| value.decor().suffix()?.as_str());
@@ -59,12 +61,13 @@ pub fn renew(card: &str, site: &str) -> Result<String> {
 }
 
 pub fn is_set(text: &str, section: &str, key: &str) -> bool {
-    text.parse::<DocumentMut>().is_ok_and(|it| it.get(section).and_then(|it| it.get(key)).is_some())
+    text.parse::<DocumentMut>()
+        .is_ok_and(|document| document.get(section).and_then(|table| table.get(key)).is_some())
 }
 
 pub fn without(text: &str, section: &str, key: &str) -> Result<String> {
     let mut document: DocumentMut = text.parse()?;
-    document.get_mut(section).and_then(Item::as_table_like_mut).map(|it| it.remove(key));
+    document.get_mut(section).and_then(Item::as_table_like_mut).map(|table| table.remove(key));
     Ok(document.to_string())
 }
 
@@ -72,15 +75,17 @@ pub fn without_passwords(text: &str) -> Result<String> {
     change_passwords(text, |_, password| Ok((password != MOVED).then(|| MOVED.to_owned())))
 }
 
-/// Has `change` look at each password with its section, and replace it if it returns another.
+/// Calls `change` with each password and its section. A value that it returns replaces the password.
 pub fn change_passwords(
     text: &str,
     mut change: impl FnMut(&str, &str) -> Result<Option<String>>,
 ) -> Result<String> {
     let (mut document, mut is_changed): (DocumentMut, _) = (text.parse()?, false);
-    for name in WITH_PASSWORD {
+    for definition in definitions().iter().filter(|definition| definition.key == "password") {
+        let name = definition.section;
         let section = document.get_mut(name).and_then(Item::as_table_like_mut);
-        let Some(value) = section.and_then(|it| it.get_mut("password")?.as_value_mut()) else {
+        let Some(value) = section.and_then(|table| table.get_mut("password")?.as_value_mut())
+        else {
             continue;
         };
         if let Some(other) = change(name, value.as_str().unwrap_or_default())? {
@@ -92,7 +97,7 @@ pub fn change_passwords(
     Ok(if is_changed { document.to_string() } else { text.to_owned() })
 }
 
-/// As a [section], since an { inline } one can hold no comments.
+/// Returns the section as a standard table, since an inline table can hold no comments.
 fn section<'a>(document: &'a mut DocumentMut, name: &str) -> &'a mut Table {
     if !document.get(name).is_some_and(Item::is_table) {
         let inline = document.remove(name).and_then(|item| item.into_table().ok());
@@ -103,7 +108,8 @@ fn section<'a>(document: &'a mut DocumentMut, name: &str) -> &'a mut Table {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::parse::parse, *};
+    use super::*;
+    use crate::parse::parse;
 
     const WIFI: &str = "wifi = { ssid = 'barn', password = 'hunter2 x', country = 'DE' }\n";
 

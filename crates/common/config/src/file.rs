@@ -7,33 +7,39 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{
-    parse::{line_at, parse, Mistake},
-    Settings,
+use crate::{
+    diagnostic::{line_at, LineError},
+    parse::parse,
+    schema::Settings,
 };
 
-const LARGEST: u64 = 64 * 1024;
+pub const FILE: &str = "pqiot.toml";
+/// The name under which some editors save [`FILE`].
+pub const TXT_FILE: &str = "pqiot.toml.txt";
+const MAX_BYTES: u64 = 64 * 1024;
 
+/// A file that cannot be read, or that has errors.
 #[derive(Debug, thiserror::Error)]
 pub struct BadSettings {
     path: PathBuf,
-    fault: Fault,
+    cause: Cause,
 }
 
 #[derive(Debug)]
-enum Fault {
+enum Cause {
     File(String),
-    Lines(Vec<Mistake>),
+    Lines(Vec<LineError>),
 }
 
 impl fmt::Display for BadSettings {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let path = self.path.display();
-        match &self.fault {
-            Fault::File(what) => write!(f, "{path}: {what}"),
-            Fault::Lines(mistakes) => {
-                let lines =
-                    mistakes.iter().map(|it| format!("{path}, line {}: {}", it.line, it.what));
+        match &self.cause {
+            Cause::File(message) => write!(f, "{path}: {message}"),
+            Cause::Lines(errors) => {
+                let lines = errors
+                    .iter()
+                    .map(|error| format!("{path}, line {}: {}", error.line, error.message));
                 f.write_str(&lines.collect::<Vec<_>>().join("\n"))
             }
         }
@@ -48,7 +54,7 @@ impl BadSettings {
     }
 }
 
-/// A good settings file.
+/// A valid pqiot.toml: its path, its text and what it means.
 #[derive(Debug)]
 pub struct SettingsFile {
     pub path: PathBuf,
@@ -56,30 +62,30 @@ pub struct SettingsFile {
     pub settings: Settings,
 }
 
-/// Of any TOML file that people edit.
+/// Reads the text of any TOML file that people edit.
 pub fn read_text(path: &Path) -> Result<String, BadSettings> {
     read(path, Ok)
 }
 
-/// Gives `parse` the file's text.
+/// Reads and decodes a file, and passes its text to `parse`.
 pub fn read<T>(
     path: &Path,
-    parse: impl FnOnce(String) -> Result<T, Vec<Mistake>>,
+    parse: impl FnOnce(String) -> Result<T, Vec<LineError>>,
 ) -> Result<T, BadSettings> {
     let bytes = read_bytes(path)
-        .map_err(|what| BadSettings { path: path.to_owned(), fault: Fault::File(what) })?;
-    understand(path, &bytes, parse)
+        .map_err(|message| BadSettings { path: path.to_owned(), cause: Cause::File(message) })?;
+    from_bytes(path, &bytes, parse)
 }
 
-/// The same, for a file that has been read already.
-pub fn understand<T>(
+/// Like [`read`], for a file whose bytes have been read already.
+pub fn from_bytes<T>(
     path: &Path,
     bytes: &[u8],
-    parse: impl FnOnce(String) -> Result<T, Vec<Mistake>>,
+    parse: impl FnOnce(String) -> Result<T, Vec<LineError>>,
 ) -> Result<T, BadSettings> {
     decode(bytes)
-        .and_then(|text| parse(text).map_err(Fault::Lines))
-        .map_err(|fault| BadSettings { path: path.to_owned(), fault })
+        .and_then(|text| parse(text).map_err(Cause::Lines))
+        .map_err(|cause| BadSettings { path: path.to_owned(), cause })
 }
 
 impl SettingsFile {
@@ -88,24 +94,24 @@ impl SettingsFile {
     }
 
     pub fn from_bytes(path: &Path, bytes: &[u8]) -> Result<Self, BadSettings> {
-        understand(path, bytes, |text| Self::parse(path, text))
+        from_bytes(path, bytes, |text| Self::parse(path, text))
     }
 
-    fn parse(path: &Path, text: String) -> Result<Self, Vec<Mistake>> {
+    fn parse(path: &Path, text: String) -> Result<Self, Vec<LineError>> {
         Ok(Self { path: path.to_owned(), settings: parse(&text)?, text })
     }
 
-    /// Reads `path`, or its twin with the `.txt` that editors add unseen. Where both exist,
-    /// one that sets nothing (the card's template) gives way to the other.
+    /// Reads `path`, or `path` with the hidden `.txt` that some editors add. If both exist, one
+    /// that sets nothing (the card's template) is ignored. Returns None if neither exists.
     pub fn find(path: &Path) -> Result<Option<Self>, BadSettings> {
-        let mut twin = path.as_os_str().to_owned();
-        twin.push(".txt");
+        let mut txt_path = path.as_os_str().to_owned();
+        txt_path.push(".txt");
         let read = |path: &Path| path.exists().then(|| Self::read(path)).transpose();
-        match (read(path)?, read(twin.as_ref())?) {
+        match (read(path)?, read(txt_path.as_ref())?) {
             (Some(plain), Some(txt)) if plain.settings == Settings::default() => Ok(Some(txt)),
             (Some(plain), Some(txt)) if ![&plain.settings, &Settings::default()].contains(&&txt.settings) => Err(BadSettings {
                 path: txt.path,
-                fault: Fault::File("its settings differ from those in the file without .txt; delete one of the two".to_owned()),
+                cause: Cause::File("its settings differ from those in the file without .txt; delete one of the two".to_owned()),
             }),
             (plain, txt) => Ok(plain.or(txt)),
         }
@@ -114,25 +120,25 @@ impl SettingsFile {
 
 fn read_bytes(path: &Path) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes));
+    let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
     match read {
         Err(error) => Err(format!("cannot be read ({error})")),
-        Ok(len) if len as u64 > LARGEST => {
+        Ok(len) if len as u64 > MAX_BYTES => {
             Err("is larger than 64 KiB, the limit for settings".to_owned())
         }
         Ok(_) => Ok(bytes),
     }
 }
 
-/// UTF-8, or what a byte-order mark says. No encoding is guessed: a wrong guess would silently
-/// change a network's name.
-fn decode(bytes: &[u8]) -> Result<String, Fault> {
+/// Decodes UTF-8, or the encoding that a byte-order mark names. None is guessed, since a wrong guess
+/// would silently change a network's name.
+fn decode(bytes: &[u8]) -> Result<String, Cause> {
     let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
     match text.find([char::REPLACEMENT_CHARACTER, '\0']).filter(|_| damaged || text.contains('\0'))
     {
-        Some(offset) => Err(Fault::Lines(vec![Mistake {
+        Some(offset) => Err(Cause::Lines(vec![LineError {
             line: line_at(&text, offset),
-            what: "this is not UTF-8 text; save the file again, with UTF-8 as its encoding"
+            message: "this is not UTF-8 text; save the file again, with UTF-8 as its encoding"
                 .to_owned(),
         }])),
         None => Ok(text.into_owned()),

@@ -6,9 +6,9 @@ use serde::Serialize;
 
 /// RadioHead keeps 255 for broadcasts.
 pub const NETWORKS: RangeInclusive<u8> = 1..=254;
-/// What an RFM69HCW can do.
+/// The transmit powers that an RFM69HCW supports.
 pub const POWERS_DBM: RangeInclusive<i8> = -2..=20;
-/// A reading asks the DHT22 twice, and it must rest for 2 s after each time.
+/// A reading queries the DHT22 twice, and the sensor needs 2 s after each query.
 pub const INTERVALS_S: RangeInclusive<u16> = 5..=43_200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -28,7 +28,7 @@ impl From<Band> for u16 {
 impl Band {
     pub const ALL: [Self; 3] = [Self::Mhz433, Self::Mhz868, Self::Mhz915];
 
-    /// The centre of each channel. The signal is 750 kHz wide, and each channel keeps it inside
+    /// Returns the centre of each channel. The signal is 750 kHz wide, and each channel keeps it inside
     /// 433.05 to 434.79, 865 to 868, or 902 to 928 MHz.
     pub fn channels_khz(self) -> Vec<u32> {
         match self {

@@ -1,14 +1,19 @@
 use std::fs;
 
+use expect_test::expect_file;
 use proptest::{prelude::*, test_runner::RngSeed};
 
-use super::{parse::parse, *};
+use crate::{
+    parse::{parse, parse_overlay},
+    schema::definitions,
+    *,
+};
 
 const KEY: &str =
     "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f me@desk";
 const WIFI: &str =
     "[wifi]\nssid = \"Café del Niño\"\npassword = 'a\\b \"hunter2\"'\ncountry = \"mx\"\n";
-const TEMPLATE: &str = include_str!("../../../../board/rpi/pqiot.toml");
+const TOP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../..");
 
 fn find(files: &[(&str, &[u8])]) -> Result<Settings, String> {
     let dir = tempfile::tempdir().unwrap();
@@ -16,23 +21,68 @@ fn find(files: &[(&str, &[u8])]) -> Result<Settings, String> {
         fs::write(dir.path().join(name), bytes).unwrap();
     }
     let found = SettingsFile::find(&dir.path().join("pqiot.toml"));
-    found.map(|it| it.unwrap().settings).map_err(|error| error.without_folder().to_string())
+    found.map(|file| file.unwrap().settings).map_err(|error| error.without_folder().to_string())
 }
 
 #[test]
 fn nothing_set_and_the_template_mean_the_defaults() {
     assert_eq!(parse(""), Ok(Settings::default()));
-    assert_eq!(parse(TEMPLATE), Ok(Settings::default()));
+    for template in [Template::Card, Template::BrokerCard, Template::Site] {
+        assert_eq!(parse(&template.render(&[])), Ok(Settings::default()));
+    }
 }
 
 #[test]
-fn the_templates_examples_are_valid_but_for_its_shortened_key() {
-    let examples = TEMPLATE.lines().map(|line| match line.strip_prefix("# ") {
-        Some(example) if example.contains(" = ") && !example.contains("AAAA...") => example,
-        _ => line,
-    });
-    let settings = parse(&examples.collect::<Vec<_>>().join("\n")).unwrap();
-    assert!(settings.wifi.is_some() && settings.broker.is_some());
+fn the_templates_examples_are_valid_but_for_the_shortened_key() {
+    for template in [Template::Card, Template::Site] {
+        let text = template.render(&[]);
+        let examples = text.lines().map(|line| match line.strip_prefix("# ") {
+            Some(example) if example.contains(" = ") && !example.contains("AAAA...") => example,
+            _ => line,
+        });
+        let settings = parse(&examples.collect::<Vec<_>>().join("\n")).unwrap();
+        assert!(settings.wifi.is_some() && settings.broker.is_some());
+    }
+}
+
+/// To rewrite them: `scripts/sdk env UPDATE_EXPECT=1 cargo test -p pqiot-config`.
+#[test]
+fn the_committed_templates_match_the_schema() {
+    expect_file![format!("{TOP}/board/rpi/pqiot.toml")].assert_eq(&Template::Card.render(&[]));
+    expect_file![format!("{TOP}/board/broker/card/pqiot.toml")]
+        .assert_eq(&Template::BrokerCard.render(&[]));
+}
+
+/// To rewrite it: `scripts/sdk env UPDATE_EXPECT=1 cargo test -p pqiot-config`.
+#[test]
+fn the_table_in_the_docs_matches_the_schema() {
+    const BEGIN: &str = "<!-- BEGIN settings table -->\n";
+    const END: &str = "<!-- END settings table -->\n";
+    let path = format!("{TOP}/docs/reference/settings.md");
+    let page = fs::read_to_string(&path).unwrap();
+    let (before, after) = (page.split_once(BEGIN).unwrap().0, page.split_once(END).unwrap().1);
+    expect_file![path].assert_eq(&format!("{before}{BEGIN}{}{END}{after}", markdown_table()));
+}
+
+#[test]
+fn a_template_sets_the_values_that_it_is_given() {
+    let values = [("gateway", "name", "roof".into()), ("radio", "network", 7.into())];
+    let settings = parse(&Template::SiteGateway.render(&values)).unwrap();
+    assert_eq!((&*settings.gateway.name, settings.radio.network), ("roof", 7));
+}
+
+#[test]
+fn every_setting_documents_what_leaving_it_out_means() {
+    for definition in definitions() {
+        assert!(definition.default.is_some() != definition.unset.is_some(), "{}", definition.key);
+    }
+}
+
+#[test]
+fn an_overlay_inherits_the_brokers_host_but_not_the_wifi_network() {
+    assert!(parse("broker.collector = false").is_err());
+    assert!(parse_overlay("broker.collector = false").is_ok());
+    assert!(parse_overlay("wifi.password = 'hunter2 x'").is_err());
 }
 
 #[test]
@@ -50,18 +100,19 @@ fn files_as_editors_save_them() {
 }
 
 #[test]
-fn the_template_gives_way_and_a_true_conflict_is_named() {
+fn a_txt_file_overrides_the_template_and_a_conflict_is_an_error() {
     let both = |plain: &str, txt: &str| {
         find(&[("pqiot.toml", plain.as_bytes()), ("pqiot.toml.txt", txt.as_bytes())])
     };
-    for (plain, txt) in [(TEMPLATE, WIFI), (WIFI, TEMPLATE), (WIFI, WIFI)] {
+    let template = &*Template::Card.render(&[]);
+    for (plain, txt) in [(template, WIFI), (WIFI, template), (WIFI, WIFI)] {
         assert!(both(plain, txt).unwrap().wifi.is_some());
     }
     assert!(both(WIFI, "gateway.name = 'x'").unwrap_err().contains("delete one of the two"));
 }
 
 #[test]
-fn each_mistake_is_named_with_its_line() {
+fn each_error_is_named_with_its_line() {
     let cut_key = format!("[ssh]\nauthorized_keys = ['{KEY}', '{}']", &KEY[..72]);
     let cases: &[(&[u8], &str)] = &[
         (b"\n[wifi]\nssid = 'x'", "line 3: [wifi] ssid needs `country`"),
@@ -114,9 +165,9 @@ fn each_mistake_is_named_with_its_line() {
 }
 
 #[test]
-fn all_mistakes_come_at_once() {
-    let mistakes = parse("[web]\nenabled = 'no'\n[gateway]\nname = ''\nnmae = 1").unwrap_err();
-    assert_eq!(Vec::from_iter(mistakes.iter().map(|it| it.line)), [2, 4, 5]);
+fn all_errors_come_at_once() {
+    let errors = parse("[web]\nenabled = 'no'\n[gateway]\nname = ''\nnmae = 1").unwrap_err();
+    assert_eq!(Vec::from_iter(errors.iter().map(|error| error.line)), [2, 4, 5]);
 }
 
 #[test]
@@ -171,10 +222,10 @@ proptest! {
     }
 
     #[test]
-    fn a_damaged_file_is_accepted_or_faulted_within_its_lines(at in 0..WIFI.chars().count(), stray in any::<char>()) {
+    fn a_damaged_file_is_accepted_or_refused_within_its_lines(at in 0..WIFI.chars().count(), stray in any::<char>()) {
         let text: String = WIFI.chars().enumerate().map(|(i, c)| if i == at { stray } else { c }).collect();
-        for mistake in parse(&text).err().unwrap_or_default() {
-            prop_assert!((1..=text.split('\n').count()).contains(&mistake.line));
+        for error in parse(&text).err().unwrap_or_default() {
+            prop_assert!((1..=text.split('\n').count()).contains(&error.line));
         }
     }
 }

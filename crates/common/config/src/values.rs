@@ -6,13 +6,15 @@ use pqiot_os::Address;
 use strum::VariantNames;
 use toml_edit::Item;
 
-use super::Secret;
-use crate::radio::Band;
+use crate::{radio::Band, secret::Secret};
+
+/// The version of the file format.
+pub const VERSION: i64 = 1;
 
 pub type Checked<T> = Result<T, String>;
 
-fn require(holds: bool, otherwise: &str) -> Checked<()> {
-    holds.then_some(()).ok_or_else(|| otherwise.to_owned())
+fn require(condition: bool, message: &str) -> Checked<()> {
+    condition.then_some(()).ok_or_else(|| message.to_owned())
 }
 
 fn text(item: &Item) -> Checked<&str> {
@@ -25,13 +27,10 @@ fn text(item: &Item) -> Checked<&str> {
 }
 
 pub fn version(item: &Item) -> Checked<()> {
-    require(
-        item.as_integer() == Some(super::VERSION),
-        "must be 1, the only version that this pqiot reads",
-    )
+    require(item.as_integer() == Some(VERSION), "must be 1, the only version that this pqiot reads")
 }
 
-pub fn switch(item: &Item) -> Checked<bool> {
+pub fn boolean(item: &Item) -> Checked<bool> {
     Ok(item.as_bool().ok_or("must be true or false, without quotes")?)
 }
 
@@ -56,11 +55,24 @@ pub fn host(item: &Item) -> Checked<String> {
     Ok(host.to_owned())
 }
 
-/// A user name or a password.
+/// Accepts a user name or a password for a broker.
 pub fn login(item: &Item) -> Checked<String> {
     let text = text(item)?;
     require((1..=1024).contains(&text.len()), "must be 1 to 1024 bytes long")?;
     Ok(text.to_owned())
+}
+
+pub fn broker_password(item: &Item) -> Checked<Secret> {
+    login(item).map(Secret)
+}
+
+/// Accepts an unprivileged port that is neither `first` nor the broker image's own.
+pub fn second_port(first: u16) -> impl FnOnce(&Item) -> Checked<u16> {
+    move |item| {
+        let port = within(1024..=u16::MAX)(item)?;
+        require(![first, 8883].contains(&port), "must be a port of its own, such as 8884")?;
+        Ok(port)
+    }
 }
 
 pub fn socket(item: &Item) -> Checked<SocketAddr> {
@@ -91,7 +103,7 @@ pub fn signatures(item: &Item) -> Checked<Vec<&'static str>> {
 }
 
 fn algorithm(item: &Item) -> Checked<&'static pqiot_catalogue::Algorithm> {
-    pqiot_catalogue::find(text(item)?).map_err(|it| format!("names an {it}"))
+    pqiot_catalogue::find(text(item)?).map_err(|error| format!("names an {error}"))
 }
 
 pub fn within<T>(range: RangeInclusive<T>) -> impl FnOnce(&Item) -> Checked<T>
@@ -107,11 +119,17 @@ where
 }
 
 pub fn band(item: &Item) -> Checked<Band> {
-    let band = Band::ALL.into_iter().find(|&it| item.as_integer() == Some(u16::from(it).into()));
+    let band =
+        Band::ALL.into_iter().find(|&band| item.as_integer() == Some(u16::from(band).into()));
     Ok(band.ok_or("must be 433, 868 or 915, without quotes or \"MHz\"")?)
 }
 
-pub fn device(item: &Item) -> Checked<PathBuf> {
+pub fn channel(band: Band) -> impl FnOnce(&Item) -> Checked<u8> {
+    let channels = 0..=band.channels_khz().len() as u8 - 1;
+    move |item| within(channels)(item).map_err(|why| format!("in band {} {why}", u16::from(band)))
+}
+
+pub fn serial_port(item: &Item) -> Checked<PathBuf> {
     let path = PathBuf::from(text(item)?);
     require(path.is_absolute(), "must be a serial port's whole path, such as \"/dev/ttyUSB0\"")?;
     Ok(path)
@@ -126,7 +144,7 @@ pub fn ssid(item: &Item) -> Checked<String> {
     Ok(ssid.to_owned())
 }
 
-pub fn password(item: &Item) -> Checked<Secret> {
+pub fn wifi_password(item: &Item) -> Checked<Secret> {
     let password = text(item)?;
     let is_raw_key = password.len() == 64 && password.bytes().all(|byte| byte.is_ascii_hexdigit());
     require(
@@ -145,12 +163,12 @@ pub fn country(item: &Item) -> Checked<String> {
     Ok(code)
 }
 
-pub fn word<T: std::str::FromStr + VariantNames>(item: &Item) -> Checked<T> {
+pub fn keyword<T: std::str::FromStr + VariantNames>(item: &Item) -> Checked<T> {
     let word = text(item)?.to_ascii_lowercase().parse();
     word.map_err(|_| format!("must be one of: {}", T::VARIANTS.join(", ")))
 }
 
-/// A list of keys, or one text with a key on each line.
+/// Accepts a list of keys, or one text with a key on each line.
 pub fn authorized_keys(item: &Item) -> Checked<Vec<String>> {
     let texts: Option<Vec<_>> = match item.as_array() {
         Some(list) => list.iter().map(|entry| entry.as_str()).collect(),
@@ -169,7 +187,8 @@ pub fn authorized_keys(item: &Item) -> Checked<Vec<String>> {
     checked.collect()
 }
 
-/// `TYPE BASE64 [COMMENT]`, where the blob is whole length-prefixed fields, the type first.
+/// Returns true for `TYPE BASE64 [COMMENT]`, where BASE64 holds complete length-prefixed fields
+/// and the first of them is TYPE.
 fn is_public_key(line: &str) -> bool {
     let mut words = line.split_whitespace();
     let (Some(kind), Some(Ok(blob))) =

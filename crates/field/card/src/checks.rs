@@ -1,4 +1,4 @@
-//! What would go wrong if a device's files were written there.
+//! Checks that a device's files can be written to a target without harm.
 
 use std::{fs, path::Path};
 
@@ -12,68 +12,71 @@ use pqiot_device::{
 use pqiot_os::refuse_unless;
 use pqiot_site::{Bundle, Site};
 
-use super::{device_of, Medium};
+use crate::volume::Volume;
 
-/// All that is in the folder goes onto a card, so it may hold no other key.
+/// Refuses a folder that holds other keys, since all that is in it will be copied to a card.
 pub fn folder(site: &Site, target: &Path) -> Result<()> {
     let shown = target.display();
     if !target.exists() {
-        let suffix = target.extension().and_then(|it| it.to_str());
-        let sounds_like_a_file = matches!(suffix, Some("img" | "qcow2" | "raw" | "vhd" | "xz"));
-        refuse_unless!(!sounds_like_a_file, "there is no image {shown}");
+        let suffix = target.extension().and_then(|suffix| suffix.to_str());
+        let has_image_suffix = matches!(suffix, Some("img" | "qcow2" | "raw" | "vhd" | "xz"));
+        refuse_unless!(!has_image_suffix, "there is no image {shown}");
         return Ok(());
     }
     refuse_unless!(
         target.is_dir(),
         "{shown} is neither a file nor a folder; for a card, name the folder where its partition PQIOT is mounted"
     );
-    let has_a_key =
-        |dir: &Path| ["ca.key", "client.key", "server.key"].iter().any(|it| dir.join(it).exists());
+    let has_a_key = |dir: &Path| {
+        ["ca.key", "client.key", "server.key"].iter().any(|name| dir.join(name).exists())
+    };
     let device_folders = [Device::Gateway, Device::Broker].map(Device::folder);
     let mut inner = fs::read_dir(target)?
         .flatten()
-        .filter(|it| !device_folders.iter().any(|own| it.file_name() == *own));
+        .filter(|entry| !device_folders.iter().any(|own| entry.file_name() == *own));
     refuse_unless!(
         !fs::canonicalize(site.dir())?.starts_with(fs::canonicalize(target)?)
             && !has_a_key(target)
-            && !inner.any(|it| has_a_key(&it.path()) || device_folders.iter().any(|own| has_a_key(&it.path().join(own)))),
+            && !inner.any(|entry| has_a_key(&entry.path()) || device_folders.iter().any(|own| has_a_key(&entry.path().join(own)))),
         "{shown} holds a site's folder or other keys, which would go along with it; name a new folder"
     );
     Ok(())
 }
 
-pub fn kind(bundle: &Bundle, medium: &dyn Medium, target: &Path) -> Result<()> {
+/// Refuses a target that belongs to the other kind of device, or that has a pqiot.toml.txt.
+pub fn device_kind(bundle: &Bundle, volume: &dyn Volume, target: &Path) -> Result<()> {
     let (shown, other) = (target.display(), bundle.device.other());
-    let has_its_keys =
-        other.file_names().iter().any(|name| medium.has(&format!("{}/{name}", other.folder())));
+    let has_other_keys =
+        other.file_names().iter().any(|name| volume.exists(&format!("{}/{name}", other.folder())));
     refuse_unless!(
-        device_of(medium) != Some(other) && !has_its_keys,
+        volume.device() != Some(other) && !has_other_keys,
         "{shown} is a {other}'s, and these are a {}'s keys",
         bundle.device
     );
     refuse_unless!(
-        !medium.has(settings::TXT_FILE),
+        !volume.exists(settings::TXT_FILE),
         "{shown} has a pqiot.toml.txt, which would disagree with the site's settings; rename it to pqiot.toml"
     );
     Ok(())
 }
 
-/// A card in use has nodes and a queue that cannot be seen from here.
+/// Refuses to change the name or the radio of a card in use, whose nodes and queue are on
+/// partitions that are not read here.
 pub fn same_gateway(
     before: &SettingsFile,
     after: &SettingsFile,
-    medium: &dyn Medium,
+    volume: &dyn Volume,
 ) -> Result<()> {
-    let (owners, shown) = (edit::without_marked(&before.text)?, before.path.display());
-    let (was, is) = (&before.settings.gateway.name, &after.settings.gateway.name);
-    let is_a_members =
-        edit::is_set(&before.text, "gateway", "name") && !edit::is_set(&owners, "gateway", "name");
+    let (unmarked, shown) = (edit::without_marked(&before.text)?, before.path.display());
+    let (old_name, new_name) = (&before.settings.gateway.name, &after.settings.gateway.name);
+    let was_named_by_site = edit::is_set(&before.text, "gateway", "name")
+        && !edit::is_set(&unmarked, "gateway", "name");
     refuse_unless!(
-        was == is || !is_a_members || medium.has(Device::Gateway.folder()),
-        "{shown} has been booted as {was}, whose nodes and readings it keeps; flash the card anew for {is}"
+        old_name == new_name || !was_named_by_site || volume.exists(Device::Gateway.folder()),
+        "{shown} has been booted as {old_name}, whose nodes and readings it keeps; flash the card anew for {new_name}"
     );
-    let radio = |it: &SettingsFile| {
-        let radio = &it.settings.radio;
+    let radio = |file: &SettingsFile| {
+        let radio = &file.settings.radio;
         [
             ("band", radio.band.into()),
             ("channel", radio.channel.into()),
@@ -82,9 +85,9 @@ pub fn same_gateway(
     };
     for ((key, old), (_, new)) in radio(before).into_iter().zip(radio(after)) {
         refuse_unless!(
-            old == new || !edit::is_set(&owners, "radio", key),
+            old == new || !edit::is_set(&unmarked, "radio", key),
             "{shown} has `{key} = {old}`, and nodes that were given that would not be heard with the site's \
-             {new}; copy the line to gateways/{is}/pqiot.toml, or delete it"
+             {new}; copy the line to gateways/{new_name}/pqiot.toml, or delete file"
         );
     }
     Ok(())
@@ -94,16 +97,17 @@ pub fn same_gateway(
 pub fn nodes(
     site: &Site,
     bundle: &Bundle,
-    medium: &dyn Medium,
+    volume: &dyn Volume,
     path: &Path,
 ) -> Result<Vec<String>> {
-    let there =
-        medium.read(nodes::FILE)?.map(|bytes| Nodes::from_bytes(path, &bytes)).transpose()?;
+    let existing =
+        volume.read(nodes::FILE)?.map(|bytes| Nodes::from_bytes(path, &bytes)).transpose()?;
     let mut warnings = Vec::new();
-    for (name, _) in there.unwrap_or_default().iter().filter(|(_, node)| !site.has_key_of(node)) {
+    for (name, _) in existing.unwrap_or_default().iter().filter(|(_, node)| !site.has_key_of(node))
+    {
         refuse_unless!(
             bundle.nodes.iter().any(|(ours, _)| ours == name),
-            "{} has the key of the node {name}, which the site lacks; take it in with `pqiot site \
+            "{} has the key of the node {name}, which the site lacks; import it with `pqiot site \
              add-node --from`, or delete that file",
             path.display()
         );
@@ -113,13 +117,14 @@ pub fn nodes(
     Ok(warnings)
 }
 
+/// Returns a warning if the settings' host or port would not reach the site's broker.
 pub fn broker_address(site: &Site, bundle: &Bundle) -> Option<String> {
     let broker = bundle.settings.settings.broker.as_ref();
     match bundle.device {
-        Device::Gateway => (!broker.is_some_and(|it| site.hosts().contains(&it.host)))
+        Device::Gateway => (!broker.is_some_and(|broker| site.hosts().contains(&broker.host)))
             .then(|| format!("its [broker] host is none of the broker's names ({})", site.hosts().join(", "))),
-        Device::Broker => broker.filter(|it| it.port != 8883).map(|it| {
-            format!("the broker image listens on port 8883, so the gateways' port {} must be forwarded to that", it.port)
+        Device::Broker => broker.filter(|broker| broker.port != 8883).map(|broker| {
+            format!("the broker image listens on port 8883, so the gateways' port {} must be forwarded to that", broker.port)
         }),
     }
 }

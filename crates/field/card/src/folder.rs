@@ -1,16 +1,16 @@
-//! A mounted boot partition, or a folder. Any computer can undelete from FAT.
+//! A mounted boot partition, or a folder. Old files are wiped, since anyone can undelete from FAT.
 
 use std::path::Path;
 
 use anyhow::Result;
 use pqiot_os::{make_private_folder, read_if_exists, remove_secret, replace_secret};
 
-use super::Medium;
+use crate::volume::Volume;
 
 pub struct Folder<'a>(pub &'a Path);
 
-impl Medium for Folder<'_> {
-    fn has(&self, name: &str) -> bool {
+impl Volume for Folder<'_> {
+    fn exists(&self, name: &str) -> bool {
         self.0.join(name).exists()
     }
 

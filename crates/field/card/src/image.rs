@@ -15,9 +15,9 @@ use pqiot_os::{
 };
 use tempfile::TempDir;
 
-use super::Medium;
+use crate::volume::Volume;
 
-pub fn edit(path: &Path, change: impl FnOnce(&dyn Medium) -> Result<()>) -> Result<()> {
+pub fn edit(path: &Path, change: impl FnOnce(&dyn Volume) -> Result<()>) -> Result<()> {
     ensure!(
         find("mcopy").is_some(),
         "writing into an image takes mtools; run `sudo apt-get install mtools`"
@@ -34,8 +34,8 @@ pub fn edit(path: &Path, change: impl FnOnce(&dyn Medium) -> Result<()>) -> Resu
     }
 }
 
-/// Through a raw copy beside it.
-fn edit_qcow2(path: &Path, change: impl FnOnce(&dyn Medium) -> Result<()>) -> Result<()> {
+/// Edits a qcow2 image through a temporary raw copy in the same folder.
+fn edit_qcow2(path: &Path, change: impl FnOnce(&dyn Volume) -> Result<()>) -> Result<()> {
     ensure!(
         find("qemu-img").is_some(),
         "a qcow2 image takes qemu-img; run `sudo apt-get install qemu-utils`, or write into the raw image"
@@ -53,11 +53,11 @@ fn edit_qcow2(path: &Path, change: impl FnOnce(&dyn Medium) -> Result<()>) -> Re
     Ok(fs::rename(changed, path)?)
 }
 
-/// `original` is the file that its owner knows.
+/// Edits a raw image. Errors name `original`, which is the file that the user gave.
 fn edit_raw(
     path: &Path,
     original: &Path,
-    change: impl FnOnce(&dyn Medium) -> Result<()>,
+    change: impl FnOnce(&dyn Volume) -> Result<()>,
 ) -> Result<()> {
     let file = File::options().read(true).write(true).open(path)?;
     let geometry = Geometry::of(&file).with_context(|| {
@@ -67,7 +67,7 @@ fn edit_raw(
         ))
     })?;
     let fat = Fat { file, geometry, scratch: private_scratch(&std::env::temp_dir())? };
-    // Under a name in which mtools can find no meaning.
+    // mtools gets a link with a plain name, since it gives some characters a meaning.
     symlink(fs::canonicalize(path)?, fat.scratch.path().join("image"))?;
     change(&fat)?;
     Ok(fat.file.sync_all()?)
@@ -79,7 +79,7 @@ fn private_scratch(within: &Path) -> Result<TempDir> {
     made.with_context(|| format!("cannot make a folder in {}", within.display()))
 }
 
-/// In bytes, from the start of the file.
+/// The partition's layout, in bytes. Offsets count from the start of the file.
 struct Geometry {
     partition: u64,
     /// Where the first cluster is, which has the number 2.
@@ -88,10 +88,13 @@ struct Geometry {
 }
 
 impl Geometry {
-    /// Nothing unless the file is whole, and starts with a FAT32 named PQIOT.
+    /// Returns None unless the file is complete, and starts with a FAT32 named PQIOT.
     fn of(file: &File) -> Option<Self> {
         let partitions = bootsector::list_partitions(file, &bootsector::Options::default()).ok()?;
-        let end = partitions.iter().map(|it| it.first_byte.saturating_add(it.len)).max()?;
+        let end = partitions
+            .iter()
+            .map(|partition| partition.first_byte.saturating_add(partition.len))
+            .max()?;
         let (partition, mut header) = (partitions[0].first_byte, [0; 90]);
         file.read_exact_at(&mut header, partition).ok()?;
         let number = |at: usize, length: usize| {
@@ -120,13 +123,13 @@ impl Fat {
     }
 }
 
-impl Medium for Fat {
-    fn has(&self, name: &str) -> bool {
+impl Volume for Fat {
+    fn exists(&self, name: &str) -> bool {
         output_of(self.mtools("mshowfat").arg(format!("::{name}"))).is_ok()
     }
 
     fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        if !self.has(name) {
+        if !self.exists(name) {
             return Ok(None);
         }
         output_of(self.mtools("mcopy").args(["-n", &format!("::{name}"), "file"]))?;
@@ -135,7 +138,7 @@ impl Medium for Fat {
 
     fn write(&self, name: &str, content: &[u8]) -> Result<()> {
         self.remove(name)?;
-        if let Some((folder, _)) = name.split_once('/').filter(|(folder, _)| !self.has(folder)) {
+        if let Some((folder, _)) = name.split_once('/').filter(|(folder, _)| !self.exists(folder)) {
             output_of(self.mtools("mmd").arg(format!("::{folder}")))?;
         }
         fs::write(self.scratch.path().join("file"), content)?;
@@ -143,14 +146,15 @@ impl Medium for Fat {
     }
 
     fn remove(&self, name: &str) -> Result<()> {
-        // Such as "::/name <5-7> <12>".
-        let Ok(places) = output_of(self.mtools("mshowfat").arg(format!("::{name}"))) else {
+        // It prints the clusters, as in "::/name <5-7> <12>".
+        let Ok(cluster_list) = output_of(self.mtools("mshowfat").arg(format!("::{name}"))) else {
             return Ok(());
         };
         output_of(self.mtools("mdel").arg(format!("::{name}")))?;
         let Geometry { clusters, cluster, .. } = self.geometry;
-        for run in
-            places.split_whitespace().filter_map(|it| it.strip_prefix('<')?.strip_suffix('>'))
+        for run in cluster_list
+            .split_whitespace()
+            .filter_map(|word| word.strip_prefix('<')?.strip_suffix('>'))
         {
             let (first, last) = run.split_once('-').unwrap_or((run, run));
             for number in first.parse::<u64>()?.max(2)..=last.parse()? {

@@ -113,7 +113,8 @@ impl Collector<'_> {
         }
         let Some(first) = session.receive(Duration::from_millis(250))? else { return Ok(()) };
         thread::sleep(GATHERING);
-        let mut messages = Vec::from_iter([first].into_iter().chain(session.drain_received()).take(BATCH));
+        let mut messages =
+            Vec::from_iter([first].into_iter().chain(session.drain_received()).take(BATCH));
         messages.retain(|message| {
             let taken = self.config.mailbox.as_ref().and_then(|it| it.store_if_order(message));
             if let Some(Err(error)) = &taken {

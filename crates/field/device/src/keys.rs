@@ -1,6 +1,6 @@
 //! The certificates and keys of a device, as files in a folder: on a card, then on the device.
 
-use std::{collections::BTreeMap, io::Read, path::Path};
+use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{bail, ensure, Context, Result};
 use openssl::x509::{X509Crl, X509};
@@ -10,11 +10,12 @@ use pqiot_pki::{Credentials, Validity};
 pub const CA: &str = "ca.crt";
 pub const CRL: &str = "crl.pem";
 pub const BENCHMARK_CA: &str = "benchmark-ca.crt";
-/// With these two, a device takes updates and orders.
+/// The certificate that updates and orders are checked against.
 pub const SIGNING: &str = "signing.crt";
+/// The key that a device's orders and receipts are encrypted under.
 pub const ORDER_KEY: &str = "order.key";
-/// The common names under which a site's broker knows its collector, all of its subscribers and
-/// `pqiot site push`. No gateway can have one, because of the dot.
+/// The common names under which a site's broker knows the admin's computer, its collector and all
+/// of its subscribers. No gateway can have one, because of the dot.
 pub const ADMIN: &str = "pqiot.desk";
 pub const COLLECTOR: &str = "pqiot.collector";
 pub const SUBSCRIBER: &str = "pqiot.subscriber";
@@ -30,7 +31,7 @@ pub enum Device {
 }
 
 impl Device {
-    /// A gateway's is named for what its keys are used with.
+    /// Returns the name of its keys' folder. A gateway's is `broker`, which its keys connect to.
     pub fn folder(self) -> &'static str {
         match self {
             Self::Gateway => "broker",
@@ -58,7 +59,7 @@ impl Device {
         [CA, other, SIGNING, ORDER_KEY].map(str::to_owned).into_iter().chain(pairs).collect()
     }
 
-    /// Those of its files that are in `dir`.
+    /// Reads those of its files that are in `dir`.
     pub fn read(self, dir: &Path) -> Result<Files> {
         let mut files = Files::new();
         for name in self.file_names() {
@@ -67,7 +68,8 @@ impl Device {
         Ok(files)
     }
 
-    /// A broker needs all of its files but those for orders. A gateway's broker may want only a password.
+    /// Checks that the files are valid. A broker needs all but those for orders. A gateway needs
+    /// none, since its broker may want only a password.
     pub fn check(self, files: &Files) -> Result<()> {
         let missing = self
             .file_names()
@@ -77,15 +79,15 @@ impl Device {
             bail!("{name} is missing");
         }
         for (name, content) in files {
-            let is_whole = match &**name {
+            let is_valid = match &**name {
                 CA | BENCHMARK_CA | SIGNING => {
-                    X509::stack_from_pem(content).is_ok_and(|it| !it.is_empty())
+                    X509::stack_from_pem(content).is_ok_and(|chain| !chain.is_empty())
                 }
                 CRL => X509Crl::from_pem(content).is_ok(),
                 ORDER_KEY => pqiot_signing::order::Key::from_json(content).is_ok(),
                 _ => true,
             };
-            ensure!(is_whole, "{name} is damaged, or not in PEM form");
+            ensure!(is_valid, "{name} is damaged, or not in PEM form");
         }
         for [certificate, key] in self.pairs().iter().map(|stem| pair(stem)) {
             let checked = match (files.get(&certificate), files.get(&key)) {
@@ -99,7 +101,8 @@ impl Device {
     }
 }
 
-/// On a device. The service that talks to the broker is in the files' group, and must not read orders.
+/// Returns a file's mode on a device. The service that talks to the broker is in the files' group,
+/// and must not be able to read orders.
 pub fn mode_of(name: &str) -> u32 {
     if name == ORDER_KEY {
         0o600
@@ -108,11 +111,12 @@ pub fn mode_of(name: &str) -> u32 {
     }
 }
 
+/// Returns the file names of a certificate and its key.
 pub fn pair(stem: &str) -> [String; 2] {
     ["crt", "key"].map(|suffix| format!("{stem}.{suffix}"))
 }
 
-/// A moment that has surely passed, in seconds since 1970: when the newest of its
+/// Returns a lower bound for the clock, in seconds since 1970: the time when the newest of the
 /// certificates became valid.
 pub fn earliest_time(files: &Files) -> Option<i64> {
     let from = |pem: &Vec<u8>| Some(Validity::of(&*X509::from_pem(pem).ok()?).ok()?.from);

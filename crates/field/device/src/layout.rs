@@ -7,9 +7,9 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use crate::{keys::Device, GatewayPaths};
+use crate::{gateway_paths::GatewayPaths, keys::Device};
 
-/// Lists the mistakes in the card's files. It is on the card, and in the runtime folder.
+/// The file that lists the errors in the card's files. It is on the card, and in the runtime folder.
 pub const ERRORS_FILE: &str = "pqiot-errors.txt";
 
 pub struct Layout {
@@ -21,7 +21,7 @@ pub struct Layout {
     pub results: PathBuf,
     /// An empty file for each run that has been copied to the card.
     pub exported: PathBuf,
-    /// What the settings mean for the other services; made anew at each boot.
+    /// The files that are derived from the settings for the other services, at each boot.
     pub runtime: PathBuf,
     pub gateway: GatewayPaths,
     /// The folder of the collector's database.
@@ -48,7 +48,7 @@ impl Layout {
         self.runtime.join("broker.toml")
     }
 
-    /// Such as `rpi3`.
+    /// Returns the board's name, such as `rpi3`.
     pub fn board(&self) -> Result<String> {
         let path = self.root.join("usr/lib/pqiot/board");
         Ok(fs::read_to_string(&path)
@@ -66,7 +66,7 @@ impl Layout {
         self.runtime.join(crate::keys::SIGNING)
     }
 
-    /// The folder of the service that receives its orders.
+    /// Returns the folder of the service that receives the device's orders.
     pub fn mailbox(&self, device: Device) -> PathBuf {
         match device {
             Device::Gateway => self.gateway.runtime.clone(),
@@ -74,7 +74,7 @@ impl Layout {
         }
     }
 
-    /// Where its certificates and keys are kept.
+    /// Returns the folder with the device's certificates and keys.
     pub fn keys(&self, device: Device) -> PathBuf {
         match device {
             Device::Gateway => self.gateway.broker_files(),
@@ -82,7 +82,7 @@ impl Layout {
         }
     }
 
-    /// The runs' numbers and folder names, such as `0002-paper`, oldest first.
+    /// Returns the benchmark runs' numbers and folder names, such as `0002-paper`, oldest first.
     pub fn runs(&self) -> Result<Vec<(u32, String)>> {
         let entries = fs::read_dir(&self.results)
             .with_context(|| format!("cannot read {}", self.results.display()))?;

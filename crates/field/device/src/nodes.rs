@@ -4,9 +4,8 @@ use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, Result};
 use pqiot_config::{
-    file,
-    parse::{line_at, syntax_mistake, Mistake},
-    values, BadSettings,
+    diagnostic::{line_at, syntax_error, LineError},
+    file, values, BadSettings,
 };
 use pqiot_os::{refuse_unless, replace_file};
 use pqiot_protocol::{is_name, NAME_RULE};
@@ -29,19 +28,19 @@ impl Node {
         Ok(Self { address, key })
     }
 
-    /// Names the key in public, and says nothing about it.
+    /// Returns a public identifier of the key, which reveals nothing about it.
     pub fn key_id(&self) -> u64 {
         let digest = openssl::sha::sha256(&[b"pqiot key id", &self.key.0[..]].concat());
         u64::from_be_bytes(std::array::from_fn(|at| digest[at]))
     }
 }
 
-/// By name. No two share an address or a key.
+/// A gateway's nodes, by name. No two share an address or a key.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Nodes(BTreeMap<String, Node>);
 
 impl Nodes {
-    /// No file means no nodes.
+    /// Reads a nodes.toml. A missing file means no nodes.
     pub fn read(path: &Path) -> Result<Self, BadSettings> {
         match path.try_exists() {
             Ok(false) => Ok(Self::default()),
@@ -50,10 +49,10 @@ impl Nodes {
     }
 
     pub fn from_bytes(path: &Path, bytes: &[u8]) -> Result<Self, BadSettings> {
-        file::understand(path, bytes, |text| Self::parse(&text))
+        file::from_bytes(path, bytes, |text| Self::parse(&text))
     }
 
-    /// For its owner, and for the group that the gateway's service runs in.
+    /// Writes the file, readable by its owner and by the group of the gateway's service.
     pub fn write(&self, path: &Path) -> Result<()> {
         replace_file(path, self.to_toml().as_bytes(), 0o640)
     }
@@ -75,23 +74,23 @@ impl Nodes {
         self.iter().find(|(_, node)| node.address == address)
     }
 
-    /// The one that it has, or else the lowest free one.
+    /// Returns that node's address, or for a new node the lowest free one.
     pub fn address_for(&self, name: &str) -> Option<u8> {
         let known = self.0.get(name).map(|node| node.address);
         let mut all = ADDRESSES;
         known.or_else(|| all.find(|&address| self.at(address).is_none()))
     }
 
-    /// In place of any node of that name.
+    /// Adds a node, in place of any node of that name.
     pub fn insert(&mut self, name: &str, node: Node) -> Result<()> {
         refuse_unless!(is_name(name), "a node's name {NAME_RULE}");
-        for (other, its) in self.iter().filter(|&(other, _)| other != name) {
+        for (other, known) in self.iter().filter(|&(other, _)| other != name) {
             refuse_unless!(
-                its.address != node.address,
+                known.address != node.address,
                 "{name} has the address of {other}, {}",
-                its.address
+                known.address
             );
-            refuse_unless!(its.key != node.key, "{name} has the key of {other}");
+            refuse_unless!(known.key != node.key, "{name} has the key of {other}");
         }
         self.0.insert(name.to_owned(), node);
         Ok(())
@@ -99,7 +98,7 @@ impl Nodes {
 
     /// Each of `others` replaces the node of its name.
     pub fn merge(&mut self, others: &Self) -> Result<()> {
-        // First, so that two nodes can swap addresses.
+        // The old ones are removed first, so that two nodes can swap addresses.
         self.0.retain(|name, _| !others.0.contains_key(name));
         others.iter().try_for_each(|(name, node)| self.insert(name, node.clone()))
     }
@@ -108,31 +107,31 @@ impl Nodes {
         self.0.remove(name)
     }
 
-    fn parse(text: &str) -> Result<Self, Vec<Mistake>> {
-        let document = ImDocument::parse(text).map_err(|it| vec![syntax_mistake(text, &it)])?;
-        let mistake = |key: Option<&toml_edit::Key>, what: String| Mistake {
-            line: line_at(text, key.and_then(|it| it.span()).map_or(0, |span| span.start)),
-            what,
+    fn parse(text: &str) -> Result<Self, Vec<LineError>> {
+        let document = ImDocument::parse(text).map_err(|error| vec![syntax_error(text, &error)])?;
+        let error_at = |key: Option<&toml_edit::Key>, message: String| LineError {
+            line: line_at(text, key.and_then(|key| key.span()).map_or(0, |span| span.start)),
+            message,
         };
         if document.get("version").and_then(Item::as_integer) != Some(VERSION) {
-            let what = format!("version must be {VERSION}, the only one that this pqiot reads");
-            return Err(vec![mistake(document.key("version"), what)]);
+            let message = format!("version must be {VERSION}, the only one that this pqiot reads");
+            return Err(vec![error_at(document.key("version"), message)]);
         }
 
-        let (mut nodes, mut mistakes) = (Self::default(), Vec::new());
+        let (mut nodes, mut errors) = (Self::default(), Vec::new());
         for (section, item) in document.iter().filter(|&(section, _)| section != "version") {
             let Some(table) = item.as_table_like().filter(|_| section == "nodes") else {
-                let what = "each node must have a section like [nodes.shed]".to_owned();
-                mistakes.push(mistake(document.key(section), what));
+                let message = "each node must have a section like [nodes.shed]".to_owned();
+                errors.push(error_at(document.key(section), message));
                 continue;
             };
             for (name, entry) in table.iter() {
                 let added = parse_node(entry)
-                    .and_then(|node| nodes.insert(name, node).map_err(|it| it.to_string()));
-                mistakes.extend(added.err().map(|what| mistake(table.key(name), what)));
+                    .and_then(|node| nodes.insert(name, node).map_err(|error| error.to_string()));
+                errors.extend(added.err().map(|message| error_at(table.key(name), message)));
             }
         }
-        mistakes.is_empty().then_some(nodes).ok_or(mistakes)
+        errors.is_empty().then_some(nodes).ok_or(errors)
     }
 }
 
@@ -156,7 +155,7 @@ mod tests {
     const KEY: &str = "000102030405060708090a0b0c0d0e0f";
 
     #[test]
-    fn a_full_house_is_written_and_read_back() {
+    fn a_node_at_every_address_is_written_and_read_back() {
         let mut nodes = Nodes::default();
         for number in ADDRESSES {
             let name = format!("{number:063}");
@@ -171,7 +170,7 @@ mod tests {
     }
 
     #[test]
-    fn each_mistake_has_its_line_and_shows_no_key() {
+    fn each_error_has_its_line_and_shows_no_key() {
         let first = format!("version = 1\n[nodes.a]\naddress = 1\nkey = '{KEY}'\n");
         let other = KEY.replace('f', "0");
         for (more, expected) in [
@@ -183,13 +182,13 @@ mod tests {
             ("[nodes.b]\naddress = 2".to_owned(), "an address and a key"),
             ("[node.b]".to_owned(), "like [nodes.shed]"),
         ] {
-            let mistakes = Nodes::parse(&format!("{first}{more}")).unwrap_err();
-            let Mistake { line, what } = &mistakes[0];
+            let errors = Nodes::parse(&format!("{first}{more}")).unwrap_err();
+            let LineError { line, message } = &errors[0];
             assert!(
-                *line == 5 && what.contains(expected) && !what.contains("0102"),
-                "{line}: {what}"
+                *line == 5 && message.contains(expected) && !message.contains("0102"),
+                "{line}: {message}"
             );
         }
-        assert!(Nodes::parse("version = 2").unwrap_err()[0].what.contains("version must be 1"));
+        assert!(Nodes::parse("version = 2").unwrap_err()[0].message.contains("version must be 1"));
     }
 }

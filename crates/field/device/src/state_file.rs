@@ -14,19 +14,16 @@ struct Versioned<T> {
     state: T,
 }
 
-/// Nothing if it is absent. One that cannot be understood is reported, and must not bar the
-/// update or the order that would mend things.
+/// Returns None if the file is absent. A damaged one is logged and ignored, so that it cannot block
+/// the update or the order that would repair the device.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
     let file = serde_json::from_slice::<Versioned<T>>(&fs::read(path).ok()?)
         .ok()
-        .filter(|it| it.version == VERSION);
+        .filter(|file| file.version == VERSION);
     if file.is_none() {
-        eprintln!(
-            "warning: {} is damaged, or of another version, and is passed over",
-            path.display()
-        );
+        log::warn!("{} is damaged, or of another version, and is ignored", path.display());
     }
-    file.map(|it| it.state)
+    file.map(|file| file.state)
 }
 
 pub fn write(path: &Path, state: &impl Serialize) -> Result<()> {

@@ -12,7 +12,7 @@ use pqiot_collector::{
     export::{Export, Form},
     Config, Filter,
 };
-use pqiot_config as settings;
+use pqiot_config::Settings;
 use pqiot_device::Layout;
 use pqiot_mqtt::options::Access;
 use pqiot_os::{unix_ms, Address, BadInput};
@@ -22,18 +22,18 @@ use crate::arguments::name;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Its SQLite file, which is made if it is missing
+    /// The collector's SQLite file, which is made if it is missing
     database: PathBuf,
     /// The broker
     #[arg(long, value_name = "HOST:PORT")]
     broker: Address,
     #[command(flatten)]
     access: Access,
-    /// Delete readings that many days after they came [default: never]
+    /// Delete readings that many days after they arrived [default: never]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=36_500))]
     retention_days: Option<u32>,
     /// Where the fleet page listens. It has no login
-    #[arg(long, value_name = "ADDRESS:PORT", default_value_t = settings::Collector::default().page)]
+    #[arg(long, value_name = "ADDRESS:PORT", default_value_t = Settings::default().collector.page)]
     page: SocketAddr,
 }
 
@@ -60,10 +60,10 @@ pub struct ExportArguments {
     #[arg(long, value_name = "NAME", value_parser = name, conflicts_with = "benchmarks")]
     node: Option<String>,
     /// From this time on, in UTC: 2027-01-31, or 2027-01-31T12:00:00
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME", value_parser = utc_time_ms)]
     since: Option<i64>,
     /// Before this time
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME", value_parser = utc_time_ms)]
     until: Option<i64>,
     /// An object on each line, and not CSV
     #[arg(long)]
@@ -73,7 +73,7 @@ pub struct ExportArguments {
     out: Option<PathBuf>,
 }
 
-fn moment(text: &str) -> Result<i64> {
+fn utc_time_ms(text: &str) -> Result<i64> {
     let parse = humantime::parse_rfc3339_weak;
     let time = parse(text).or_else(|_| parse(&format!("{text}T00:00:00"))).ok();
     time.map(unix_ms).context("expected a time in UTC, such as 2027-01-31 or 2027-01-31T12:00:00")

@@ -8,7 +8,7 @@ use pqiot_config::SettingsFile;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Print the settings that a file puts into effect, secrets masked, or the lines at fault
+    /// Print the settings that a file puts into effect, secrets masked, or its errors
     Check {
         /// pqiot.toml; FILE.txt beside it counts too, as on the card
         file: PathBuf,

@@ -20,7 +20,7 @@ pub enum Command {
     Collect,
     /// Keep the slot that is on trial if its services are healthy, and fail otherwise
     Health,
-    /// Carry out the order that has come from the desk
+    /// Carry out the order that has come from the admin's computer
     Order,
     /// Install the new bundle on a mounted USB stick, if it has one, and restart
     Stick { dir: PathBuf },
@@ -28,7 +28,8 @@ pub enum Command {
     Bootloader { words: Vec<String> },
 }
 
-/// Its commands would rename a desk computer and write to its root.
+/// Returns the image's layout. On any other computer it fails, since these commands would change
+/// the host name and write to the root folder.
 pub fn layout(command: &str) -> Result<Layout> {
     anyhow::ensure!(
         pqiot_os::image_build().is_some(),

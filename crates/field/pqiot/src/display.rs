@@ -20,7 +20,7 @@ pub enum Format {
 pub struct Display {
     format: Format,
     is_first: bool,
-    /// For the live table.
+    /// Each node's newest cells, for the live table.
     newest: BTreeMap<String, [String; 5]>,
 }
 
@@ -45,7 +45,7 @@ impl Display {
                 self.newest.insert(name, row.cells());
                 let all = [("node".to_owned(), headings)].into_iter().chain(self.newest.clone());
                 let rows = all.map(|(name, cells)| [name].into_iter().chain(cells));
-                // Home the cursor, and clear from there.
+                // Move the cursor to the top left, and clear the screen from there.
                 print(format_args!("\x1b[H\x1b[J{}", table(rows)))
             }
             Format::Table => {

@@ -6,11 +6,11 @@ use anyhow::Result;
 use pqiot_cli::{print, print_json, write_new};
 use pqiot_doctor::{Patient, Verdict};
 
-use crate::home::Folder;
+use crate::folder::Folder;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Also write a new text file with all that a helper needs, and no key or password
+    /// Also write a new text file with all that a support request needs, and no key or password
     #[arg(long, value_name = "FILE")]
     bundle: Option<PathBuf>,
     /// Print JSON
@@ -23,7 +23,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let patient = match arguments.folder.is_the_images() {
         true => Patient::image("/".as_ref()),
-        false => Patient::gateway(arguments.folder.home()?),
+        false => Patient::gateway(arguments.folder.paths()?),
     };
     let checks = patient.examine();
     match arguments.json {
@@ -37,5 +37,5 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             path.display()
         );
     }
-    Ok(ExitCode::from(u8::from(checks.iter().any(|it| it.verdict == Verdict::Failed))))
+    Ok(ExitCode::from(u8::from(checks.iter().any(|check| check.verdict == Verdict::Failed))))
 }

@@ -4,17 +4,17 @@ use anyhow::Result;
 use pqiot_cli::{print, print_json, table};
 use pqiot_gateway::status::Status;
 
-use crate::home::{self, Folder};
+use crate::folder::{self, Folder};
 
 pub fn run(folder: Folder) -> Result<()> {
-    let home = folder.home()?;
-    let settings = home.read_settings()?;
-    let broker = home::broker(&home, &settings)?;
-    pqiot_gateway::run(home, settings, broker)
+    let paths = folder.paths()?;
+    let settings = paths.read_settings()?;
+    let broker = folder::broker(&paths, &settings)?;
+    pqiot_gateway::run(paths, settings, broker)
 }
 
 pub fn status(folder: Folder, json: bool) -> Result<()> {
-    let status = Status::read(&folder.home()?)?;
+    let status = Status::read(&folder.paths()?)?;
     if json {
         return print_json(&status);
     }

@@ -6,8 +6,8 @@ mod config;
 mod device;
 mod display;
 mod doctor;
+mod folder;
 mod gateway;
-mod home;
 mod lab;
 mod node;
 mod site;
@@ -30,7 +30,7 @@ enum Command {
         #[arg(long)]
         json: bool,
         #[command(flatten)]
-        folder: home::Folder,
+        folder: folder::Folder,
     },
     /// Look for what is wrong with this device, and say what to do about it
     Doctor(doctor::Arguments),
@@ -41,8 +41,8 @@ enum Command {
     Subscribe(subscribe::Arguments),
     /// Set up the nodes and the bridge over USB
     Node(node::Arguments),
-    /// Carry readings from the bridge to the broker, as the image does by itself
-    Gateway(home::Folder),
+    /// Forward readings from the bridge to the broker, as the image does by itself
+    Gateway(folder::Folder),
     /// Make a site's certificates, and put them and its settings on its devices
     #[command(subcommand)]
     Site(site::Command),

@@ -15,7 +15,7 @@ use pqiot_os::BadInput;
 use pqiot_radio::{link::Role, ADDRESSES};
 use serde_json::{json, Value};
 
-use crate::{arguments::name, home::Folder};
+use crate::{arguments::name, folder::Folder};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -76,7 +76,7 @@ pub struct Provisioning {
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u16)
         .range(i64::from(*INTERVALS_S.start())..=i64::from(*INTERVALS_S.end())))]
     interval: Option<u16>,
-    /// Its address on the air [default: the one it had, or the lowest free one]
+    /// Its radio address [default: the one it had, or the lowest free one]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8)
         .range(i64::from(*ADDRESSES.start())..=i64::from(*ADDRESSES.end())))]
     address: Option<u8>,
@@ -86,13 +86,15 @@ pub struct Provisioning {
 }
 
 pub fn run(Arguments { command, folder }: Arguments) -> Result<()> {
-    let home = folder.home()?;
+    let paths = folder.paths()?;
     match command {
-        Command::Flash(arguments) => flash(&home, arguments),
-        Command::Provision(it) => provision(&home, home.read_settings()?.radio, it.name, it.board),
-        Command::List { json } => list(&Nodes::read(&home.nodes_file())?, json),
+        Command::Flash(arguments) => flash(&paths, arguments),
+        Command::Provision(Provision { name, board }) => {
+            provision(&paths, paths.read_settings()?.radio, name, board)
+        }
+        Command::List { json } => list(&Nodes::read(&paths.nodes_file())?, json),
         Command::Remove { name } => {
-            let mut keys = home.edit_keys()?;
+            let mut keys = paths.edit_keys()?;
             let unknown = || BadInput(format!("there is no node {name:?}; see `pqiot node list`"));
             keys.nodes.remove(&name).with_context(unknown)?;
             keys.save()
@@ -100,17 +102,17 @@ pub fn run(Arguments { command, folder }: Arguments) -> Result<()> {
     }
 }
 
-fn flash(home: &GatewayPaths, Flash { bridge, port, bootloader, hex }: Flash) -> Result<()> {
+fn flash(paths: &GatewayPaths, Flash { bridge, port, bootloader, hex }: Flash) -> Result<()> {
     let role = if bridge { Role::Bridge } else { Role::Node };
     let hex = hex.map_or_else(|| installed_firmware(role), Ok)?;
     let text = fs::read(&hex).with_context(|| format!("cannot read {}", hex.display()))?;
-    let is_whole = text.starts_with(b":") && text.trim_ascii_end().ends_with(b":00000001FF");
-    ensure!(is_whole, BadInput(format!("{} is not a whole Intel HEX file", hex.display())));
+    let is_complete = text.starts_with(b":") && text.trim_ascii_end().ends_with(b":00000001FF");
+    ensure!(is_complete, BadInput(format!("{} is not a whole Intel HEX file", hex.display())));
 
-    let _gateway_lets_go = home.lock_ports()?;
+    let _ports_lock = paths.lock_ports()?;
     eprintln!("Writing {}, which takes up to half a minute.", hex.display());
     let board = usb::flash(role, &hex, port, bootloader)?;
-    warn_if_deaf(&board);
+    warn_if_no_radio(&board);
     print(format_args!("{} is now a {role}.", board.port.display()))
 }
 
@@ -120,20 +122,20 @@ fn installed_firmware(role: Role) -> Result<PathBuf> {
 }
 
 pub fn provision(
-    home: &GatewayPaths,
+    paths: &GatewayPaths,
     mut radio: Radio,
     name: String,
     Provisioning { port, interval, address, json }: Provisioning,
 ) -> Result<()> {
     radio.interval = interval.unwrap_or(radio.interval);
-    let mut keys = home.edit_keys()?;
+    let mut keys = paths.edit_keys()?;
     let address = address.or(keys.nodes.address_for(&name));
     let address = address.context("every address is taken; remove a node first")?;
 
     let node = Node::with_new_key(address)?;
     let entry = describe(&name, &node);
     let board = usb::provision(&mut keys, &name, node, &radio, port)?;
-    warn_if_deaf(&board);
+    warn_if_no_radio(&board);
     if json {
         return print_json(&entry);
     }
@@ -143,11 +145,11 @@ pub fn provision(
         f64::from(radio.khz()) / 1000.0,
         radio.power,
         radio.interval,
-        home.nodes_file().display()
+        paths.nodes_file().display()
     ))
 }
 
-fn warn_if_deaf(board: &Board) {
+fn warn_if_no_radio(board: &Board) {
     if !board.has_radio {
         eprintln!("warning: {}: {}", board.port.display(), usb::NO_RADIO);
     }

@@ -17,12 +17,12 @@ use pqiot_protocol::{topic, Id, Reading};
 use crate::{
     arguments::name,
     display::{Display, Format},
-    home::{self, Folder},
+    folder::{self, Folder},
 };
 
 /// How many identities are remembered. A gateway repeats its last batch, or all that waited for
 /// its collector.
-const MEMORY: usize = 100_000;
+const MAX_RECENT_IDS: usize = 100_000;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -38,7 +38,7 @@ pub struct Arguments {
     /// Only this node's readings
     #[arg(long, value_name = "NAME", value_parser = name)]
     node: Option<String>,
-    /// Have the broker keep readings under this name while the subscriber is away
+    /// Have the broker keep readings under this name while the subscriber is offline
     #[arg(long, value_name = "NAME", value_parser = name)]
     session: Option<String>,
     /// Stop after N readings
@@ -56,8 +56,8 @@ pub struct Arguments {
 impl Arguments {
     fn endpoint(&self) -> Result<Endpoint> {
         let Some(address) = self.broker.clone() else {
-            let home = self.folder.home()?;
-            return home::broker(&home, &home.read_settings()?);
+            let paths = self.folder.paths()?;
+            return folder::broker(&paths, &paths.read_settings()?);
         };
         self.access.for_broker(address)
     }
@@ -67,11 +67,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let endpoint = arguments.endpoint()?;
     let any_or = |name: &Option<String>| name.clone().unwrap_or("+".to_owned());
     let filter = topic::reading(&any_or(&arguments.gateway), &any_or(&arguments.node));
-    let moment = SystemTime::now().duration_since(UNIX_EPOCH)?.subsec_nanos();
-    let name = arguments.session.clone().unwrap_or(format!("{}-{moment}", process::id()));
+    let nanos = SystemTime::now().duration_since(UNIX_EPOCH)?.subsec_nanos();
+    let name = arguments.session.clone().unwrap_or(format!("{}-{nanos}", process::id()));
     // A session keeps its subscriptions, so each choice of readings has one of its own.
     let [gateway, node] =
-        [&arguments.gateway, &arguments.node].map(|it| it.as_deref().unwrap_or(""));
+        [&arguments.gateway, &arguments.node].map(|name| name.as_deref().unwrap_or(""));
     let client_id = format!("pqiot-subscriber-{name}:{gateway}:{node}");
     let login =
         Login { client_id: &client_id, persistent: arguments.session.is_some(), will: None };
@@ -89,31 +89,31 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let stop = stop_flag()?;
 
     let mut printer = Printer::new(&arguments);
-    while !stop.load(Relaxed) && !printer.has_enough() {
+    while !stop.load(Relaxed) && !printer.is_done() {
         match session.receive(Duration::from_millis(250)) {
-            Ok(Some(message)) => printer.take(&message)?,
+            Ok(Some(message)) => printer.handle(&message)?,
             Ok(None) => {}
-            Err(error) => session = again(error, connect, &stop).unwrap_or(session),
+            Err(error) => session = reconnect(error, connect, &stop).unwrap_or(session),
         }
     }
     // If the connection is gone already, nothing more can come either.
     let _ = session.close();
-    let rest = session.drain_received().try_for_each(|message| printer.take(&message));
+    let rest = session.drain_received().try_for_each(|message| printer.handle(&message));
     rest
 }
 
-/// Tries until it works or must stop, and names each new reason why it does not.
-fn again(
+/// Connects again, and reports each new cause of failure. Returns None if `stop` is set first.
+fn reconnect(
     mut error: anyhow::Error,
     connect: impl Fn() -> Result<Session>,
     stop: &AtomicBool,
 ) -> Option<Session> {
-    let mut told = String::new();
+    let mut reported = String::new();
     while !stop.load(Relaxed) {
         let why = format!("{error:#}");
-        if why != told {
+        if why != reported {
             eprintln!("warning: {why}; trying again");
-            told = why;
+            reported = why;
         }
         thread::sleep(Duration::from_secs(2));
         match connect() {
@@ -128,34 +128,29 @@ fn again(
 struct Printer<'a> {
     arguments: &'a Arguments,
     display: Display,
-    seen: HandshakeOutcome,
+    seen: RecentIds,
     shown: u64,
 }
 
 impl<'a> Printer<'a> {
     fn new(arguments: &'a Arguments) -> Self {
         let format = if arguments.json { Format::Json } else { arguments.format };
-        Self {
-            arguments,
-            display: Display::new(format),
-            seen: HandshakeOutcome::default(),
-            shown: 0,
-        }
+        Self { arguments, display: Display::new(format), seen: RecentIds::default(), shown: 0 }
     }
 
-    fn has_enough(&self) -> bool {
+    fn is_done(&self) -> bool {
         Some(self.shown) == self.arguments.count
     }
 
-    fn take(&mut self, message: &Message) -> Result<()> {
+    fn handle(&mut self, message: &Message) -> Result<()> {
         match Reading::from_senml(&message.topic, &message.payload) {
-            Ok(reading) if !self.has_enough() && self.seen.is_new(reading.id) => {
+            Ok(reading) if !self.is_done() && self.seen.is_new(reading.id) => {
                 self.display.show(&reading)?;
                 self.shown += 1;
             }
             Ok(_) => {}
             Err(error) => {
-                eprintln!("warning: passed over a message on {:?}: {error}", message.topic)
+                eprintln!("warning: skipped a message on {:?}: {error}", message.topic)
             }
         }
         Ok(())
@@ -163,16 +158,16 @@ impl<'a> Printer<'a> {
 }
 
 #[derive(Default)]
-struct HandshakeOutcome {
+struct RecentIds {
     ids: HashSet<Id>,
     order: VecDeque<Id>,
 }
 
-impl HandshakeOutcome {
+impl RecentIds {
     fn is_new(&mut self, id: Id) -> bool {
         let is_new = self.ids.insert(id);
         self.order.extend(is_new.then_some(id));
-        for oldest in self.order.drain(..self.order.len().saturating_sub(MEMORY)) {
+        for oldest in self.order.drain(..self.order.len().saturating_sub(MAX_RECENT_IDS)) {
             self.ids.remove(&oldest);
         }
         is_new

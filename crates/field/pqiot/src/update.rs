@@ -14,41 +14,41 @@ pub enum Command {
         #[arg(value_name = "FILE|URL")]
         bundle: String,
         #[command(flatten)]
-        then: Then,
+        reboot: RebootOption,
     },
-    /// Show both slots, and what became of the last update
+    /// Show both slots, and the outcome of the last update
     Status {
         /// Print JSON
         #[arg(long)]
         json: bool,
     },
-    /// Go back to the other slot, or call off an update that has not booted yet
-    Revert(Then),
+    /// Go back to the other slot, or cancel an update that has not booted yet
+    Revert(RebootOption),
 }
 
 #[derive(clap::Args)]
-pub struct Then {
-    /// Leave it to the next boot
+pub struct RebootOption {
+    /// Do not restart now; the change takes effect at the next boot
     #[arg(long)]
     no_reboot: bool,
 }
 
 pub fn run(command: Command) -> Result<()> {
     let layout = device::layout("update")?;
-    let (must_restart, then) = match command {
-        Command::Install { bundle, then } => {
-            (update::install(&layout, &bundle, None).map(|()| true)?, then)
+    let (must_restart, reboot) = match command {
+        Command::Install { bundle, reboot } => {
+            (update::install(&layout, &bundle, None).map(|()| true)?, reboot)
         }
-        Command::Revert(then) => (update::revert(&layout)?, then),
+        Command::Revert(reboot) => (update::revert(&layout)?, reboot),
         Command::Status { json: true } => return print_json(&update::Status::read(&layout)?),
         Command::Status { json: false } => {
             let status = update::Status::read(&layout)?;
-            let rows = status.slots.iter().map(|it| {
-                let running = if it.slot == status.running { "running" } else { "" };
+            let rows = status.slots.iter().map(|slot| {
+                let running = if slot.slot == status.running { "running" } else { "" };
                 [
-                    it.slot.to_string(),
-                    it.state.to_string(),
-                    it.version.clone().unwrap_or("as flashed".to_owned()),
+                    slot.slot.to_string(),
+                    slot.state.to_string(),
+                    slot.version.clone().unwrap_or("as flashed".to_owned()),
                     running.to_owned(),
                 ]
             });
@@ -58,7 +58,7 @@ pub fn run(command: Command) -> Result<()> {
             return print(format_args!("\n {}", status.sentence()));
         }
     };
-    match must_restart && !then.no_reboot {
+    match must_restart && !reboot.no_reboot {
         true => update::reboot(),
         false => Ok(()),
     }

@@ -1,84 +1,90 @@
-//! All that a site holds, and until when.
+//! Lists a site's certificates, with their states and expiry dates.
 
 use anyhow::Result;
-use pqiot_pki::{Credentials, Validity};
+use pqiot_pki::Validity;
 use serde::Serialize;
 
-use super::{
-    bundle::serial,
-    ledger::{moment, now, Role},
-    Site, DAY,
+use crate::{
+    authority::serial,
+    index::Role,
+    site::Site,
+    time::{now, rfc3339, DAY},
 };
 
-const SOON_DAYS: i64 = 90;
+const EXPIRY_WARNING_DAYS: i64 = 90;
 
 #[derive(Serialize)]
-pub struct Line {
+pub struct Row {
     pub name: String,
     pub role: String,
     pub state: &'static str,
-    /// RFC 3339.
+    /// The expiry time, in RFC 3339.
     pub expires: String,
     pub serial: Option<String>,
-    /// A gateway's, on the air.
+    /// A gateway's radio network.
     pub network: Option<u8>,
     pub nodes: Vec<String>,
 }
 
 impl Site {
-    pub fn list(&self) -> Result<Vec<Line>> {
-        let signing = Credentials::read(&self.dir, "signing")?.certificate;
-        let mut lines = Vec::new();
+    pub fn list(&self) -> Result<Vec<Row>> {
+        let signing = self.authority.signing_key()?.certificate;
+        let mut rows = Vec::new();
         for (name, role, certificate) in [
-            ("ca", "authority", &self.ca.certificate),
-            ("crl", "revocations", &self.ca.certificate),
-            ("signing", "signing", &signing),
+            ("ca", "authority", self.authority.certificate()),
+            ("crl", "revocations", self.authority.certificate()),
+            ("signing", "signing", &*signing),
         ] {
-            let line = Line::new(name, role.to_owned(), Validity::of(certificate)?.until);
-            lines.push(Line {
-                serial: Some(serial(certificate)?).filter(|_| name != "crl"),
-                ..line
-            });
+            let row = Row::new(name, role.to_owned(), Validity::of(certificate)?.until);
+            rows.push(Row { serial: Some(serial(certificate)?).filter(|_| name != "crl"), ..row });
         }
-        lines.extend(self.list_of(|_| true)?);
-        Ok(lines)
+        rows.extend(self.list_of(|_| true)?);
+        Ok(rows)
     }
 
-    /// A certificate that was renewed is in it for as long as it would still get in.
-    pub fn list_of(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Line>> {
-        let mut lines = Vec::new();
-        for (place, entry) in
-            self.ledger.certificates.iter().enumerate().filter(|it| is_wanted(&it.1.name))
+    /// Lists the wanted members' certificates. A renewed one is listed for as long as it is valid.
+    pub fn list_of(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Row>> {
+        let mut rows = Vec::new();
+        for (position, entry) in self
+            .authority
+            .index
+            .certificates
+            .iter()
+            .enumerate()
+            .filter(|(_, entry)| is_wanted(&entry.name))
         {
-            let mut line = Line::new(&entry.name, entry.role.to_string(), entry.expires);
-            line.serial = Some(entry.serial.clone());
-            match (self.ledger.is_replaced(place), entry.revoked) {
-                (true, None) if now() < entry.expires => line.state = "renewed, still valid",
+            let mut row = Row::new(&entry.name, entry.role.to_string(), entry.expires);
+            row.serial = Some(entry.serial.clone());
+            match (self.authority.index.is_replaced(position), entry.revoked) {
+                (true, None) if now() < entry.expires => row.state = "renewed, still valid",
                 (true, _) => continue,
                 (false, revoked) => {
-                    line.state = revoked.map_or(line.state, |_| "revoked");
+                    row.state = revoked.map_or(row.state, |_| "revoked");
                     if entry.role == Role::Gateway {
-                        line.network =
+                        row.network =
                             Some(self.gateway_settings(&entry.name)?.settings.radio.network);
-                        line.nodes =
-                            self.nodes(&entry.name)?.iter().map(|it| it.0.to_owned()).collect();
+                        row.nodes = self
+                            .nodes(&entry.name)?
+                            .iter()
+                            .map(|(name, _)| name.to_owned())
+                            .collect();
                     }
                 }
             }
-            lines.push(line);
+            rows.push(row);
         }
-        Ok(lines)
+        Ok(rows)
     }
 }
 
-impl Line {
+impl Row {
     fn new(name: &str, role: String, expires: i64) -> Self {
         let state = match expires - now() {
             ..=0 => "expired",
-            left if left < SOON_DAYS * DAY => "expires soon",
+            left if left < EXPIRY_WARNING_DAYS * DAY => "expires soon",
             _ => "valid",
         };
-        let (name, expires) = (name.to_owned(), moment(expires));
+        let (name, expires) = (name.to_owned(), rfc3339(expires));
         Self { name, role, state, expires, serial: None, network: None, nodes: Vec::new() }
     }
 }

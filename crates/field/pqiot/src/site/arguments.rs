@@ -1,4 +1,4 @@
-//! What `pqiot site` takes.
+//! The arguments of `pqiot site`.
 
 use std::{fs, net::SocketAddr, path::PathBuf};
 
@@ -23,7 +23,7 @@ pub enum Command {
         /// The algorithm of the certificates
         #[arg(long, value_name = "ALG", default_value = "ML-DSA-65", value_parser = pqiot_pki::signature)]
         signature: &'static Algorithm,
-        /// Or one for each party. Without a client's, the clients get the server's
+        /// An algorithm for each party, in place of --signature. Without a client's, the clients get the server's
         #[arg(long, value_name = "CA/SERVER[/CLIENT]", conflicts_with = "signature")]
         pki: Option<pqiot_pki::Pki>,
         /// A .pub file, for root's SSH login on every device
@@ -42,7 +42,7 @@ pub enum Command {
         /// The node's name in topics
         #[arg(value_parser = name, required_unless_present = "from")]
         name: Option<String>,
-        /// Take in a nodes.toml, of nodes that were provisioned elsewhere
+        /// Import a nodes.toml, of nodes that were provisioned elsewhere
         #[arg(long, value_name = "FILE", value_parser = readable, conflicts_with_all = ["name", "Provisioning"])]
         from: Option<PathBuf>,
         #[command(flatten)]
@@ -129,6 +129,6 @@ fn public_key(path: &str) -> Result<String> {
 fn socket(text: &str) -> Result<SocketAddr> {
     let address = text.replace("localhost:", "127.0.0.1:").parse::<SocketAddr>().ok();
     address
-        .filter(|it| it.port() > 0)
+        .filter(|address| address.port() > 0)
         .ok_or(anyhow::anyhow!("expected an IP address and a port, such as 0.0.0.0:8883"))
 }

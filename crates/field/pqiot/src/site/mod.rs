@@ -15,7 +15,7 @@ use pqiot_cli::{print, print_json, stop_flag, table};
 use pqiot_device::{nodes::Nodes, GatewayPaths};
 use pqiot_os::BadInput;
 use pqiot_pki::Pki;
-use pqiot_site::{Founding, Line, Site};
+use pqiot_site::{InitOptions, Row, Site};
 
 use crate::node;
 
@@ -25,8 +25,11 @@ pub fn run(command: Command) -> Result<()> {
             let uniform =
                 || Pki::new(signature, signature, None).context(BadInput("use --pki".to_owned()));
             let pki = pki.map_or_else(uniform, Ok)?;
-            let site = Site::found(&dir, &Founding { hosts: host, port, pki, ssh_keys: ssh_key })?;
-            for signature in pki.algorithms().iter().filter(|it| it.status != Status::Standard) {
+            let site =
+                Site::init(&dir, &InitOptions { hosts: host, port, pki, ssh_keys: ssh_key })?;
+            for signature in
+                pki.algorithms().iter().filter(|algorithm| algorithm.status != Status::Standard)
+            {
                 eprintln!(
                     "warning: {} is a {} signature, not a post-quantum standard",
                     signature.name, signature.status
@@ -47,7 +50,7 @@ pub fn run(command: Command) -> Result<()> {
         }
         Command::Renew { issue, host } => {
             change(&issue, |site| site.renew(&issue.names, &host, issue.days))?;
-            eprintln!("Push, write or export the new ones, and then end the others with `pqiot site revoke --old`.");
+            eprintln!("Push, write or export the new ones, and then revoke the old ones with `pqiot site revoke --old`.");
             if !host.is_empty() {
                 eprintln!("A new name gives the benchmark listener a new CA. Gateways that use it must be written again.");
             }
@@ -61,16 +64,16 @@ pub fn run(command: Command) -> Result<()> {
         }
         Command::AddNode { dir, gateway, name, from, board } => {
             let site = Site::open(&dir)?;
-            let home = GatewayPaths::in_folder(&site.gateway_dir(&gateway)?);
+            let paths = GatewayPaths::in_folder(&site.gateway_dir(&gateway)?);
             match name {
                 Some(name) => node::provision(
-                    &home,
+                    &paths,
                     site.gateway_settings(&gateway)?.settings.radio,
                     name,
                     board,
                 )?,
                 None => {
-                    take_nodes(&home, &from.context("clap requires one of the two")?)?;
+                    import_nodes(&paths, &from.context("clap requires one of the two")?)?;
                     let radio = site.gateway_settings(&gateway)?.settings.radio;
                     eprintln!(
                         "{gateway} listens to network {} on {} MHz. If those nodes were given others, set them in gateways/{gateway}/pqiot.toml.",
@@ -99,31 +102,31 @@ pub fn run(command: Command) -> Result<()> {
     }
 }
 
-/// Then shows the members that it was for.
+/// Opens the site, applies a change, and lists the members that it concerned.
 fn change(
     Issue { dir, names, .. }: &Issue,
-    how: impl FnOnce(&mut Site) -> Result<()>,
+    apply: impl FnOnce(&mut Site) -> Result<()>,
 ) -> Result<()> {
     let mut site = Site::open(dir)?;
-    how(&mut site)?;
-    show(site.list_of(|name| names.iter().any(|it| it == name))?)
+    apply(&mut site)?;
+    show(site.list_of(|name| names.iter().any(|given| given == name))?)
 }
 
-fn show(lines: Vec<Line>) -> Result<()> {
+fn show(listed: Vec<Row>) -> Result<()> {
     let rows =
-        lines.into_iter().map(|Line { name, role, state, expires, network, nodes, .. }| {
-            let network = network.map(|it| it.to_string()).unwrap_or_default();
+        listed.into_iter().map(|Row { name, role, state, expires, network, nodes, .. }| {
+            let network = network.map(|network| network.to_string()).unwrap_or_default();
             [name, role, expires[..10].to_owned(), state.to_owned(), network, nodes.join(" ")]
         });
     let headings = ["name", "role", "expires", "state", "network", "nodes"].map(str::to_owned);
     print(table([headings].into_iter().chain(rows)))
 }
 
-fn take_nodes(home: &GatewayPaths, file: &Path) -> Result<()> {
-    let (given, mut keys) = (Nodes::read(file)?, home.edit_keys()?);
-    keys.nodes.merge(&given).context("no node was taken in")?;
+fn import_nodes(paths: &GatewayPaths, file: &Path) -> Result<()> {
+    let (given, mut keys) = (Nodes::read(file)?, paths.edit_keys()?);
+    keys.nodes.merge(&given).context("no node was imported")?;
     keys.save()?;
-    print(format_args!("Nodes taken in: {}.", given.iter().count()))
+    print(format_args!("Nodes imported: {}.", given.iter().count()))
 }
 
 fn write(site: &Site, name: &str, target: &Path) -> Result<()> {

@@ -24,10 +24,15 @@ pub struct Sign {
 
 pub fn sign(Sign { dir, bundle, out }: Sign) -> Result<()> {
     let site = Site::open(&dir)?;
-    let whole = Bundle::open(&bundle).and_then(|it| it.check_content().map(|()| it));
-    let whole = whole.with_context(|| BadInput(format!("cannot sign {}", bundle.display())))?;
-    write_new(&out, |file| site.sign(&whole, file))?;
-    print(format_args!("Signed {} for {} as {}.", whole.version, whole.compatible, out.display()))
+    let checked = Bundle::open(&bundle).and_then(|opened| opened.check_content().map(|()| opened));
+    let checked = checked.with_context(|| BadInput(format!("cannot sign {}", bundle.display())))?;
+    write_new(&out, |file| site.sign(&checked, file))?;
+    print(format_args!(
+        "Signed {} for {} as {}.",
+        checked.version,
+        checked.compatible,
+        out.display()
+    ))
 }
 
 #[derive(clap::Args)]
@@ -49,7 +54,7 @@ pub struct Push {
     /// How long to wait for receipts. With 0, it only sends
     #[arg(long, value_name = "SECONDS", default_value_t = 600)]
     wait: u32,
-    /// Send nothing, and show what became of the last orders
+    /// Send nothing, and show the outcome of the last orders
     #[arg(long, conflicts_with = "update")]
     check: bool,
     /// Print JSON
@@ -65,7 +70,7 @@ pub fn push(arguments: Push) -> Result<()> {
         !names.is_empty(),
         BadInput("no device can take orders yet; use `pqiot site write` first".to_owned())
     );
-    let named = site.desk(scratch.path())?;
+    let named = site.admin_endpoint(scratch.path())?;
     let in_use = arguments.broker.clone().map(|address| Endpoint { address, ..named.clone() });
     let brokers = Vec::from_iter(in_use.into_iter().chain([named]));
     if !check {
@@ -73,7 +78,7 @@ pub fn push(arguments: Push) -> Result<()> {
         let update = update.map(|(url, bundle)| site.update(url, bundle)).transpose()?;
         let orders = names.iter().map(|name| Ok((name.clone(), site.order(name, update.clone())?)));
         push::send(&brokers[0], orders.collect::<Result<_>>()?)?;
-        eprintln!("The broker keeps each order until its device has come for it.");
+        eprintln!("The broker keeps each order until its device has fetched it.");
     }
     let key = |name: &String| {
         Ok((
@@ -93,8 +98,8 @@ pub fn push(arguments: Push) -> Result<()> {
     let row = |name: &String| {
         let (outcome, detail) = receipts
             .get(name)
-            .map_or(("waiting".to_owned(), "no receipt yet; ask again with --check"), |it| {
-                (format!("{:?}", it.outcome).to_lowercase(), &it.detail)
+            .map_or(("waiting".to_owned(), "no receipt yet; ask again with --check"), |receipt| {
+                (format!("{:?}", receipt.outcome).to_lowercase(), &receipt.detail)
             });
         [name.clone(), outcome, detail.replace(char::is_control, " ")]
     };
@@ -103,10 +108,11 @@ pub fn push(arguments: Push) -> Result<()> {
         true => print_json(&Vec::from_iter(rows.map(|[name, outcome, detail]| serde_json::json!({"name": name, "outcome": outcome, "detail": detail}))))?,
         false => print(table([["name", "outcome", "detail"].map(str::to_owned)].into_iter().chain(rows)))?,
     }
-    let count =
-        |wanted: &[Outcome]| receipts.values().filter(|it| wanted.contains(&it.outcome)).count();
-    let is_well = count(&[Outcome::Undone, Outcome::Failed]) == 0
+    let count = |wanted: &[Outcome]| {
+        receipts.values().filter(|receipt| wanted.contains(&receipt.outcome)).count()
+    };
+    let is_success = count(&[Outcome::Undone, Outcome::Failed]) == 0
         && (*wait == 0 || count(&[Outcome::Applied]) == keys.len());
-    ensure!(is_well, "not every order has been applied");
+    ensure!(is_success, "not every order has been applied");
     Ok(())
 }

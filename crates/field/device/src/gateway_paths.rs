@@ -24,23 +24,23 @@ pub struct GatewayPaths {
     pub runtime: PathBuf,
     /// A folder for each of its benchmark runs.
     pub results: PathBuf,
-    /// What a client needs for the image's own broker.
+    /// The folder with a client's files for the image's own broker.
     local_broker: Option<PathBuf>,
-    /// Where there is no battery-backed clock: the file that says a time server has set it.
+    /// The file that says that a time server has set the clock. None on an ordinary computer.
     pub clock_flag: Option<PathBuf>,
 }
 
 impl GatewayPaths {
     pub fn of_image(root: &Path) -> Self {
         // The service cannot see the originals, and gets copies from systemd.
-        let lent = env::var_os("CREDENTIALS_DIRECTORY").map(PathBuf::from);
+        let credentials = env::var_os("CREDENTIALS_DIRECTORY").map(PathBuf::from);
         Self {
             settings: root.join("run/pqiot/gateway.toml"),
             keys: root.join("identity/gateway"),
             data: root.join("data/gateway"),
             runtime: root.join("run/pqiot-gateway"),
             results: root.join("data/results"),
-            local_broker: Some(lent.unwrap_or_else(|| root.join("identity/local"))),
+            local_broker: Some(credentials.unwrap_or_else(|| root.join("identity/local"))),
             clock_flag: Some(root.join("run/systemd/timesync/synchronized")),
         }
     }
@@ -61,7 +61,7 @@ impl GatewayPaths {
         Ok(SettingsFile::find(&self.settings)?.map(|source| source.settings).unwrap_or_default())
     }
 
-    /// The one in the settings, or else the image's own.
+    /// Returns the broker that the settings name, or else the image's own, if there is one.
     pub fn broker(&self, settings: &Settings) -> Result<Option<Endpoint>> {
         let Some(broker) = &settings.broker else {
             let address = Address { host: "127.0.0.1".to_owned(), port: 8883 };
@@ -90,12 +90,13 @@ impl GatewayPaths {
         self.keys.join(Device::Gateway.folder())
     }
 
-    /// Beside the settings, since the benchmark cannot see the keys.
+    /// Returns the benchmark listener's CA. It is beside the settings, since the benchmark cannot
+    /// read the keys' folder.
     pub fn benchmark_ca(&self) -> PathBuf {
         self.settings.with_file_name(BENCHMARK_CA)
     }
 
-    /// Where the password is when the settings say that it has been moved.
+    /// Returns the file that holds the broker's password, once it has been moved off the card.
     pub fn password_file(&self) -> PathBuf {
         self.keys.join("broker-password")
     }
@@ -112,7 +113,7 @@ impl GatewayPaths {
             .context("another `pqiot node` command is running; wait for it to end")
     }
 
-    /// Takes the ports too.
+    /// Reads the nodes' keys for editing. The result holds the lock of [`Self::lock_ports`].
     pub fn edit_keys(&self) -> Result<Keys> {
         let (lock, path) = (self.lock_ports()?, self.nodes_file());
         Ok(Keys { nodes: Nodes::read(&path)?, path, _lock: lock })
@@ -122,7 +123,8 @@ impl GatewayPaths {
         Lock::is_held(&self.keys.join(KEYS_LOCK))
     }
 
-    /// It is there only between a clean stop and the next start.
+    /// Returns the file of the TLS session ticket, which exists only between a clean stop and the
+    /// next start.
     pub fn ticket_file(&self) -> PathBuf {
         self.data.join("ticket")
     }
@@ -134,6 +136,7 @@ impl GatewayPaths {
 
 const KEYS_LOCK: &str = "nodes.lock";
 
+/// The nodes' keys, locked for editing.
 pub struct Keys {
     pub nodes: Nodes,
     path: PathBuf,

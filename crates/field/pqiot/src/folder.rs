@@ -21,22 +21,23 @@ impl Folder {
         self.dir.is_none() && pqiot_os::image_build().is_some()
     }
 
-    pub fn home(&self) -> Result<GatewayPaths> {
+    pub fn paths(&self) -> Result<GatewayPaths> {
         if self.is_the_images() {
             return Ok(GatewayPaths::of_image("/".as_ref()));
         }
-        let variable = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+        let variable =
+            |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let state =
-            variable("XDG_STATE_HOME").or(variable("HOME").map(|it| it.join(".local/state")));
-        let dir = self.dir.clone().or(state.map(|it| it.join("pqiot")));
+            variable("XDG_STATE_HOME").or(variable("HOME").map(|home| home.join(".local/state")));
+        let dir = self.dir.clone().or(state.map(|state| state.join("pqiot")));
         let dir =
             dir.context(BadInput("there is no home folder; name one with --dir".to_owned()))?;
         Ok(GatewayPaths::in_folder(&std::path::absolute(dir)?))
     }
 }
 
-pub fn broker(home: &GatewayPaths, settings: &Settings) -> Result<Endpoint> {
-    home.broker(settings)?.with_context(|| {
-        BadInput(format!("there is no broker; set [broker] host in {}", home.settings.display()))
+pub fn broker(paths: &GatewayPaths, settings: &Settings) -> Result<Endpoint> {
+    paths.broker(settings)?.with_context(|| {
+        BadInput(format!("there is no broker; set [broker] host in {}", paths.settings.display()))
     })
 }

@@ -1,9 +1,6 @@
 //! site.json: every certificate that the site's CA has issued, and which are revoked.
 
-use std::{
-    path::Path,
-    time::{Duration, SystemTime, UNIX_EPOCH},
-};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use pqiot_os::{refuse_unless, replace_file, BadInput};
@@ -11,23 +8,23 @@ use pqiot_pki::Pki;
 use serde::{Deserialize, Serialize};
 
 pub const FILE: &str = "site.json";
-pub const VERSION: u32 = 1;
+const VERSION: u32 = 1;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Ledger {
+pub struct Index {
     pub version: u32,
     /// The algorithm of the CA, and of all that it issues unless there is a `pki`.
     pub signature: String,
-    /// `CA/SERVER/CLIENT`, where they differ.
+    /// The algorithms as `CA/SERVER/CLIENT`, if they differ.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pki: Option<String>,
     /// The names in the broker's certificate.
     pub hosts: Vec<String>,
-    /// Oldest first.
+    /// Every certificate issued, oldest first.
     pub certificates: Vec<Entry>,
 }
 
-/// Times are in seconds since 1970.
+/// One certificate. Times are in seconds since 1970.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub name: String,
@@ -47,7 +44,36 @@ pub enum Role {
     Subscriber,
 }
 
-impl Ledger {
+impl Role {
+    /// Returns a certificate's default lifetime. A device's is long, since the device may be out of
+    /// reach and an expired certificate would end its link.
+    pub(crate) fn default_days(self) -> u32 {
+        match self {
+            Self::Broker | Self::Collector | Self::Gateway => 10 * 365,
+            Self::Subscriber => 2 * 365,
+        }
+    }
+
+    pub(crate) fn file_stem(self) -> &'static str {
+        match self {
+            Self::Broker => "server",
+            Self::Collector => "collector",
+            Self::Gateway | Self::Subscriber => "client",
+        }
+    }
+}
+
+impl Index {
+    pub fn new(pki: &Pki, hosts: &[String]) -> Self {
+        Self {
+            version: VERSION,
+            signature: pki.ca.name.to_owned(),
+            pki: (pki.algorithms().len() > 1).then(|| pki.to_string()),
+            hosts: hosts.to_vec(),
+            certificates: Vec::new(),
+        }
+    }
+
     pub fn read(dir: &Path) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
@@ -77,31 +103,36 @@ impl Ledger {
         )
     }
 
-    /// The newest of that member's. The broker's is its collector's.
+    /// Returns a member's newest certificate. For the broker, that is its collector's.
     pub fn newest(&self, name: &str) -> Result<&Entry> {
-        let found = self.certificates.iter().rfind(|it| it.name == name);
+        let found = self.certificates.iter().rfind(|entry| entry.name == name);
         found.ok_or_else(|| {
-            let names = self.certificates.iter().map(|it| &it.name);
+            let names = self.certificates.iter().map(|entry| &entry.name);
             let nearest = names.min_by_key(|known| strsim::damerau_levenshtein(name, known));
-            let nearest = nearest.map_or("", |it| it);
+            let nearest = nearest.map_or("", String::as_str);
             BadInput(format!("the site has no member {name:?}; the nearest name is {nearest}"))
                 .into()
         })
     }
 
-    /// Whether a later one of the same member and role has replaced the one at that place.
-    pub fn is_replaced(&self, place: usize) -> bool {
-        let Entry { name, role, .. } = &self.certificates[place];
-        self.certificates[place + 1..].iter().any(|it| (&it.name, it.role) == (name, *role))
+    pub fn find(&self, name: &str, serial: &str) -> Option<&Entry> {
+        self.certificates.iter().find(|entry| entry.name == name && entry.serial == serial)
     }
-}
 
-pub fn now() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as i64
-}
+    /// Returns the gateways' names, sorted, each once.
+    pub fn gateways(&self) -> Vec<&str> {
+        let entries = self.certificates.iter().filter(|entry| entry.role == Role::Gateway);
+        let mut names = Vec::from_iter(entries.map(|entry| &*entry.name));
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
 
-/// RFC 3339, in UTC.
-pub fn moment(seconds: i64) -> String {
-    let seconds = seconds.clamp(0, pqiot_pki::Validity::ALWAYS.until).unsigned_abs();
-    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(seconds)).to_string()
+    /// Returns true if a later certificate has the same member and role as the one at `position`.
+    pub fn is_replaced(&self, position: usize) -> bool {
+        let Entry { name, role, .. } = &self.certificates[position];
+        self.certificates[position + 1..]
+            .iter()
+            .any(|later| (&later.name, later.role) == (name, *role))
+    }
 }

@@ -1,0 +1,337 @@
+//! Every setting of pqiot.toml. To add one, add an entry here. Then bring the cards' templates and
+//! the docs up to date with `scripts/sdk env UPDATE_EXPECT=1 cargo test -p pqiot-config`.
+//!
+//! An entry is a doc comment (its row in the docs), a key, a type, and these parts, in this order:
+//!
+//! | part | meaning |
+//! |---|---|
+//! | `range` or `check` | the numbers that it accepts, or a function of `values.rs` |
+//! | `default` or `fallback` | its value if unset. Without either, its type is an `Option` |
+//! | `unset` | what the docs give as its default, if it has no `default` |
+//! | `needs` | another key of the section, which must be set too |
+//! | `hide_default` | `pqiot config check` leaves it out while it has its default |
+//! | `example` | the value that the templates show, commented out |
+//! | `card`, `site`, `site_gateway` | that template shows it, under this comment |
+//!
+//! A `check` or a `fallback` can use the earlier keys of its section, and the earlier sections.
+//! A section that is marked `| None` is None unless its required keys are set: those that have no
+//! default and are no `Option`.
+
+use std::{net::SocketAddr, path::PathBuf};
+
+use pqiot_catalogue::{Algorithm, Library};
+use pqiot_runs::Profile;
+use toml_edit::Table;
+
+use crate::{
+    definition::{settings, to_toml, Definition, Needs},
+    radio::{Band, INTERVALS_S, NETWORKS, POWERS_DBM},
+    reader::Reader,
+    secret::Secret,
+    values,
+};
+
+const HOST: Needs = Needs { key: "host", hint: "the broker's name", inheritable: true };
+const SSID: Needs = Needs { key: "ssid", hint: "the network's name", inheritable: false };
+const COUNTRY: Needs = Needs {
+    key: "country",
+    hint: "such as country = \"MX\": the law sets the radio's channels by it",
+    inheritable: false,
+};
+
+settings! {
+    gateway: Gateway {
+        /// The host name, and so `http://NAME.local/`. Up to 63 letters, digits and hyphens.
+        name: String {
+            check: values::name,
+            default: "pqiot".to_owned(),
+            example: r#""pqiot""#,
+            card: "Also its name on the network: http://NAME.local/",
+            site_gateway: "",
+        }
+        /// The most readings that wait for the broker. The default holds 31 days of 100 nodes at
+        /// one reading a minute.
+        queue: u32 {
+            range: 10..=100_000_000,
+            default: 4_500_000,
+        }
+    }
+
+    /// The broker that a gateway sends to, in place of its own.
+    broker: Broker | None {
+        /// Where the readings go; see [the gateway](../field/gateway.md#the-broker).
+        host: String {
+            check: values::host,
+            unset: "the gateway's own broker",
+            example: r#""broker.example.org""#,
+            card: "Where the readings go, in place of the gateway's own broker. `pqiot site write` sets these.\n\
+                   For someone else's broker, put its ca.crt in a folder named broker, beside this file.",
+            site: "",
+        }
+        /// The broker's port.
+        port: u16 {
+            range: 1..=u16::MAX,
+            default: 8883,
+            example: "8883",
+            card: "",
+            site: "",
+        }
+        /// Whether a reading stays queued until a collector confirms it. With `false`, the broker's
+        /// PUBACK [releases it](../field/gateway.md#the-queue).
+        collector: bool {
+            check: values::boolean,
+            default: true,
+            needs: HOST,
+            example: "false",
+            card: "Unless a pqiot collector listens there:",
+        }
+        /// The one group that the gateway offers: any of the [catalogue](catalogue.md) that is not
+        /// broken.
+        group: Option<&'static str> {
+            check: values::group,
+            unset: "`\"X25519MLKEM768\"`",
+            needs: HOST,
+        }
+        /// The certificates' algorithms that OpenSSL lacks, such as `["Falcon-512"]`. Naming one
+        /// loads the provider.
+        extra_signatures: Vec<&'static str> {
+            check: values::signatures,
+            default: Vec::new(),
+            needs: HOST,
+            hide_default: true,
+            site: "The site's certificates need these, which OpenSSL lacks.",
+        }
+        /// `"liboqs"` takes [liboqs's code](../lab/algorithms.md#liboqss-ml-kem-and-ml-dsa) for
+        /// ML-KEM and ML-DSA on the link. In a site's pqiot.toml it holds for the broker, the
+        /// collector and every gateway; either end can have it alone.
+        implementation: Library {
+            check: values::keyword,
+            default: Library::Openssl,
+            needs: HOST,
+            hide_default: true,
+        }
+        /// The user name, of up to 1024 bytes. With only a password, it is the certificate's.
+        username: Option<String> {
+            check: values::login,
+            unset: "none",
+            needs: HOST,
+            example: r#""ann""#,
+            card: "If the broker asks for a login:",
+        }
+        /// The password, of up to 1024 bytes.
+        password: Option<Secret> {
+            check: values::broker_password,
+            unset: "none",
+            needs: HOST,
+            example: r#""my password""#,
+            card: "",
+        }
+        /// The port of the [benchmark listener](../field/broker.md#the-benchmark-listener), from
+        /// 1024. It turns that on in a broker, and has a gateway use it.
+        benchmark_port: Option<u16> {
+            check: values::second_port(port),
+            unset: "off",
+            needs: HOST,
+            example: "8884",
+            site: "Opens a second listener, to anyone, which the gateways benchmark across the network.",
+        }
+    }
+
+    wifi: Wifi | None {
+        /// The network's name, of up to 32 bytes.
+        ssid: String {
+            check: values::ssid,
+            unset: "no Wi-Fi",
+            needs: COUNTRY,
+            example: r#""My network""#,
+            card: "WPA2, or an open network if you leave the password out. The country is required.",
+            site: "",
+        }
+        /// The WPA2 password: 8 to 63 characters, or 64 hexadecimal digits.
+        password: Option<Secret> {
+            check: values::wifi_password,
+            unset: "an open network",
+            needs: SSID,
+            example: r#""my password""#,
+            card: "",
+            site: "",
+        }
+        /// Two letters, from ISO 3166. The country decides which channels are legal.
+        country: String {
+            check: values::country,
+            unset: "none",
+            example: r#""MX""#,
+            card: "",
+            site: "",
+        }
+    }
+
+    benchmark: Benchmark {
+        /// Whether the benchmark runs at boot. Readings wait for it, once after each update too.
+        enabled: bool {
+            check: values::boolean,
+            default: true,
+            example: "true",
+            card: "Readings wait while the benchmark runs, so a gateway in the field may do without.",
+        }
+        /// `"quick"`, `"paper"` or `"full"`; see [the benchmark](../lab/benchmark.md).
+        profile: Profile {
+            check: values::keyword,
+            default: Profile::default(),
+            example: r#""paper""#,
+            card: r#""quick", "paper" or "full". Each runs once for each image."#,
+            site: "",
+        }
+    }
+
+    ssh: Ssh {
+        /// Public keys for root, as a list or one on each line, with no options before a key. SSH
+        /// is off while there is none.
+        authorized_keys: Vec<String> {
+            check: values::authorized_keys,
+            default: Vec::new(),
+            example: r#"["ssh-ed25519 AAAA... me@desk"]"#,
+            card: "SSH is off until a key is here. Log in as root.",
+            site: "SSH is off until a key is here. Log in as root.",
+        }
+    }
+
+    web: Web {
+        /// Whether the gateway serves the pages with the results and the sensors.
+        enabled: bool {
+            check: values::boolean,
+            default: true,
+            example: "true",
+            card: "",
+        }
+        /// Whether the sensors' page shows any readings.
+        readings: bool {
+            check: values::boolean,
+            // A gateway with a broker is no longer a testbed, and its readings are private.
+            fallback: broker.is_none(),
+            unset: "`true` with no broker, else `false`",
+            example: "true",
+            card: "Whether anyone on the network may see the readings. Once a broker is set, the default is no.",
+        }
+    }
+
+    radio: Radio {
+        /// 433, 868 or 915, in MHz. Check
+        /// [what your country allows](../field/nodes.md#what-the-law-allows-is-yours-to-check).
+        band: Band {
+            check: values::band,
+            default: Band::Mhz915,
+            example: "915",
+            card: "The band is the one printed on your radios: 433, 868 or 915. Check what your country allows.\n\
+                   A node keeps what was set when it was provisioned.",
+            site: "Set the band before you add nodes: each keeps what was set when it was added.",
+        }
+        /// One of the band's channels, counted from 0.
+        channel: u8 {
+            check: values::channel(band),
+            default: 0,
+            example: "0",
+            card: "",
+        }
+        /// The network's number. Give each gateway within radio range its own.
+        network: u8 {
+            range: NETWORKS,
+            default: 1,
+            example: "1",
+            card: "",
+            site_gateway: "Its nodes keep the one that was set when they were added.",
+        }
+        /// The transmit power in dBm, for the bridge and for the nodes provisioned from now on.
+        power: i8 {
+            range: POWERS_DBM,
+            default: 10,
+            example: "10",
+            card: "In dBm, from -2 to 20.",
+        }
+        /// Seconds between readings, for the nodes provisioned from now on.
+        interval: u16 {
+            range: INTERVALS_S,
+            default: 60,
+            example: "60",
+            card: "Seconds between readings.",
+            site: "",
+        }
+        /// The bridge's serial port, such as one in `/dev/serial/by-id/`.
+        port: Option<PathBuf> {
+            check: values::serial_port,
+            unset: "looked for on USB",
+        }
+    }
+
+    home_assistant: HomeAssistant {
+        /// Whether the gateway announces its nodes to Home Assistant.
+        discovery: bool {
+            check: values::boolean,
+            default: false,
+            example: "true",
+            card: "",
+        }
+        /// Whether it announces them under `homeassistant/sensor/GATEWAY/`, which access rules can
+        /// tell apart. A site sets this.
+        topics_by_gateway: bool {
+            check: values::boolean,
+            default: false,
+        }
+    }
+
+    /// The settings of a site's broker.
+    server: Server {
+        /// Groups that a broker accepts beside the standard post-quantum ones, such as
+        /// `["X25519"]`. A classical one is given only to a client that can do no other.
+        extra_groups: Vec<&'static str> {
+            check: values::groups,
+            default: Vec::new(),
+            example: r#"["X25519"]"#,
+            site: "Groups that the broker accepts beside the standard post-quantum ones.",
+        }
+    }
+
+    collector: Collector {
+        /// How many days the collector keeps readings.
+        retention_days: Option<u32> {
+            range: 1..=36_500,
+            unset: "forever",
+            example: "365",
+            site: "Without this, readings are kept forever.",
+        }
+        /// Where the fleet page listens.
+        page: SocketAddr {
+            check: values::socket,
+            default: SocketAddr::from(([127, 0, 0, 1], 8080)),
+            example: r#""0.0.0.0:8080""#,
+            site: "The fleet page has no login. This would open it to all who can reach the broker.",
+        }
+    }
+}
+
+impl Default for Settings {
+    /// Returns what an empty file means.
+    fn default() -> Self {
+        Self::read(&mut Reader::new("", &Table::new(), &[], false))
+    }
+}
+
+impl Settings {
+    /// Returns the library that `[broker] implementation` names.
+    pub fn library(&self) -> Library {
+        self.broker.as_ref().map(|broker| broker.implementation).unwrap_or_default()
+    }
+
+    /// Returns the algorithms that `[broker] extra_signatures` names.
+    pub fn signatures(&self) -> Vec<&'static Algorithm> {
+        let names = self.broker.iter().flat_map(|broker| &broker.extra_signatures);
+        names.filter_map(|name| pqiot_catalogue::find(name).ok()).collect()
+    }
+}
+
+impl Radio {
+    /// Returns the centre frequency of the channel.
+    pub fn khz(&self) -> u32 {
+        self.band.channels_khz()[usize::from(self.channel)]
+    }
+}

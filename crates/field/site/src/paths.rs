@@ -1,0 +1,34 @@
+//! The layout of a site's folder.
+
+use std::path::PathBuf;
+
+use crate::index::Role;
+
+/// The broker's name as a member, and so the name of its folder.
+pub const BROKER: &str = "broker";
+
+#[derive(Clone)]
+pub struct SitePaths {
+    pub root: PathBuf,
+}
+
+impl SitePaths {
+    /// Returns the folder with a member's keys and its own settings.
+    pub fn member(&self, name: &str, role: Role) -> PathBuf {
+        match role {
+            Role::Broker | Role::Collector => self.root.join(BROKER),
+            Role::Gateway => self.root.join("gateways").join(name),
+            Role::Subscriber => self.root.join("subscribers").join(name),
+        }
+    }
+
+    /// Returns the folder with the benchmark listener's keys.
+    pub fn benchmark(&self) -> PathBuf {
+        self.root.join("benchmark")
+    }
+
+    /// Returns the pqiot.toml that all members share.
+    pub fn settings(&self) -> PathBuf {
+        self.root.join(pqiot_config::FILE)
+    }
+}

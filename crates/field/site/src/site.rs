@@ -1,0 +1,158 @@
+//! Creates, opens and locks a site, and reads what it holds about its members.
+
+use std::{
+    fs::{self, File, Permissions},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use anyhow::{Context, Result};
+use pqiot_config::SettingsFile;
+use pqiot_device::nodes::{self, Node, Nodes};
+use pqiot_os::{make_private_folder, refuse_unless, replace_file, Address};
+use pqiot_pki::Pki;
+use rustix::fs::{flock, FlockOperation};
+
+use crate::{
+    authority::{load_provider_for, Authority},
+    index::{self, Role},
+    paths::{SitePaths, BROKER},
+    settings,
+};
+
+/// An open site. While it exists, no other command can change the site's folder.
+pub struct Site {
+    pub(crate) paths: SitePaths,
+    pub(crate) authority: Authority,
+    _lock: File,
+}
+
+pub struct InitOptions {
+    /// The broker's names. The gateways connect to the first.
+    pub hosts: Vec<String>,
+    pub port: u16,
+    /// The certificates' algorithms. If it has none for clients, they get the server's.
+    pub pki: Pki,
+    /// The public keys for root's SSH login, each the line of a .pub file.
+    pub ssh_keys: Vec<String>,
+}
+
+impl Site {
+    /// Creates a site in a new or empty folder.
+    pub fn init(
+        dir: &Path,
+        InitOptions { hosts, port, pki, ssh_keys }: &InitOptions,
+    ) -> Result<Self> {
+        let shown = dir.display();
+        refuse_unless!(
+            !dir.exists() || fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_none()),
+            "{shown} exists and is not an empty folder; a site is never overwritten, so name another"
+        );
+        check_hosts(hosts)?;
+        let settings = settings::for_new_site(&hosts[0], *port, pki, ssh_keys)?;
+        load_provider_for(pki)?;
+
+        make_private_folder(dir)?;
+        fs::set_permissions(dir, Permissions::from_mode(0o700))
+            .with_context(|| format!("cannot make {shown} private"))?;
+        let lock = lock(dir)?;
+        refuse_unless!(!dir.join(index::FILE).exists(), "{shown} was just made a site");
+
+        let paths = SitePaths { root: dir.to_owned() };
+        let mut authority = Authority::create(paths.clone(), pki, hosts)?;
+        replace_file(&paths.settings(), settings.as_bytes(), 0o600)?;
+        // This writes the index. It comes last, so a folder that has an index is complete.
+        authority.issue(&[(BROKER, Role::Broker), (BROKER, Role::Collector)], None)?;
+        Ok(Self { paths, authority, _lock: lock })
+    }
+
+    pub fn open(dir: &Path) -> Result<Self> {
+        refuse_unless!(
+            Self::is_at(dir),
+            "{} is not a site's folder; `pqiot site init` makes one",
+            dir.display()
+        );
+        let (lock, paths) = (lock(dir)?, SitePaths { root: dir.to_owned() });
+        Ok(Self { authority: Authority::open(paths.clone())?, paths, _lock: lock })
+    }
+
+    /// Returns true if `dir` is a site's folder.
+    pub fn is_at(dir: &Path) -> bool {
+        // A folder that cannot be searched counts as one, so that opening it reports the cause.
+        dir.is_dir() && dir.join(index::FILE).try_exists().unwrap_or(true)
+    }
+
+    /// Returns the folder in which `pqiot site serve` keeps its data.
+    pub fn data_dir(dir: &Path) -> PathBuf {
+        dir.join("data")
+    }
+
+    /// Returns times that change whenever the broker's settings or keys may have changed.
+    pub fn modification_times(dir: &Path) -> Vec<Option<SystemTime>> {
+        let settings = pqiot_config::FILE;
+        let files = [dir.join(settings), dir.join(BROKER).join(settings), dir.join(index::FILE)];
+        Vec::from_iter(files.iter().map(|file| file.metadata().ok()?.modified().ok()))
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.paths.root
+    }
+
+    /// Returns the names in the broker's certificate.
+    pub fn hosts(&self) -> &[String] {
+        &self.authority.index.hosts
+    }
+
+    /// Returns a gateway's folder, which is laid out as `pqiot node --dir` expects.
+    pub fn gateway_dir(&self, name: &str) -> Result<PathBuf> {
+        refuse_unless!(self.role_of(name)? == Role::Gateway, "{name} is not a gateway");
+        Ok(self.paths.member(name, Role::Gateway))
+    }
+
+    pub fn gateway_settings(&self, name: &str) -> Result<SettingsFile> {
+        settings::of_gateway(&self.paths, self.hosts(), name)
+    }
+
+    pub fn broker_settings(&self) -> Result<SettingsFile> {
+        settings::of_broker(&self.paths, self.hosts())
+    }
+
+    pub fn nodes(&self, gateway: &str) -> Result<Nodes> {
+        Ok(Nodes::read(&self.paths.member(gateway, Role::Gateway).join(nodes::FILE))?)
+    }
+
+    /// Returns true if any gateway of the site has a node with this node's key.
+    pub fn has_key_of(&self, node: &Node) -> bool {
+        let has_key = |nodes: Nodes| nodes.iter().any(|(_, known)| known.key == node.key);
+        self.authority.index.gateways().into_iter().any(|name| self.nodes(name).is_ok_and(has_key))
+    }
+
+    pub(crate) fn role_of(&self, name: &str) -> Result<Role> {
+        Ok(self.authority.index.newest(name)?.role)
+    }
+
+    pub(crate) fn member_dir(&self, name: &str) -> Result<PathBuf> {
+        Ok(self.paths.member(name, self.role_of(name)?))
+    }
+}
+
+pub fn check_hosts(hosts: &[String]) -> Result<()> {
+    refuse_unless!(!hosts.is_empty(), "the broker needs a host name");
+    for host in hosts {
+        refuse_unless!(
+            Address::is_host(host),
+            "{host:?} is not a host name or an IP address; give it with no mqtts:// and no port"
+        );
+    }
+    Ok(())
+}
+
+fn lock(dir: &Path) -> Result<File> {
+    let cannot = || format!("cannot lock {}", dir.display());
+    let folder = File::open(dir).with_context(cannot)?;
+    flock(&folder, FlockOperation::LockExclusive)
+        .map_err(std::io::Error::from)
+        .with_context(cannot)?;
+    Ok(folder)
+}
