@@ -23,9 +23,9 @@ void firmware_reading(const frame::Sender* sender, const uint32_t* numbers, uint
 }
 
 bool firmware_acknowledges(const frame::Sender* sender, const uint32_t* numbers,
-                           const uint8_t* heard, uint8_t size) {
+                           const uint8_t* received, uint8_t size) {
     const frame::Header sent = {0, 0, 0, 0, numbers[0], numbers[1], numbers[2]};
-    return frame::acknowledges(*sender, sent, heard, size);
+    return frame::acknowledges(*sender, sent, received, size);
 }
 
 size_t firmware_encode(const uint8_t* message, uint8_t size, uint8_t* out) {

@@ -19,7 +19,7 @@ extern "C" {
     fn firmware_acknowledges(
         sender: &Sender,
         numbers: &[u32; 3],
-        heard: *const u8,
+        received: *const u8,
         size: u8,
     ) -> bool;
     fn firmware_encode(message: *const u8, size: u8, out: *mut u8) -> usize;
@@ -64,10 +64,10 @@ pub fn reading(key: &Key, header: &Header, report: &Report) -> Vec<u8> {
     frame.to_vec()
 }
 
-pub fn acknowledges(key: &Key, sent: &Header, heard: &[u8]) -> bool {
+pub fn acknowledges(key: &Key, sent: &Header, received: &[u8]) -> bool {
     let (sender, numbers) = split(key, sent);
     // SAFETY: it reads no more than `size` bytes.
-    unsafe { firmware_acknowledges(&sender, &numbers, heard.as_ptr(), size(heard)) }
+    unsafe { firmware_acknowledges(&sender, &numbers, received.as_ptr(), size(received)) }
 }
 
 pub fn encode(message: &[u8]) -> Vec<u8> {

@@ -82,7 +82,7 @@ proptest! {
     }
 
     #[test]
-    fn no_bytes_upset_a_parser(inputs in vec(vec(prop_oneof![any::<u8>(), 0..4u8, 0x80..0x84u8], 0..160), 40)) {
+    fn no_input_breaks_a_parser(inputs in vec(vec(prop_oneof![any::<u8>(), 0..4u8, 0x80..0x84u8], 0..160), 40)) {
         inputs.iter().for_each(|bytes| check_parsers(bytes));
     }
 }

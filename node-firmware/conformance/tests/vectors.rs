@@ -1,4 +1,4 @@
-//! frames.csv is version 1 of the radio frame. Nodes in the field speak it, so it never changes.
+//! frames.csv is version 1 of the radio frame. Nodes in the field use it, so it never changes.
 
 use std::collections::HashMap;
 

@@ -3,7 +3,8 @@
 use std::{env, path::PathBuf, sync::atomic::AtomicBool};
 
 use anyhow::{Context, Result};
-use pqiot_broker::{Places, BENCHMARK, FILES, MAIN};
+use log::{info, warn};
+use pqiot_broker::{Environment, BENCHMARK, FILES, MAIN};
 use pqiot_config::SettingsFile;
 use pqiot_device::{keys::Device, Layout};
 use pqiot_orders::Mailbox;
@@ -11,9 +12,12 @@ use pqiot_os::Address;
 use pqiot_protocol::topic;
 use pqiot_site::BROKER;
 
-use crate::settings::{choose, for_services, put_keys_to_use, set_file};
+use crate::{
+    file::set_file,
+    settings::{activate_keys, choose, for_services},
+};
 
-const PLACES: Places = Places {
+const ENVIRONMENT: Environment = Environment {
     address: None,
     port: 8883,
     configuration: "/run/pqiot",
@@ -23,20 +27,20 @@ const PLACES: Places = Places {
     heartbeat: Some("/usr/lib/pqiot/heartbeat.so"),
 };
 
-/// A server whose configuration is absent does not start.
+/// Writes Mosquitto's configuration. A server whose configuration is absent does not start.
 pub fn apply_broker_settings(layout: &Layout) -> Result<()> {
-    let (settings, noted) = choose(layout, Device::Broker);
+    let (settings, saved) = choose(layout, Device::Broker);
     set_file(&layout.broker_settings(), Some(&for_services(&settings)?), 0o644)?;
     let keys = Device::Broker.read(&layout.keys(Device::Broker));
-    let mut files = PLACES.configure(&settings);
+    let mut files = ENVIRONMENT.configure(&settings);
     match keys.and_then(|keys| Device::Broker.check(&keys)) {
-        Ok(()) => println!("this broker lets its site's certificates in, on port {}", PLACES.port),
+        Ok(()) => {
+            info!("this broker lets its site's certificates in, on port {}", ENVIRONMENT.port)
+        }
         Err(error) => {
             files.clear();
-            println!("this broker lets nobody in, because it has no site's keys ({error:#})");
-            println!(
-                "run `pqiot site write DIR broker IMAGE` on its image, and start it from that"
-            );
+            warn!("this broker lets nobody in, because it has no site's keys ({error:#})");
+            info!("run `pqiot site write DIR broker IMAGE` on its image, and start it from that");
         }
     }
     for name in
@@ -44,15 +48,15 @@ pub fn apply_broker_settings(layout: &Layout) -> Result<()> {
     {
         set_file(&layout.runtime.join(&name), files.get(&name).map(String::as_str), 0o644)?;
     }
-    noted.and(put_keys_to_use(layout, Device::Broker))
+    saved.and(activate_keys(layout, Device::Broker))
 }
 
 pub fn collect(layout: &Layout, stop: &AtomicBool) -> Result<()> {
     let settings = SettingsFile::read(&layout.broker_settings())?.settings;
     let keys = env::var_os("CREDENTIALS_DIRECTORY").map(PathBuf::from);
     let keys = keys.context("the collector gets its keys from pqiot-collector.service")?;
-    let address = Address { host: "127.0.0.1".to_owned(), port: PLACES.port };
-    let mut config = pqiot_broker::collector(
+    let address = Address { host: "127.0.0.1".to_owned(), port: ENVIRONMENT.port };
+    let mut config = pqiot_broker::collector_config(
         &settings,
         address,
         &keys,

@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{ensure, Context, Result};
+use log::info;
 use pqiot_device::Layout;
 use pqiot_runs::{CAPTURE, FILES, REPORT};
 
@@ -18,24 +19,29 @@ pub fn export(layout: &Layout) -> Result<()> {
         let (run, mark) = (layout.results.join(&name), layout.exported.join(&name));
         if run.join(REPORT).exists() && !mark.exists() {
             let disk = rustix::fs::statvfs(&layout.card)?;
-            let room = (disk.f_bavail * disk.f_frsize).saturating_sub(RESERVE);
-            let copy = copy_run(&run, &layout.card.join("results"), &name, room)
+            let free_bytes = (disk.f_bavail * disk.f_frsize).saturating_sub(RESERVE);
+            let copy = copy_run(&run, &layout.card.join("results"), &name, free_bytes)
                 .with_context(|| format!("cannot copy {name} to the card's boot partition"))?;
             File::create(mark)?.sync_all()?;
-            println!("copied the results to the card: results/{copy}");
+            info!("copied the results to the card: results/{copy}");
         }
     }
     Ok(())
 }
 
 /// Returns the name that the copy got.
-fn copy_run(run: &Path, results: &Path, name: &str, room: u64) -> Result<String> {
+fn copy_run(run: &Path, results: &Path, name: &str, free_bytes: u64) -> Result<String> {
     // Only what a run consists of, and no links: nothing else can reach the card this way.
     let size = |file: &str| {
-        run.join(file).symlink_metadata().ok().filter(|it| it.is_file()).map(|it| it.len())
+        run.join(file)
+            .symlink_metadata()
+            .ok()
+            .filter(|metadata| metadata.is_file())
+            .map(|metadata| metadata.len())
     };
     let mut files: Vec<_> = FILES.into_iter().filter(|file| size(file).is_some()).collect();
-    let fits = |files: &[&str]| files.iter().filter_map(|file| size(file)).sum::<u64>() <= room;
+    let fits =
+        |files: &[&str]| files.iter().filter_map(|file| size(file)).sum::<u64>() <= free_bytes;
     let whole = fits(&files);
     files.retain(|&file| whole || file != CAPTURE);
     ensure!(fits(&files), "it is full; delete older results from it");
@@ -60,7 +66,7 @@ fn copy_run(run: &Path, results: &Path, name: &str, room: u64) -> Result<String>
 
     // Numbers start again if the data partition is replaced.
     let mut names = std::iter::once(name.to_owned()).chain((2..).map(|n| format!("{name}-{n}")));
-    let free = names.find(|it| !results.join(it).exists()).expect("some name is free");
+    let free = names.find(|name| !results.join(name).exists()).expect("some name is free");
     fs::rename(&partial, results.join(&free))?;
     rustix::fs::syncfs(File::open(results)?)?;
     Ok(free)
@@ -83,7 +89,7 @@ mod tests {
     fn listing(dir: &Path) -> Vec<String> {
         let mut names: Vec<_> = fs::read_dir(dir)
             .unwrap()
-            .map(|it| it.unwrap().file_name().into_string().unwrap())
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
             .collect();
         names.sort();
         names

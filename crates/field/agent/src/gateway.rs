@@ -1,6 +1,7 @@
 //! Turns a gateway's settings into the files that its other services start from.
 
 use anyhow::{Context, Result};
+use log::info;
 use openssl::{hash::MessageDigest, pkcs5::pbkdf2_hmac};
 use pqiot_config::{Settings, Wifi};
 use pqiot_device::{
@@ -8,20 +9,23 @@ use pqiot_device::{
     Layout,
 };
 
-use crate::settings::{choose, for_services, put_keys_to_use, set_file};
+use crate::{
+    file::set_file,
+    settings::{activate_keys, choose, for_services},
+};
 
 pub fn apply_settings(layout: &Layout) -> Result<()> {
-    let (settings, noted) = choose(layout, Device::Gateway);
+    let (settings, saved) = choose(layout, Device::Gateway);
     publish(layout, &settings)?;
     let name = &settings.gateway.name;
     rustix::system::sethostname(name.as_bytes()).context("cannot set the host name")?;
     match settings.web.enabled {
-        true => println!("this gateway is {name}, and shows its results at http://{name}.local/"),
-        false => println!("this gateway is {name}"),
+        true => info!("this gateway is {name}, and shows its results at http://{name}.local/"),
+        false => info!("this gateway is {name}"),
     }
-    noted
-        .and(prepare_for_the_broker(layout, &settings))
-        .and(put_keys_to_use(layout, Device::Gateway))
+    saved
+        .and(write_broker_credentials(layout, &settings))
+        .and(activate_keys(layout, Device::Gateway))
 }
 
 /// A service whose file is absent does not start.
@@ -32,9 +36,9 @@ fn publish(layout: &Layout, settings: &Settings) -> Result<()> {
     set_file(&layout.runtime.join("web-enabled"), settings.web.enabled.then_some(""), 0o644)
 }
 
-fn prepare_for_the_broker(layout: &Layout, settings: &Settings) -> Result<()> {
-    let password = settings.broker.as_ref().and_then(|it| it.password.as_ref());
-    set_file(&layout.gateway.password_file(), password.map(|it| it.reveal()), 0o640)?;
+fn write_broker_credentials(layout: &Layout, settings: &Settings) -> Result<()> {
+    let password = settings.broker.as_ref().and_then(|broker| broker.password.as_ref());
+    set_file(&layout.gateway.password_file(), password.map(|secret| secret.reveal()), 0o640)?;
     let files = Device::Gateway.read(&layout.keys(Device::Gateway))?;
     let ca = files.get(BENCHMARK_CA).or(files.get(CA)).map(|pem| String::from_utf8_lossy(pem));
     set_file(&layout.gateway.benchmark_ca(), ca.as_deref(), 0o644)
@@ -71,8 +75,8 @@ mod tests {
 
     fn boot(layout: &Layout, text: &str) {
         fs::write(layout.card.join("pqiot.toml"), text).unwrap();
-        let (settings, noted) = choose(layout, Device::Gateway);
-        noted.and(publish(layout, &settings)).unwrap();
+        let (settings, saved) = choose(layout, Device::Gateway);
+        saved.and(publish(layout, &settings)).unwrap();
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use std::{fs::DirBuilder, os::unix::fs::DirBuilderExt};
 
 use anyhow::{Context, Result};
+use log::info;
 use pqiot_catalogue::FIELD_GROUP;
 use pqiot_device::Layout;
 use pqiot_os::replace_file;
@@ -20,7 +21,7 @@ pub fn make_keys(layout: &Layout) -> Result<()> {
             .create(&dir)
             .with_context(|| format!("cannot make {}", dir.display()))?;
         FIELD_PKI.parse::<Pki>()?.write_for_loopback(&dir)?;
-        println!("made this gateway's own keys");
+        info!("made this gateway's own keys");
     }
     let policy = TlsPolicy {
         groups: &[pqiot_catalogue::find(FIELD_GROUP)?],

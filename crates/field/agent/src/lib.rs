@@ -2,12 +2,15 @@
 //! images' services, in overlay/.
 
 mod broker;
+mod card_sync;
 mod clock;
 mod export;
+mod file;
 mod gateway;
-mod intake;
+mod import;
 mod keys;
 mod orders;
+mod receipt;
 mod settings;
 mod undo;
 
@@ -15,4 +18,5 @@ pub use broker::{apply_broker_settings, collect};
 pub use export::export;
 pub use gateway::apply_settings;
 pub use keys::make_keys;
-pub use orders::{obey, publish as publish_receipt};
+pub use orders::apply_order;
+pub use receipt::publish as publish_receipt;

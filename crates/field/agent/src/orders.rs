@@ -1,4 +1,4 @@
-//! Obeys `pqiot site push` (see docs/field/push.md).
+//! Applies the orders of `pqiot site push` (see docs/field/push.md).
 
 use std::{
     fs::{self, File},
@@ -9,10 +9,10 @@ use std::{
 };
 
 use anyhow::{ensure, Context, Result};
-use openssl::x509::X509;
+use log::{log, warn, Level};
 use pqiot_config::{edit, SettingsFile, FILE};
 use pqiot_device::{
-    keys::{self, Device, Files, ORDER_KEY, SIGNING},
+    keys::{self, Device, Files},
     nodes::{self, Nodes},
     state_file, Layout,
 };
@@ -21,55 +21,55 @@ use pqiot_os::{
     process::{command, output_of},
     replace_file,
 };
-use pqiot_signing::order::{self, Key, Order, Outcome, Receipt, Update};
+use pqiot_signing::order::{self, Order, Outcome, Receipt, Update};
 use pqiot_update as update;
-use pqiot_update::{Fate, Status};
+use pqiot_update::Status;
 
 use crate::{
-    intake::merge_nodes,
-    settings::{outdate_the_card, set_file},
+    card_sync,
+    import::{imported_key_ids, merge_nodes},
+    receipt::{self, order_keys, LAST_RECEIPT},
     undo,
 };
 
-/// The newest receipt, whose number no later order may repeat.
-const LAST: &str = "last-order.json";
-/// For Wi-Fi, DHCP and the broker, with the new settings.
-const PATIENCE: Duration = Duration::from_secs(180);
-/// For the receipt to leave before a restart.
-const FAREWELL: Duration = Duration::from_secs(5);
+/// How long Wi-Fi, DHCP and the connection to the broker may take with the new settings.
+const RECONNECT_TIMEOUT: Duration = Duration::from_secs(180);
+/// Time for the receipt to be published before a restart.
+const REBOOT_DELAY: Duration = Duration::from_secs(5);
 
-/// Takes the order that the service has left.
-pub fn obey(layout: &Layout) -> Result<()> {
+/// Applies the order that the network service has left in the mailbox.
+pub fn apply_order(layout: &Layout) -> Result<()> {
     let device = layout.device()?;
-    let sealed = collect(&layout.mailbox(device).join(Mailbox::ORDER))?;
-    if undo::go_back(layout, device)? {
+    let sealed = read_and_remove(&layout.mailbox(device).join(Mailbox::ORDER))?;
+    if undo::roll_back(layout, device)? {
         restart(layout, device)?;
     }
     let order = match open(layout, device, &sealed) {
         Ok(Some(order)) => order,
         Ok(None) => return Ok(()),
         Err(error) => {
-            println!("an order is refused: {error:#}");
+            warn!("an order is refused: {error:#}");
             return Ok(());
         }
     };
-    let (outcome, detail) = carry_out(layout, device, &order)
+    let (outcome, detail) = execute(layout, device, &order)
         .unwrap_or_else(|error| (Outcome::Failed, format!("{error:#}")));
-    println!("order {}: {detail}", order.sequence);
+    let is_success = matches!(outcome, Outcome::Applied | Outcome::Updating);
+    log!(if is_success { Level::Info } else { Level::Warn }, "order {}: {detail}", order.sequence);
     state_file::write(
-        &layout.identity.join(LAST),
+        &layout.identity.join(LAST_RECEIPT),
         &Receipt { sequence: order.sequence, outcome, detail },
     )?;
-    publish(layout)?;
+    receipt::publish(layout)?;
     if outcome == Outcome::Updating {
-        thread::sleep(FAREWELL);
+        thread::sleep(REBOOT_DELAY);
         update::reboot()?;
     }
     Ok(())
 }
 
-/// The service that put it there may be in a stranger's hands.
-fn collect(path: &Path) -> Result<Vec<u8>> {
+/// The service that wrote the file may be compromised, so links, pipes and size are guarded.
+fn read_and_remove(path: &Path) -> Result<Vec<u8>> {
     let mut sealed = Vec::new();
     let flags = rustix::fs::OFlags::NOFOLLOW | rustix::fs::OFlags::NONBLOCK;
     let opened = rustix::fs::open(path, flags, rustix::fs::Mode::empty());
@@ -78,32 +78,24 @@ fn collect(path: &Path) -> Result<Vec<u8>> {
     Ok(sealed)
 }
 
-/// Nothing if it is not new. The broker sends the last one again at each connection.
+/// Returns None for the last order, which the broker sends again at each connection.
 fn open(layout: &Layout, device: Device, sealed: &[u8]) -> Result<Option<Order>> {
-    let (key, certificate) = keys(layout, device)?.context("this device takes no orders")?;
+    let (key, certificate) = order_keys(layout, device)?.context("this device takes no orders")?;
     let order = key.open_order(sealed, &certificate)?;
-    let last = state_file::read::<Receipt>(&layout.identity.join(LAST))
-        .map_or(0, |it| it.sequence)
+    let last = state_file::read::<Receipt>(&layout.identity.join(LAST_RECEIPT))
+        .map_or(0, |receipt| receipt.sequence)
         .max(key.sequence);
     ensure!(order.sequence >= last, "it is older than the last one");
     Ok((order.sequence > last).then_some(order))
 }
 
-fn keys(layout: &Layout, device: Device) -> Result<Option<(Key, X509)>> {
-    let files = device.read(&layout.keys(device))?;
-    let both = files.get(ORDER_KEY).zip(files.get(SIGNING));
-    both.map(|(key, certificate)| Ok((Key::from_json(key)?, X509::from_pem(certificate)?)))
-        .transpose()
-}
-
-fn carry_out(layout: &Layout, device: Device, order: &Order) -> Result<(Outcome, String)> {
+fn execute(layout: &Layout, device: Device, order: &Order) -> Result<(Outcome, String)> {
     let mut detail = "nothing needed changing".to_owned();
     if store(layout, device, order)
-        .or_else(|error| undo::go_back(layout, device).and(Err(error)))?
+        .or_else(|error| undo::roll_back(layout, device).and(Err(error)))?
     {
-        if let Err(why) = restart(layout, device).and_then(|()| wait_for_the_broker(layout, device))
-        {
-            undo::go_back(layout, device)?;
+        if let Err(why) = restart(layout, device).and_then(|()| wait_for_broker(layout, device)) {
+            undo::roll_back(layout, device)?;
             restart(layout, device)?;
             return Ok((
                 Outcome::Undone,
@@ -115,7 +107,7 @@ fn carry_out(layout: &Layout, device: Device, order: &Order) -> Result<(Outcome,
     }
     if device == Device::Gateway {
         // A clash among them must not hold up a renewal or an update.
-        match take_nodes(layout, &order.nodes) {
+        match import_new_nodes(layout, &order.nodes) {
             Ok(0) => {}
             Ok(count) => detail += &format!(", and it took the keys of {count} nodes"),
             Err(error) => detail += &format!(", but it took no node's key: {error:#}"),
@@ -123,11 +115,9 @@ fn carry_out(layout: &Layout, device: Device, order: &Order) -> Result<(Outcome,
     }
     let Some(Update { url, digest }) = &order.update else { return Ok((Outcome::Applied, detail)) };
     let status = Status::read(layout)?;
-    if status
-        .last_update
-        .as_ref()
-        .is_some_and(|it| it.installed.digest == *digest && it.fate == Fate::Confirmed)
-    {
+    if status.last_update.as_ref().is_some_and(|last| {
+        last.installed.digest == *digest && last.outcome == update::Outcome::Confirmed
+    }) {
         return Ok((Outcome::Applied, status.sentence()));
     }
     update::install(layout, url, Some(digest))
@@ -135,13 +125,14 @@ fn carry_out(layout: &Layout, device: Device, order: &Order) -> Result<(Outcome,
     Ok((Outcome::Updating, "the update is installed, and the device restarts".to_owned()))
 }
 
-/// Checks everything first. Tells whether the settings or the keys changed, and then an undo has begun.
+/// Checks and stores the order's settings and keys. Returns true if they differ from the old ones,
+/// which are then saved for a rollback.
 fn store(layout: &Layout, device: Device, order: &Order) -> Result<bool> {
     let (path, dir) = (layout.identity.join(FILE), layout.keys(device));
     let stored = SettingsFile::find(&path)?;
-    let text = edit::renew(stored.as_ref().map_or("", |it| &it.text), &order.settings)?;
+    let text = edit::renew(stored.as_ref().map_or("", |source| &source.text), &order.settings)?;
     let settings = SettingsFile::from_bytes(&path, text.as_bytes())
-        .map_err(|it| it.without_folder())?
+        .map_err(|error| error.without_folder())?
         .settings;
 
     let (old, names) = (device.read(&dir)?, device.file_names());
@@ -153,7 +144,7 @@ fn store(layout: &Layout, device: Device, order: &Order) -> Result<bool> {
         .collect();
     device.check(&new)?;
 
-    if new == old && stored.is_some_and(|it| it.settings == settings) {
+    if new == old && stored.is_some_and(|source| source.settings == settings) {
         return Ok(false);
     }
     undo::begin(layout, device)?;
@@ -161,16 +152,14 @@ fn store(layout: &Layout, device: Device, order: &Order) -> Result<bool> {
         replace_file(&dir.join(name), content, keys::mode_of(name))?;
     }
     replace_file(&path, text.as_bytes(), 0o600)?;
-    outdate_the_card(layout).map(|()| true)
+    card_sync::mark_outdated(layout).map(|()| true)
 }
 
-/// Only those that it has never been given. Since then, a node may have been removed or
+/// Imports only keys that were never imported before. A node may since have been removed or
 /// provisioned again on the gateway, of which the site knows nothing.
-fn take_nodes(layout: &Layout, text: &str) -> Result<usize> {
-    let (all, known) = (
-        Nodes::from_bytes(nodes::FILE.as_ref(), text.as_bytes())?,
-        crate::intake::given_nodes(layout),
-    );
+fn import_new_nodes(layout: &Layout, text: &str) -> Result<usize> {
+    let (all, known) =
+        (Nodes::from_bytes(nodes::FILE.as_ref(), text.as_bytes())?, imported_key_ids(layout));
     let mut new = Nodes::default();
     for (name, node) in all.iter().filter(|(_, node)| !known.contains(&node.key_id())) {
         new.insert(name, node.clone())?;
@@ -189,7 +178,7 @@ fn restart(layout: &Layout, device: Device) -> Result<()> {
     }
     let wifi = || fs::read(layout.runtime.join("wpa_supplicant.conf")).ok();
     let before = wifi();
-    // It must not get through on the old Wi-Fi, and pass for a sign that the new one works.
+    // A connection over the old Wi-Fi must not be taken as proof that the new one works.
     systemctl("stop pqiot-gateway")?;
     let applied = systemctl("restart pqiot-settings");
     if wifi() != before {
@@ -199,41 +188,20 @@ fn restart(layout: &Layout, device: Device) -> Result<()> {
     applied.and(systemctl("restart pqiot-gateway pqiot-ssh pqiot-web"))
 }
 
-fn wait_for_the_broker(layout: &Layout, device: Device) -> Result<()> {
+fn wait_for_broker(layout: &Layout, device: Device) -> Result<()> {
     let began = Instant::now();
     while !layout.mailbox(device).join(Mailbox::CONNECTED).exists() {
-        if began.elapsed() > PATIENCE {
+        if began.elapsed() > RECONNECT_TIMEOUT {
             let status = pqiot_gateway::status::Status::read(&layout.gateway).ok();
-            let why = status.map(|it| format!(" ({})", it.broker)).unwrap_or_default();
+            let why = status.map(|status| format!(" ({})", status.broker)).unwrap_or_default();
             anyhow::bail!(
                 "with the new ones it did not reach the broker in {} s{why}",
-                PATIENCE.as_secs()
+                RECONNECT_TIMEOUT.as_secs()
             );
         }
         thread::sleep(Duration::from_secs(1));
     }
     Ok(())
-}
-
-/// Puts the newest receipt where the service finds it, with what has since become of its update.
-pub fn publish(layout: &Layout) -> Result<()> {
-    let (path, last) = (layout.runtime.join(Mailbox::RECEIPT), layout.identity.join(LAST));
-    let Some((key, _)) = keys(layout, layout.device()?)? else {
-        return set_file(&path, None, 0o644);
-    };
-    let Some(mut receipt) = state_file::read::<Receipt>(&last) else {
-        return set_file(&path, Some(""), 0o644);
-    };
-    if let Some(Ok(status)) = (receipt.outcome == Outcome::Updating).then(|| Status::read(layout)) {
-        receipt.outcome = match status.last_update.as_ref().map(|it| it.fate) {
-            Some(Fate::Confirmed) => Outcome::Applied,
-            Some(Fate::RolledBack) => Outcome::Undone,
-            _ => Outcome::Updating,
-        };
-        receipt.detail = status.sentence();
-        state_file::write(&last, &receipt)?;
-    }
-    replace_file(&path, &key.seal_receipt(&receipt)?, 0o644)
 }
 
 #[cfg(test)]
@@ -254,8 +222,8 @@ mod tests {
     }
 
     fn boot(layout: &Layout) -> pqiot_config::Settings {
-        let (settings, noted) = choose(layout, Device::Gateway);
-        noted.map(|()| settings).unwrap()
+        let (settings, saved) = choose(layout, Device::Gateway);
+        saved.map(|()| settings).unwrap()
     }
 
     #[test]
@@ -271,13 +239,13 @@ mod tests {
         boot(&layout);
         let opened = |sealed: &[u8]| {
             open(&layout, Device::Gateway, sealed)
-                .map(|it| it.is_some())
-                .map_err(|it| it.to_string())
+                .map(|order| order.is_some())
+                .map_err(|error| error.to_string())
         };
 
         let good = order(&ours, "roof");
         assert_eq!((opened(&good), opened(&before_the_card)), (Ok(true), Ok(false)));
-        assert!(!good.windows(11).any(|it| it == b"PRIVATE KEY"));
+        assert!(!good.windows(11).any(|bytes| bytes == b"PRIVATE KEY"));
         let mut altered = good.clone();
         altered[200] ^= 1;
         for (bad, why) in [
@@ -296,10 +264,10 @@ mod tests {
     fn a_node_that_was_removed_on_the_gateway_does_not_come_back() {
         let (_root, layout) = scratch();
         let text = format!("version = 1\n[nodes.shed]\naddress = 1\nkey = '{:032}'", 7);
-        assert_eq!(take_nodes(&layout, &text).unwrap(), 1);
+        assert_eq!(import_new_nodes(&layout, &text).unwrap(), 1);
         fs::remove_file(layout.gateway.nodes_file()).unwrap();
-        assert_eq!(take_nodes(&layout, &text).unwrap(), 0);
-        assert_eq!(take_nodes(&layout, &text.replace('7', "8")).unwrap(), 1);
+        assert_eq!(import_new_nodes(&layout, &text).unwrap(), 0);
+        assert_eq!(import_new_nodes(&layout, &text.replace('7', "8")).unwrap(), 1);
     }
 
     #[test]

@@ -1,151 +1,110 @@
-//! Takes pqiot.toml from the card, or the last good one, and tells the owner of mistakes.
+//! Takes pqiot.toml from the card, or the last good one, and reports errors to the owner.
 
-use std::{fs, io::ErrorKind, path::Path};
+use std::path::Path;
 
-use anyhow::{Context, Result};
-use pqiot_config::{edit, Settings, SettingsFile, FILE, TXT_FILE};
+use anyhow::Result;
+use log::{info, warn};
+use pqiot_config::{edit, Settings, SettingsFile, FILE};
 use pqiot_device::{
     keys::{Device, SIGNING},
     layout::ERRORS_FILE,
     Layout,
 };
-use pqiot_os::{replace_file, replace_secret};
 
-use crate::{clock, intake, orders, undo};
+use crate::{card_sync, clock, file::set_file, import, receipt, undo};
 
-/// While it is on the identity partition, the stored settings go before the card's.
-const OUTDATED: &str = "card-is-outdated";
-
-/// The settings, and whether the card and the identity partition could be brought up to date.
+/// Returns the settings, and whether the card and the identity partition could be brought up to date.
 /// A failure there must not keep the device off the network. SSH is set up for either kind.
 pub fn choose(layout: &Layout, device: Device) -> (Settings, Result<()>) {
-    let followed = undo::after_a_power_cut(layout, device).and(update_the_card(layout));
-    let mut mistakes = String::new();
-    for error in intake::take_keys(layout, device) {
-        mistakes += &format!("{error:#}\nThat stays on the card until it can be taken in.\n");
+    let recovered = undo::roll_back_if_interrupted(layout, device).and(card_sync::update(layout));
+    let mut errors = String::new();
+    for error in import::import_keys(layout, device) {
+        errors += &format!("{error:#}\nThat stays on the card until it can be imported.\n");
     }
     let (stored, in_use) = match SettingsFile::find(&layout.identity.join(FILE)) {
         Ok(Some(source)) => (Some(source), "the last good settings stay in use"),
         Ok(None) => (None, "the default settings stay in use"),
         Err(error) => {
-            println!("{error}");
+            warn!("{error}");
             (None, "the stored settings are damaged, so the defaults are in use")
         }
     };
-    let (source, kept) = match read_card(layout, stored.as_ref()) {
+    let (source, stored_result) = match read_card(layout, stored.as_ref()) {
         Ok(Some(source)) => {
-            let kept = keep(layout, &source);
-            (Some(source), kept)
+            let stored_result = store(layout, &source);
+            (Some(source), stored_result)
         }
         Ok(None) => {
-            println!("the card has no current {FILE}; {in_use}");
+            info!("the card has no current {FILE}; {in_use}");
             (stored, Ok(()))
         }
         Err(error) => {
-            mistakes += &format!("{error}\nNothing in that file was applied: {in_use}.\n");
+            errors += &format!("{error}\nNothing in that file was applied: {in_use}.\n");
             (stored, Ok(()))
         }
     };
-    let settings = source.map(|it| it.settings).unwrap_or_default();
+    let settings = source.map(|source| source.settings).unwrap_or_default();
     let keys = &settings.ssh.authorized_keys;
     let keys = (!keys.is_empty()).then(|| keys.join("\n") + "\n");
     let ssh = set_file(&layout.runtime.join("authorized_keys"), keys.as_deref(), 0o600);
-    (settings, followed.and(kept).and(ssh).and(tell(layout, &mistakes)))
+    (settings, recovered.and(stored_result).and(ssh).and(report_errors(layout, &errors)))
 }
 
-/// What either kind of device makes of its keys: a floor for the time, and a way in for updates
-/// and orders.
-pub fn put_keys_to_use(layout: &Layout, device: Device) -> Result<()> {
+/// Raises the clock to the date of the keys, and enables updates and orders.
+pub fn activate_keys(layout: &Layout, device: Device) -> Result<()> {
     let keys = device.read(&layout.keys(device))?;
     let certificate = keys.get(SIGNING).map(|pem| String::from_utf8_lossy(pem));
     let raised = clock::raise(layout, &keys);
     raised
         .and(set_file(&layout.keyring(), certificate.as_deref(), 0o644))
-        .and(orders::publish(layout))
-}
-
-/// An order has changed the stored settings, and the card's are to follow.
-pub fn outdate_the_card(layout: &Layout) -> Result<()> {
-    replace_file(&layout.identity.join(OUTDATED), b"", 0o644)
-}
-
-fn update_the_card(layout: &Layout) -> Result<()> {
-    let flag = layout.identity.join(OUTDATED);
-    if !flag.exists() {
-        return Ok(());
-    }
-    let text = edit::without_passwords(&SettingsFile::read(&layout.identity.join(FILE))?.text)?;
-    let path = match SettingsFile::find(&layout.card.join(FILE)) {
-        Ok(found) => found.map_or(layout.card.join(FILE), |it| it.path),
-        // Its owner's text was never in effect, and is not in the stored settings.
-        Err(_) => {
-            for file in
-                [FILE, TXT_FILE].map(|it| layout.card.join(it)).iter().filter(|it| it.exists())
-            {
-                fs::rename(file, format!("{}.bad", file.display()))?;
-            }
-            layout.card.join(FILE)
-        }
-    };
-    replace_secret(&path, text.as_bytes())?;
-    set_file(&flag, None, 0)
+        .and(receipt::publish(layout))
 }
 
 fn read_card(layout: &Layout, stored: Option<&SettingsFile>) -> Result<Option<SettingsFile>> {
-    if layout.identity.join(OUTDATED).exists() {
+    if card_sync::is_outdated(layout) {
         return Ok(None);
     }
     let found =
         SettingsFile::find(&layout.card.join(FILE)).map_err(|error| error.without_folder())?;
-    found.map(|source| intake::restore_passwords(&source, stored)).transpose()
+    found.map(|source| import::restore_passwords(&source, stored)).transpose()
 }
 
 /// A testbed's card keeps its Wi-Fi password, so that it can be copied as it is.
-fn keep(layout: &Layout, source: &SettingsFile) -> Result<()> {
+fn store(layout: &Layout, source: &SettingsFile) -> Result<()> {
     set_file(&layout.identity.join(FILE), Some(&source.text), 0o600)?;
-    source.settings.broker.as_ref().map_or(Ok(()), |_| intake::remove_passwords(layout))
+    source.settings.broker.as_ref().map_or(Ok(()), |_| import::remove_passwords(layout))
 }
 
-fn tell(layout: &Layout, mistakes: &str) -> Result<()> {
-    print!("{mistakes}");
-    let for_any_editor = format!("\u{feff}{}", mistakes.replace('\n', "\r\n"));
-    let text = (!mistakes.is_empty()).then_some(&*for_any_editor);
+fn report_errors(layout: &Layout, errors: &str) -> Result<()> {
+    errors.lines().for_each(|line| warn!("{line}"));
+    let for_any_editor = format!("\u{feff}{}", errors.replace('\n', "\r\n"));
+    let text = (!errors.is_empty()).then_some(&*for_any_editor);
     let set = |dir: &Path| set_file(&dir.join(ERRORS_FILE), text, 0o644);
     set(&layout.runtime).and(set(&layout.card))
 }
 
-/// As TOML that anyone on the device may read.
+/// Returns the settings as TOML without secrets, which anyone on the device may read.
 pub fn for_services(settings: &Settings) -> Result<String> {
     edit::without_passwords(&Settings { wifi: None, ..settings.clone() }.to_string())
 }
 
-/// Writes or removes it, but spares the card a write that would change nothing.
-pub fn set_file(path: &Path, text: Option<&str>, mode: u32) -> Result<()> {
-    match (text, fs::read(path)) {
-        (Some(text), Ok(present)) if present == text.as_bytes() => Ok(()),
-        (Some(text), _) => replace_file(path, text.as_bytes(), mode),
-        (None, Err(error)) if error.kind() == ErrorKind::NotFound => Ok(()),
-        (None, _) => {
-            fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use pqiot_device::layout::scratch;
 
     use super::*;
 
     fn boot(layout: &Layout, text: &str) -> Settings {
         fs::write(layout.card.join(FILE), text).unwrap();
-        let (settings, noted) = choose(layout, Device::Gateway);
-        noted.unwrap();
+        let (settings, saved) = choose(layout, Device::Gateway);
+        saved.unwrap();
         settings
     }
 
     #[test]
-    fn a_mistake_is_named_beside_the_file_until_it_is_mended() {
+    fn an_error_is_reported_beside_the_file_until_it_is_corrected() {
         let (_root, layout) = scratch();
         let bad = "gateway.name = 'two'\n[wifi]\nssid = 'x'";
         assert_eq!(boot(&layout, bad), Settings::default());
@@ -166,8 +125,8 @@ mod tests {
         let (_root, layout) = scratch();
         fs::remove_dir(&layout.identity).unwrap();
         fs::write(layout.card.join(FILE), "gateway.name = 'one'").unwrap();
-        let (settings, noted) = choose(&layout, Device::Gateway);
-        assert_eq!((&*settings.gateway.name, noted.is_err()), ("one", true));
+        let (settings, saved) = choose(&layout, Device::Gateway);
+        assert_eq!((&*settings.gateway.name, saved.is_err()), ("one", true));
     }
 
     #[test]

@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use log::warn;
 use pqiot_config::FILE;
 use pqiot_device::{
     keys::{mode_of, Device},
@@ -13,16 +14,18 @@ use pqiot_device::{
 };
 use pqiot_os::{make_private_folder, replace_file};
 
+use crate::card_sync;
+
 fn folder(layout: &Layout) -> PathBuf {
     layout.identity.join("undo")
 }
 
-/// It is gone after a restart of the device, and so tells a power cut from a trial under way.
-fn under_way(layout: &Layout) -> PathBuf {
+/// This file is gone after a reboot, and so tells a power cut from a trial in progress.
+fn trial_flag(layout: &Layout) -> PathBuf {
     layout.runtime.join("order-on-trial")
 }
 
-/// Each with its mode.
+/// Lists the files that an order may change, each with its mode.
 fn files(layout: &Layout, device: Device) -> Vec<(PathBuf, u32)> {
     let keys = device
         .file_names()
@@ -39,26 +42,26 @@ pub fn begin(layout: &Layout, device: Device) -> Result<()> {
     let partial = folder(layout).with_extension("partial");
     let _ = fs::remove_dir_all(&partial);
     make_private_folder(&partial)?;
-    for (file, _) in files(layout, device).iter().filter(|it| it.0.exists()) {
+    for (file, _) in files(layout, device).iter().filter(|(file, _)| file.exists()) {
         replace_file(&copy_in(&partial, file), &fs::read(file)?, 0o600)?;
     }
-    fs::write(under_way(layout), "")?;
+    fs::write(trial_flag(layout), "")?;
     fs::rename(partial, folder(layout))?;
     Ok(File::open(&layout.identity)?.sync_all()?)
 }
 
-/// What is in effect stays.
+/// Discards the saved copies, so that the current settings and keys stay.
 pub fn end(layout: &Layout) -> Result<()> {
     let partial = folder(layout).with_extension("partial");
     let _ = fs::remove_dir_all(&partial);
     fs::rename(folder(layout), &partial)?;
     File::open(&layout.identity)?.sync_all()?;
-    let _ = fs::remove_file(under_way(layout));
+    let _ = fs::remove_file(trial_flag(layout));
     Ok(fs::remove_dir_all(partial)?)
 }
 
-/// Tells whether there was anything to undo.
-pub fn go_back(layout: &Layout, device: Device) -> Result<bool> {
+/// Restores the saved copies. Returns false if there are none.
+pub fn roll_back(layout: &Layout, device: Device) -> Result<bool> {
     if !folder(layout).exists() {
         return Ok(false);
     }
@@ -68,13 +71,13 @@ pub fn go_back(layout: &Layout, device: Device) -> Result<bool> {
             replace_file(&file, &fs::read(copy)?, mode)?;
         }
     }
-    crate::settings::outdate_the_card(layout)?;
+    card_sync::mark_outdated(layout)?;
     end(layout).map(|()| true)
 }
 
-pub fn after_a_power_cut(layout: &Layout, device: Device) -> Result<()> {
-    if !under_way(layout).exists() && go_back(layout, device).context("cannot undo an order")? {
-        println!("an order was cut short, so the settings and keys from before it are back");
+pub fn roll_back_if_interrupted(layout: &Layout, device: Device) -> Result<()> {
+    if !trial_flag(layout).exists() && roll_back(layout, device).context("cannot undo an order")? {
+        warn!("an order was interrupted, so the settings and keys from before it are back");
     }
     Ok(())
 }

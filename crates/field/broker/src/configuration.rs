@@ -19,9 +19,9 @@ pub const MAIN: &str = "mosquitto";
 pub const BENCHMARK: &str = "benchmark";
 pub const FILES: [&str; 3] = ["conf", "acl", "cnf"];
 
-/// The folders are as the processes see them.
-pub struct Places<'a> {
-    /// Without one, every address.
+/// Where Mosquitto listens and finds its files. The paths are as its processes see them.
+pub struct Environment<'a> {
+    /// None listens on every address.
     pub address: Option<IpAddr>,
     pub port: u16,
     pub configuration: &'a str,
@@ -32,17 +32,18 @@ pub struct Places<'a> {
     pub heartbeat: Option<&'a str>,
 }
 
-impl Places<'_> {
-    /// Texts by file name. The benchmark's are there only if its listener is on.
+impl Environment<'_> {
+    /// Returns each file's text by its name. The benchmark's are there only if its listener is on.
     pub fn configure(&self, settings: &Settings) -> BTreeMap<String, String> {
-        let groups = || CATALOGUE.iter().filter(|it| it.tls_group().is_some());
-        let is_accepted = |it: &&Algorithm| {
-            it.status == Status::Standard || settings.server.extra_groups.contains(&it.name)
+        let groups = || CATALOGUE.iter().filter(|algorithm| algorithm.tls_group().is_some());
+        let is_accepted = |algorithm: &&Algorithm| {
+            algorithm.status == Status::Standard
+                || settings.server.extra_groups.contains(&algorithm.name)
         };
         let mut accepted = Vec::from_iter(groups().filter(is_accepted));
-        accepted.sort_by_key(|it| it.name != FIELD_GROUP);
+        accepted.sort_by_key(|algorithm| algorithm.name != FIELD_GROUP);
         let signatures = settings.signatures();
-        // A revocation restarts Mosquitto, and so ends its sessions. Its plugin sees to expiry.
+        // A revocation restarts Mosquitto, and so ends its sessions. Its plugin checks expiry.
         let policy = TlsPolicy {
             groups: &accepted,
             signatures: &signatures,
@@ -51,7 +52,7 @@ impl Places<'_> {
         };
         let mut processes =
             vec![(MAIN, [self.main(), access_rules(settings), policy.openssl_conf()])];
-        if let Some(port) = settings.broker.as_ref().and_then(|it| it.benchmark_port) {
+        if let Some(port) = settings.broker.as_ref().and_then(|broker| broker.benchmark_port) {
             let no_topics = "# Nothing is granted.\n".to_owned();
             let groups = &Vec::from_iter(groups());
             let policy = TlsPolicy {
@@ -68,10 +69,10 @@ impl Places<'_> {
         files.collect()
     }
 
-    /// `user root` means "stay who you are".
+    /// `user root` stops Mosquitto from changing its user.
     fn common(&self, name: &str, port: u16) -> String {
-        let address = self.address.map(|it| format!(" {it}")).unwrap_or_default();
-        let plugin = self.heartbeat.map(|it| format!("plugin {it}\n")).unwrap_or_default();
+        let address = self.address.map(|address| format!(" {address}")).unwrap_or_default();
+        let plugin = self.heartbeat.map(|path| format!("plugin {path}\n")).unwrap_or_default();
         format!(
             "user root\nlog_dest stderr\nset_tcp_nodelay true\nacl_file {}/{name}.acl\n\
              {plugin}listener {port}{address}\ntls_version tlsv1.3\n",
@@ -79,7 +80,7 @@ impl Places<'_> {
         )
     }
 
-    /// What it saves is for subscribers that are away. The collector does not rely on it.
+    /// Persistence is for subscribers that are offline. The collector does not rely on it.
     fn main(&self) -> String {
         let Self { keys, data, .. } = self;
         format!(
@@ -106,7 +107,7 @@ impl Places<'_> {
     }
 }
 
-/// They name no member, so a running broker takes new ones. A pattern applies to every user, which
+/// The rules name no member, so new ones need no restart. A pattern applies to every user, which
 /// is why the collector and the subscribers are denied what lies under their own names.
 fn access_rules(settings: &Settings) -> String {
     let mut writable = vec![topic::reading("%u", "+"), topic::status("%u"), topic::benchmark("%u")];

@@ -10,6 +10,7 @@ use std::{
 };
 
 use anyhow::{bail, ensure, Context, Result};
+use log::{info, warn};
 use pqiot_os::{
     make_private_folder,
     process::{command, find, log_tail, Daemon},
@@ -22,9 +23,12 @@ use rustix::{
     process::{getrlimit, setrlimit, Resource, Rlimit},
 };
 
-use crate::{Places, BENCHMARK, MAIN};
+use crate::{
+    collector::collector_config,
+    configuration::{Environment, BENCHMARK, MAIN},
+};
 
-/// Until `stop` is set. `page` goes before the site's setting.
+/// Runs until `stop` is set. `page` overrides the site's setting.
 pub fn serve(
     dir: &Path,
     listen: SocketAddr,
@@ -43,15 +47,19 @@ pub fn serve(
     flock(&lock, FlockOperation::NonBlockingLockExclusive)
         .ok()
         .context("this site is being served already")?;
-    // A socket for each gateway.
-    let most = getrlimit(Resource::Nofile).maximum;
-    setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most })?;
+    // Each gateway needs a socket.
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })?;
 
     let mut brokers = Brokers { data: data.clone(), listen, running: Vec::new(), state: None };
     brokers.start(&bundle)?;
     let database = data.join(pqiot_collector::FILE);
-    let mut config =
-        crate::collector(&bundle.settings.settings, way_to(listen), &data.join("run"), database);
+    let mut config = collector_config(
+        &bundle.settings.settings,
+        local_address(listen),
+        &data.join("run"),
+        database,
+    );
     config.page = page.unwrap_or(config.page);
 
     let served = thread::scope(|scope| {
@@ -60,9 +68,11 @@ pub fn serve(
             while !stop.load(Relaxed) && !collector.is_finished() {
                 brokers.check()?;
                 if std::mem::replace(&mut stamp, Site::modification_times(dir)) != stamp {
-                    match read_again(dir, &mut bundle) {
+                    match reload(dir, &mut bundle) {
                         Ok(()) => brokers.start(&bundle)?,
-                        Err(error) => println!("warning: the broker goes on as it was, without any new revocation: {error:#}"),
+                        Err(error) => warn!(
+                            "the broker goes on as it was, without any new revocation: {error:#}"
+                        ),
                     }
                 }
                 thread::sleep(Duration::from_millis(250));
@@ -77,17 +87,17 @@ pub fn serve(
 }
 
 /// A mistake in the settings must not hold up a revocation.
-fn read_again(dir: &Path, bundle: &mut Bundle) -> Result<()> {
+fn reload(dir: &Path, bundle: &mut Bundle) -> Result<()> {
     let site = Site::open(dir)?;
     bundle.keys = site.broker_keys()?;
     match site.broker_settings() {
         Ok(settings) => bundle.settings = settings,
-        Err(error) => println!("warning: the last good settings stay in use: {error:#}"),
+        Err(error) => warn!("the last good settings stay in use: {error:#}"),
     }
     Ok(())
 }
 
-fn way_to(listen: SocketAddr) -> Address {
+fn local_address(listen: SocketAddr) -> Address {
     let host: IpAddr = match listen.ip() {
         IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
         IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
@@ -105,9 +115,10 @@ struct Brokers {
 }
 
 impl Brokers {
-    /// Anew, if anything of theirs has changed. That also ends a revoked member's connection.
+    /// Starts the processes, or restarts them if their files have changed. A restart also ends a
+    /// revoked member's connection.
     fn start(&mut self, bundle: &Bundle) -> Result<()> {
-        let places = Places {
+        let environment = Environment {
             address: Some(self.listen.ip()),
             port: self.listen.port(),
             configuration: "run",
@@ -116,9 +127,11 @@ impl Brokers {
             data: ".",
             heartbeat: None,
         };
-        let texts = places.configure(&bundle.settings.settings);
+        let texts = environment.configure(&bundle.settings.settings);
         let names = Vec::from_iter(
-            [MAIN, BENCHMARK].into_iter().filter(|it| texts.contains_key(&format!("{it}.conf"))),
+            [MAIN, BENCHMARK]
+                .into_iter()
+                .filter(|name| texts.contains_key(&format!("{name}.conf"))),
         );
         let texts = texts.into_iter().map(|(name, text)| (name, text.into_bytes()));
         let files = Vec::from_iter(texts.chain(bundle.keys.clone()));
@@ -142,15 +155,15 @@ impl Brokers {
             }
             match Daemon::start(&mut mosquitto, log, " running") {
                 Err(error) if name == BENCHMARK => {
-                    println!("warning: there is no benchmark listener: {error:#}")
+                    warn!("there is no benchmark listener: {error:#}")
                 }
                 started => self.running.push(started?),
             }
         }
         if self.running.len() > 1 && !self.listen.ip().is_loopback() {
-            println!("warning: the benchmark's listener runs research code for anyone who connects, as the user who holds the site's keys");
+            warn!("the benchmark's listener runs research code for anyone who connects, as the user who holds the site's keys");
         }
-        println!(
+        info!(
             "the broker listens on {}, and logs to {}",
             self.listen,
             self.data.join("mosquitto.log").display()
@@ -158,15 +171,15 @@ impl Brokers {
         Ok(())
     }
 
-    /// Anyone can reach the benchmark's process, so its end must not be the broker's.
+    /// Anyone can reach the benchmark's process, so its exit must not stop the broker.
     fn check(&mut self) -> Result<()> {
         self.running.iter().for_each(Daemon::rotate_log);
         if !self.running[0].is_running() {
             bail!("mosquitto has stopped: {}", log_tail(&self.running[0].log()));
         }
-        if self.running.get_mut(1).is_some_and(|it| !it.is_running()) {
-            println!(
-                "warning: the benchmark's listener has stopped: {}",
+        if self.running.get_mut(1).is_some_and(|daemon| !daemon.is_running()) {
+            warn!(
+                "the benchmark's listener has stopped: {}",
                 log_tail(&self.running.remove(1).log())
             );
         }

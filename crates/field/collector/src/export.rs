@@ -6,7 +6,10 @@ use anyhow::Result;
 use pqiot_protocol::Row;
 use serde_json::{json, Map, Value};
 
-use crate::{rfc3339, store::Store, Filter};
+use crate::{
+    store::{Filter, Store},
+    time::rfc3339,
+};
 
 const READING: &str =
     "time clock received gateway node temperature_c humidity_percent fault supply_v rssi_dbm id";
@@ -15,7 +18,7 @@ const FIGURE: &str = "gateway run received machine emulated throttled outcome su
     status link round_trip_ns pki";
 
 #[derive(Clone, Copy)]
-pub enum Form {
+pub enum Format {
     Csv,
     Json,
 }
@@ -27,8 +30,8 @@ impl Export {
         Store::open_to_read(database).map(Self)
     }
 
-    pub fn readings(&self, filter: &Filter, form: Form, out: impl Write) -> Result<()> {
-        let mut table = Table::start(READING, form, out)?;
+    pub fn readings(&self, filter: &Filter, format: Format, out: impl Write) -> Result<()> {
+        let mut table = Table::start(READING, format, out)?;
         self.0.each_reading(filter, |stored| {
             let mut row = serde_json::to_value(Row::from(&stored.reading))?;
             let (time, clock) = stored.time().unzip();
@@ -39,21 +42,23 @@ impl Export {
         Ok(table.out.flush()?)
     }
 
-    pub fn benchmarks(&self, filter: &Filter, form: Form, out: impl Write) -> Result<()> {
-        let mut table = Table::start(FIGURE, form, out)?;
+    pub fn benchmarks(&self, filter: &Filter, format: Format, out: impl Write) -> Result<()> {
+        let mut table = Table::start(FIGURE, format, out)?;
         self.0.each_benchmark(filter, |benchmark| {
-            let run = &benchmark.parcel.run;
+            let run = &benchmark.upload.run;
             let about = json!({
                 "gateway": benchmark.gateway,
-                "run": benchmark.parcel.name,
+                "run": benchmark.upload.name,
                 "received": rfc3339(benchmark.received_ms),
                 "machine": pqiot_runs::machine_name(run),
                 "emulated": run.conditions.emulated,
                 "throttled": run.conditions.throttled,
                 "outcome": run.outcome,
             });
-            let figures = benchmark.parcel.figures()?;
-            figures.iter().try_for_each(|it| table.add(&[&about, &serde_json::to_value(it)?]))
+            let figures = benchmark.upload.figures()?;
+            figures
+                .iter()
+                .try_for_each(|figure| table.add(&[&about, &serde_json::to_value(figure)?]))
         })?;
         Ok(table.out.flush()?)
     }
@@ -61,17 +66,17 @@ impl Export {
 
 struct Table<W> {
     columns: Vec<&'static str>,
-    form: Form,
+    format: Format,
     out: W,
 }
 
 impl<W: Write> Table<W> {
-    fn start(columns: &'static str, form: Form, mut out: W) -> Result<Self> {
+    fn start(columns: &'static str, format: Format, mut out: W) -> Result<Self> {
         let columns = Vec::from_iter(columns.split_whitespace());
-        if let Form::Csv = form {
+        if let Format::Csv = format {
             writeln!(out, "{}", columns.join(","))?;
         }
-        Ok(Self { columns, form, out })
+        Ok(Self { columns, format, out })
     }
 
     /// Each column is taken from the first of the objects that has it.
@@ -79,13 +84,14 @@ impl<W: Write> Table<W> {
         let values = self.columns.iter().map(|&column| {
             (column, parts.iter().find_map(|part| part.get(column)).unwrap_or(&Value::Null))
         });
-        match self.form {
-            Form::Json => {
-                let object =
-                    Map::from_iter(values.map(|(column, it)| (column.to_owned(), it.clone())));
+        match self.format {
+            Format::Json => {
+                let object = Map::from_iter(
+                    values.map(|(column, value)| (column.to_owned(), value.clone())),
+                );
                 Ok(writeln!(self.out, "{}", Value::from(object))?)
             }
-            Form::Csv => {
+            Format::Csv => {
                 let mut csv =
                     csv::WriterBuilder::new().buffer_capacity(512).from_writer(Vec::new());
                 csv.write_record(values.map(|(_, value)| cell(value)))?;
@@ -98,7 +104,7 @@ impl<W: Write> Table<W> {
 /// Text that a spreadsheet would take for a formula gets an apostrophe before it. That goes for
 /// text after a semicolon too, where some countries' spreadsheets start a new cell.
 fn cell(value: &Value) -> String {
-    let defuse =
+    let escape =
         |part: &str| match part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']) {
             true => format!("'{part}"),
             false => part.to_owned(),
@@ -106,7 +112,7 @@ fn cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => {
-            Vec::from_iter(text.replace(char::is_control, " ").split(';').map(defuse)).join(";")
+            Vec::from_iter(text.replace(char::is_control, " ").split(';').map(escape)).join(";")
         }
         _ => value.to_string(),
     }

@@ -1,93 +1,179 @@
-//! Serves the fleet's pages, read-only: one GET a connection, on a few threads.
+//! Serves the fleet's pages over HTTP, read-only, with one GET request for each connection.
 
 use std::{
-    io::{self, Read, Write},
-    net::{IpAddr, SocketAddr, TcpListener, TcpStream},
-    path::Path,
+    convert::Infallible,
+    io,
+    net::{IpAddr, SocketAddr},
+    path::{Path, PathBuf},
+    sync::Arc,
     thread,
-    time::{Duration, Instant, SystemTime},
+    time::{Duration, SystemTime},
 };
 
+use anyhow::Result;
+use hyper::{
+    body::Incoming,
+    header::{HeaderValue, ALLOW, CACHE_CONTROL, CONTENT_TYPE, HOST, X_CONTENT_TYPE_OPTIONS},
+    server::conn::http1,
+    service::service_fn,
+    Method, Request, Response, StatusCode,
+};
+use hyper_util::rt::{TokioIo, TokioTimer};
 use pqiot_os::unix_ms;
+use tokio::{net::TcpListener, runtime, task, time};
 
 use crate::{page, store::Store};
 
-const THREADS: usize = 8;
-const LARGEST_REQUEST: usize = 16 << 10;
-const PATIENCE: Duration = Duration::from_secs(10);
+/// Further connections wait in the kernel's backlog.
+const MAX_CONNECTIONS: usize = 8;
+const MAX_HEADER_BYTES: usize = 16 << 10;
+const MAX_HEADERS: usize = 64;
+const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
+/// The limit for a whole connection, which also ends that of a client that reads slowly.
+const CONNECTION_TIMEOUT: Duration = Duration::from_secs(30);
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_secs(1);
 
-/// Returns the address that it got, and goes on for as long as the process does.
+/// Starts the server on a thread that lives as long as the process. Returns the bound address.
 pub fn serve(address: SocketAddr, database: &Path) -> io::Result<SocketAddr> {
-    let listener = TcpListener::bind(address)?;
-    for _ in 0..THREADS {
-        let (listener, database) = (listener.try_clone()?, database.to_owned());
-        thread::spawn(move || loop {
-            match listener.accept() {
-                // A client that has left needs no answer.
-                Ok((stream, _)) => _ = converse(stream, &database, address.ip().is_loopback()),
-                Err(_) => thread::sleep(Duration::from_secs(1)),
-            }
-        });
+    let runtime = runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(MAX_CONNECTIONS)
+        .build()?;
+    let listener = runtime.block_on(TcpListener::bind(address))?;
+    let bound = listener.local_addr()?;
+    let server = Arc::new(Server {
+        listener,
+        database: database.to_owned(),
+        is_loopback: address.ip().is_loopback(),
+    });
+    for _ in 0..MAX_CONNECTIONS {
+        runtime.spawn(server.clone().accept_loop());
     }
-    listener.local_addr()
+    thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
+    Ok(bound)
 }
 
-fn converse(mut stream: TcpStream, database: &Path, is_private: bool) -> io::Result<()> {
-    let deadline = Instant::now() + PATIENCE;
-    let (mut bytes, mut length) = (vec![0; LARGEST_REQUEST], 0);
-    let (status, body) = loop {
-        // No time left is an error here.
-        stream.set_read_timeout(Some(deadline.saturating_duration_since(Instant::now())))?;
-        let more = stream.read(&mut bytes[length..])?;
-        length += more;
-        let mut headers = [httparse::EMPTY_HEADER; 64];
-        let mut request = httparse::Request::new(&mut headers);
-        match request.parse(&bytes[..length]) {
-            Ok(parsed) if parsed.is_complete() => break answer(&request, database, is_private),
-            Ok(_) if length == LARGEST_REQUEST => {
-                break ("431 Request Header Fields Too Large", "The limit is 16 KiB.".to_owned())
-            }
-            Ok(_) if more > 0 => {}
-            _ => break ("400 Bad Request", "That is not an HTTP request.".to_owned()),
+struct Server {
+    listener: TcpListener,
+    database: PathBuf,
+    is_loopback: bool,
+}
+
+impl Server {
+    /// Serves one connection at a time.
+    async fn accept_loop(self: Arc<Self>) {
+        loop {
+            let Ok((stream, _)) = self.listener.accept().await else {
+                time::sleep(ACCEPT_RETRY_DELAY).await;
+                continue;
+            };
+            let connection = http1::Builder::new()
+                .timer(TokioTimer::new())
+                .header_read_timeout(HEADER_TIMEOUT)
+                .max_buf_size(MAX_HEADER_BYTES)
+                .max_header_size(MAX_HEADER_BYTES)
+                .max_headers(MAX_HEADERS)
+                .keep_alive(false)
+                // A client that disconnects keeps its slot until its page is rendered.
+                .half_close(true)
+                .serve_connection(
+                    TokioIo::new(stream),
+                    service_fn(|request| self.respond(request)),
+                );
+            // A client's failure concerns only that client, and must not fill the log.
+            let _ = time::timeout(CONNECTION_TIMEOUT, connection).await;
         }
+    }
+
+    async fn respond(&self, request: Request<Incoming>) -> Result<Response<String>, Infallible> {
+        let host = request.headers().get(HOST).map(|host| host.to_str().unwrap_or_default());
+        // Against DNS rebinding: another site's script could point its own name at this address.
+        if self.is_loopback && !host.is_none_or(is_local) {
+            return Ok(response(
+                StatusCode::FORBIDDEN,
+                "This page answers only as localhost, or by its address.",
+            ));
+        }
+        if request.method() != Method::GET {
+            return Ok(response(StatusCode::METHOD_NOT_ALLOWED, "This page is read-only."));
+        }
+        Ok(match self.render(request.uri().path().to_owned()).await {
+            Ok(Some(html)) => response(StatusCode::OK, html),
+            Ok(None) => response(StatusCode::NOT_FOUND, "There is no such page or gateway."),
+            Err(error) => response(StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}")),
+        })
+    }
+
+    async fn render(&self, path: String) -> Result<Option<String>> {
+        let (database, now_ms) = (self.database.clone(), unix_ms(SystemTime::now()));
+        task::spawn_blocking(move || page::render(&Store::open_to_read(&database)?, &path, now_ms))
+            .await?
+    }
+}
+
+fn response(status: StatusCode, body: impl Into<String>) -> Response<String> {
+    let content_type = match status.is_success() {
+        true => "text/html; charset=utf-8",
+        false => "text/plain; charset=utf-8",
     };
-    let kind = if status.starts_with('2') { "html" } else { "plain" };
-    let head = format!(
-        "HTTP/1.1 {status}\r\nContent-Type: text/{kind}; charset=utf-8\r\nContent-Length: {}\r\nAllow: GET\r\n\
-         X-Content-Type-Options: nosniff\r\nCache-Control: no-store\r\nConnection: close\r\n\r\n",
-        body.len()
-    );
-    stream.set_write_timeout(Some(PATIENCE))?;
-    stream.write_all((head + &body).as_bytes())
+    let headers = [
+        (CONTENT_TYPE, content_type),
+        (ALLOW, "GET"),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (CACHE_CONTROL, "no-store"),
+    ];
+    let mut response = Response::new(body.into());
+    *response.status_mut() = status;
+    response
+        .headers_mut()
+        .extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
 }
 
-fn answer(
-    request: &httparse::Request,
-    database: &Path,
-    is_private: bool,
-) -> (&'static str, String) {
-    let host = request.headers.iter().find(|it| it.name.eq_ignore_ascii_case("host"));
-    // Another site's script could read the page by pointing its own name at this address.
-    if is_private && !host.is_none_or(|it| is_local(&String::from_utf8_lossy(it.value))) {
-        return (
-            "403 Forbidden",
-            "This page answers only as localhost, or by its address.".to_owned(),
-        );
-    }
-    if request.method != Some("GET") {
-        return ("405 Method Not Allowed", "This page is read-only.".to_owned());
-    }
-    let path = request.path.and_then(|path| path.split('?').next()).unwrap_or_default();
-    let now_ms = unix_ms(SystemTime::now());
-    match Store::open_to_read(database).and_then(|store| page::render(&store, path, now_ms)) {
-        Ok(Some(html)) => ("200 OK", html),
-        Ok(None) => ("404 Not Found", "There is no such page or gateway.".to_owned()),
-        Err(error) => ("500 Internal Server Error", format!("{error:#}")),
-    }
-}
-
+/// Returns true if the `Host` header is `localhost` or an IP address, with or without a port.
 fn is_local(host: &str) -> bool {
-    let name = host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or(host, |it| it.0);
+    let name =
+        host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or(host, |(name, _)| name);
     name.eq_ignore_ascii_case("localhost")
         || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        io::{Read, Write},
+        net::TcpStream,
+    };
+
+    use super::*;
+
+    #[test]
+    fn the_page_is_served_beside_an_idle_client_and_bad_requests_are_refused() {
+        let dir = tempfile::tempdir().unwrap();
+        let database = dir.path().join("db");
+        let _store = Store::open(&database).unwrap();
+        let address = serve("127.0.0.1:0".parse().unwrap(), &database).unwrap();
+        let _idle = TcpStream::connect(address).unwrap();
+        let send = |request: &str| {
+            let (mut stream, mut response) = (TcpStream::connect(address).unwrap(), String::new());
+            stream.write_all(request.as_bytes()).unwrap();
+            stream.read_to_string(&mut response).unwrap();
+            response
+        };
+
+        let page = send("GET /?a=b HTTP/1.1\r\nHost: [::1]:80\r\n\r\n");
+        for part in ["200 OK", "x-content-type-options: nosniff", "no-store", "<h1>Fleet</h1>"] {
+            assert!(page.contains(part), "{page}");
+        }
+        for (request, status) in [
+            ("GET / HTTP/1.1\r\nHost: elsewhere.example\r\n\r\n".to_owned(), "403"),
+            ("GET /other HTTP/1.1\r\n\r\n".to_owned(), "404"),
+            ("POST / HTTP/1.1\r\n\r\n".to_owned(), "405"),
+            (format!("{:a<MAX_HEADER_BYTES$}", "GET /"), "431"),
+            (format!("GET / HTTP/1.1\r\n{}\r\n", "a: b\r\n".repeat(MAX_HEADERS + 1)), "431"),
+            ("\0".to_owned(), "400"),
+        ] {
+            assert_eq!(&send(&request)[9..12], status);
+        }
+    }
 }

@@ -7,20 +7,20 @@ use pqiot_protocol::{Reading, Row, Time};
 use pqiot_runs::Figure;
 
 use crate::{
-    rfc3339,
-    store::{Benchmark, Gateway, Store, Stored},
-    Filter,
+    store::{Benchmark, Filter, Gateway, Store, Stored},
+    time::rfc3339,
 };
 
 const POINTS: usize = 360;
 /// A gateway sends its status each minute.
 const SILENT_AFTER_MS: i64 = 180_000;
 
-/// Nothing if there is no such page.
+/// Returns None if there is no such page.
 pub fn render(store: &Store, path: &str, now_ms: i64) -> Result<Option<String>> {
     let (template, content) = match path.strip_prefix("/gateway/") {
         None if path == "/" => {
-            let gateways = Vec::from_iter(store.gateways(None)?.iter().map(|it| facts(it, now_ms)));
+            let gateways =
+                Vec::from_iter(store.gateways(None)?.iter().map(|gateway| facts(gateway, now_ms)));
             (include_str!("../templates/fleet.html"), context! { gateways })
         }
         None => return Ok(None),
@@ -38,16 +38,18 @@ fn facts(Gateway { name, last_contact_ms, status, benchmarks }: &Gateway, now_ms
         (_, Some(then_ms)) if now_ms - then_ms < SILENT_AFTER_MS => "online",
         _ => "silent",
     };
-    let count =
-        |value: &serde_json::Value| value.as_u64().map(|it| it.to_string()).unwrap_or_default();
-    let listed = status["problems"].as_array().into_iter().flatten().filter_map(|it| it.as_str());
+    let count = |value: &serde_json::Value| {
+        value.as_u64().map(|count| count.to_string()).unwrap_or_default()
+    };
+    let listed =
+        status["problems"].as_array().into_iter().flatten().filter_map(|problem| problem.as_str());
     let bridge = status["bridge"]["problem"].as_str().map(|why| format!("the bridge: {why}"));
     context! {
         name,
         state,
         benchmarks,
         contact => last_contact_ms.map_or("unknown".to_owned(), minute_of),
-        ago => last_contact_ms.map(|then_ms| span((now_ms - then_ms).max(0) / 1000)),
+        ago => last_contact_ms.map(|then_ms| format_age((now_ms - then_ms).max(0) / 1000)),
         nodes => count(&status["nodes"]),
         waiting => count(&status["queue"]["waiting"]),
         dropped => count(&status["queue"]["dropped"]),
@@ -61,10 +63,11 @@ fn details(store: &Store, gateway: &Gateway, now_ms: i64) -> Result<Value> {
     for readings in store.recent_readings(&gateway.name, POINTS)? {
         let node = &readings[0].reading.node;
         nodes.push(context! { name => node, cells => dated(&readings[0]).cells() });
-        let minutes = |it: &Stored| Some((it.time()?.0 - now_ms).min(0) as f64 / 60_000.0);
+        let minutes = |stored: &Stored| Some((stored.time()?.0 - now_ms).min(0) as f64 / 60_000.0);
         for (quantity, unit, value) in Row::QUANTITIES {
-            let line =
-                readings.iter().filter_map(|it| minutes(it).zip(value(&Row::from(&it.reading))));
+            let line = readings
+                .iter()
+                .filter_map(|stored| minutes(stored).zip(value(&Row::from(&stored.reading))));
             let svg = plot::history(line.collect(), "minutes from now", unit)?
                 .map(Value::from_safe_string);
             plots.extend(svg.map(|svg| context! { node, quantity, svg }));
@@ -72,7 +75,7 @@ fn details(store: &Store, gateway: &Gateway, now_ms: i64) -> Result<Value> {
     }
     let mut runs = Vec::new();
     let filter = Filter { gateway: Some(gateway.name.clone()), ..Filter::default() };
-    store.each_benchmark(&filter, |benchmark| run(&benchmark).map(|it| runs.insert(0, it)))?;
+    store.each_benchmark(&filter, |benchmark| run(&benchmark).map(|run| runs.insert(0, run)))?;
     Ok(context! { gateway => facts(gateway, now_ms), columns => Row::COLUMNS, nodes, plots, runs })
 }
 
@@ -82,9 +85,9 @@ fn dated(stored: &Stored) -> Row {
 }
 
 /// A row for each implementation, with its medians.
-fn run(Benchmark { received_ms, parcel, .. }: &Benchmark) -> Result<Value> {
-    let mut figures = parcel.figures()?;
-    figures.retain(|it| it.scenario == "default");
+fn run(Benchmark { received_ms, upload, .. }: &Benchmark) -> Result<Value> {
+    let mut figures = upload.figures()?;
+    figures.retain(|figure| figure.scenario == "default");
     let mut subjects: Vec<&Figure> = Vec::new();
     let is_same = |a: &Figure, b: &Figure| {
         (&a.algorithm, &a.implementation) == (&b.algorithm, &b.implementation)
@@ -95,27 +98,34 @@ fn run(Benchmark { received_ms, parcel, .. }: &Benchmark) -> Result<Value> {
         }
     }
     let rows = subjects.iter().map(|subject| {
-        let most = |operations: &[&str], metric: &str, unit: format::Unit| {
-            let its = figures.iter().filter(|it| is_same(subject, it) && it.metric == metric);
-            let medians = its.filter(|it| operations.contains(&&*it.operation)).map(|it| it.median);
+        let largest_median = |operations: &[&str], metric: &str, unit: format::Unit| {
+            let own =
+                figures.iter().filter(|figure| is_same(subject, figure) && figure.metric == metric);
+            let medians = own
+                .filter(|figure| operations.contains(&&*figure.operation))
+                .map(|figure| figure.median);
             medians.reduce(f64::max).map(|value| unit.show(value)).unwrap_or_default()
         };
         let cells = [
-            most(&["keygen"], "time", format::MICROSECONDS),
-            most(&["encaps", "sign"], "time", format::MICROSECONDS),
-            most(&["decaps", "verify"], "time", format::MICROSECONDS),
-            most(&["keygen", "encaps", "decaps", "sign", "verify"], "peak_memory", format::BYTES),
-            most(&["connect"], "time", format::MILLISECONDS),
-            most(&["connect"], "bytes", format::BYTES),
+            largest_median(&["keygen"], "time", format::MICROSECONDS),
+            largest_median(&["encaps", "sign"], "time", format::MICROSECONDS),
+            largest_median(&["decaps", "verify"], "time", format::MICROSECONDS),
+            largest_median(
+                &["keygen", "encaps", "decaps", "sign", "verify"],
+                "peak_memory",
+                format::BYTES,
+            ),
+            largest_median(&["connect"], "time", format::MILLISECONDS),
+            largest_median(&["connect"], "bytes", format::BYTES),
         ];
         context! { cells, ..Value::from_serialize(subject) }
     });
-    let run = &parcel.run;
+    let run = &upload.run;
     Ok(context! {
-        name => parcel.name,
+        name => upload.name,
         received => minute_of(*received_ms),
         machine => pqiot_runs::machine_name(run),
-        over => run.connections.first().map(|it| format!("{}, with {} certificates", it.link, it.pki)),
+        over => run.connections.first().map(|connection| format!("{}, with {} certificates", connection.link, connection.pki)),
         warnings => pqiot_runs::warnings(run),
         failures => Vec::from_iter(run.failures.iter().map(ToString::to_string)),
         rows => Vec::from_iter(rows),
@@ -126,7 +136,7 @@ fn minute_of(unix_ms: i64) -> String {
     rfc3339(unix_ms)[..16].replace('T', " ")
 }
 
-fn span(seconds: i64) -> String {
+fn format_age(seconds: i64) -> String {
     match seconds {
         ..120 => format!("{seconds} s"),
         120..7200 => format!("{} min", seconds / 60),

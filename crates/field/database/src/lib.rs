@@ -7,22 +7,26 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use log::{error, warn};
 use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
 
 const SUFFIX: &str = ".damaged-";
+/// The suffix of the empty file that `mark_damaged` leaves beside a database.
+const DAMAGE_MARKER: &str = ".condemned";
 
-/// Not for a full disk, a newer version or a lock: with those the file is as good as ever.
+/// Returns true if `error` shows corruption. A full disk, another version or a lock is not that.
 pub fn is_damage(error: &anyhow::Error) -> bool {
-    let mut codes =
-        error.chain().filter_map(|it| it.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
-    codes.any(|it| matches!(it, DatabaseCorrupt | NotADatabase))
+    let mut codes = error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
+    codes.any(|code| matches!(code, DatabaseCorrupt | NotADatabase))
 }
 
-/// Tries again with a new file if the old one is damaged.
+/// Calls `open`. If the file is damaged, it is set aside and `open` is called again.
 pub fn open<T>(path: &Path, open: impl Fn() -> Result<T>) -> Result<T> {
-    if !with_suffix(path, ".condemned").exists() {
+    if !with_suffix(path, DAMAGE_MARKER).exists() {
         match open() {
-            Err(error) if is_damage(&error) => condemn(path, &error)?,
+            Err(error) if is_damage(&error) => mark_damaged(path, &error)?,
             opened => return opened,
         }
     }
@@ -30,35 +34,42 @@ pub fn open<T>(path: &Path, open: impl Fn() -> Result<T>) -> Result<T> {
     open()
 }
 
-/// For damage that shows while the file is in use. The next `open` sets it aside.
-pub fn condemn(path: &Path, why: &anyhow::Error) -> Result<()> {
-    println!("{} is damaged: {why:#}", path.display());
-    Ok(File::create(with_suffix(path, ".condemned"))?.sync_all()?)
+/// Records damage that shows while the file is in use. The next `open` sets it aside.
+pub fn mark_damaged(path: &Path, why: &anyhow::Error) -> Result<()> {
+    error!("{} is damaged: {why:#}", path.display());
+    Ok(File::create(with_suffix(path, DAMAGE_MARKER))?.sync_all()?)
 }
 
-/// The log goes first: left behind by a power cut, it would be played into the new file.
+/// The write-ahead log moves first: if a power cut left it, it would be applied to the new file.
 fn set_aside(path: &Path) -> Result<()> {
     let mut names = (1..).map(|number| with_suffix(path, &format!("{SUFFIX}{number}")));
-    let aside = names.find(|it| !it.exists()).expect("some name is free");
+    let aside = names.find(|path| !path.exists()).expect("some name is free");
     for part in ["-wal", "-shm", ""] {
         match fs::rename(with_suffix(path, part), with_suffix(&aside, part)) {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             renamed => renamed?,
         }
     }
-    fs::remove_file(with_suffix(path, ".condemned"))?;
+    fs::remove_file(with_suffix(path, DAMAGE_MARKER))?;
     File::open(path.with_file_name("."))?.sync_all()?;
-    println!("set it aside as {}, and began a new one", aside.display());
+    warn!("set it aside as {}, and began a new one", aside.display());
     Ok(())
 }
 
-/// Those that were set aside in `dir`, and are still there.
+/// Lists the damaged databases that were set aside in `dir`.
 pub fn set_aside_in(dir: &Path) -> Vec<PathBuf> {
-    let is_one = |path: &PathBuf| {
-        path.to_string_lossy().rsplit_once(SUFFIX).is_some_and(|it| it.1.parse::<u32>().is_ok())
+    let is_set_aside = |path: &PathBuf| {
+        path.to_string_lossy()
+            .rsplit_once(SUFFIX)
+            .is_some_and(|(_, number)| number.parse::<u32>().is_ok())
     };
     let mut found = Vec::from_iter(
-        fs::read_dir(dir).into_iter().flatten().flatten().map(|it| it.path()).filter(is_one),
+        fs::read_dir(dir)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(is_set_aside),
     );
     found.sort();
     found

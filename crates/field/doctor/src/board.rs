@@ -8,14 +8,17 @@ use std::{
 use pqiot_database as database;
 use pqiot_device::Layout;
 use pqiot_os::process::{command, output_of};
-use pqiot_update::{Fate, Status};
+use pqiot_update::{Outcome, Status};
 
-use super::{failed, ok, unknown, warning, Finding, Patient};
+use crate::{
+    finding::{failed, ok, unknown, warning, Finding},
+    target::Target,
+};
 
-const MAKE_ROOM: &str =
+const FREE_SPACE_REMEDY: &str =
     "Delete old runs in /data/results, or on a broker set [collector] retention_days.";
-const COOL_IT: &str = "Shade it, and give it a heat sink and some air.";
-/// /usr/libexec/pqiot/repair-data leaves it.
+const HEAT_REMEDY: &str = "Shade it, and give it a heat sink and some air.";
+/// The note that /usr/libexec/pqiot/repair-data leaves after a repair.
 const REPAIR_NOTE: &str = "was-damaged.txt";
 
 pub fn services() -> Finding {
@@ -25,28 +28,28 @@ pub fn services() -> Finding {
         "--plain",
         "--no-legend",
     ]));
-    match listed
-        .map(|it| Vec::from_iter(it.lines().filter_map(|line| line.split(' ').next())).join(", "))
-    {
+    match listed.map(|units| {
+        Vec::from_iter(units.lines().filter_map(|line| line.split(' ').next())).join(", ")
+    }) {
         Ok(names) if names.is_empty() => ok("none has failed"),
         Ok(names) => failed(format!("failed: {names}"), "`journalctl -u NAME` says why."),
         Err(error) => unknown(format!("{error:#}")),
     }
 }
 
-impl Patient {
+impl Target {
     pub(super) fn storage(&self) -> Vec<Finding> {
         let Some(layout) = &self.image else {
-            return [room(&self.home.data)]
+            return [free_space(&self.home.data)]
                 .into_iter()
                 .chain(damaged_databases(&self.home.data))
                 .collect();
         };
-        let mut all = vec![room(&layout.data), room(&layout.identity)];
+        let mut all = vec![free_space(&layout.data), free_space(&layout.identity)];
         all.extend(
             [&self.home.data, &layout.data.join("collector")]
                 .into_iter()
-                .flat_map(|it| damaged_databases(it)),
+                .flat_map(|dir| damaged_databases(dir)),
         );
         let note = layout.data.join(REPAIR_NOTE);
         let remedy = format!(
@@ -58,63 +61,70 @@ impl Patient {
     }
 }
 
-fn room(dir: &Path) -> Finding {
+fn free_space(dir: &Path) -> Finding {
     let shown = dir.display();
     match rustix::fs::statvfs(dir) {
         Err(error) => failed(format!("{shown}: {error}"), "Check that it is there, and mounted."),
-        Ok(it) if it.f_flag.contains(rustix::fs::StatVfsMountFlags::RDONLY) => failed(
+        Ok(disk) if disk.f_flag.contains(rustix::fs::StatVfsMountFlags::RDONLY) => failed(
             format!("{shown} cannot be written"),
             "Restart, which repairs it. If that does not help, replace the card.",
         ),
-        Ok(it) if it.f_bavail == 0 => failed(format!("{shown} is full"), MAKE_ROOM),
-        Ok(it) if it.f_bavail < it.f_blocks / 20 => warning(
-            format!("{shown} has only {} MiB free", (it.f_bavail * it.f_frsize) >> 20),
-            MAKE_ROOM,
+        Ok(disk) if disk.f_bavail == 0 => failed(format!("{shown} is full"), FREE_SPACE_REMEDY),
+        Ok(disk) if disk.f_bavail < disk.f_blocks / 20 => warning(
+            format!("{shown} has only {} MiB free", (disk.f_bavail * disk.f_frsize) >> 20),
+            FREE_SPACE_REMEDY,
         ),
-        Ok(it) => ok(format!("{shown} has {} MiB free", (it.f_bavail * it.f_frsize) >> 20)),
+        Ok(disk) => ok(format!("{shown} has {} MiB free", (disk.f_bavail * disk.f_frsize) >> 20)),
     }
 }
 
 fn damaged_databases(dir: &Path) -> impl Iterator<Item = Finding> {
     let remedy =
         "`sqlite3 FILE .recover` may save readings from it. Delete it to end this warning.";
-    database::set_aside_in(dir).into_iter().map(move |it| {
-        warning(format!("a damaged database was set aside as {}", it.display()), remedy)
+    database::set_aside_in(dir).into_iter().map(move |path| {
+        warning(format!("a damaged database was set aside as {}", path.display()), remedy)
     })
 }
 
 pub fn updates(layout: &Layout) -> Finding {
     match Status::read(layout) {
         Err(error) => unknown(format!("{error:#}")),
-        Ok(it) if !it.takes_updates => warning(
+        Ok(status) if !status.takes_updates => warning(
             "it has no signing certificate, and takes no update",
             "`pqiot site write` gives it one.",
         ),
-        Ok(it) if it.last_update.as_ref().is_some_and(|it| it.fate == Fate::RolledBack) => warning(
-            it.sentence(),
-            "Unless you reverted it, try that bundle on a desk, and watch the console.",
-        ),
-        Ok(it) => ok(format!("slot {} runs. {}", it.running, it.sentence())),
+        Ok(status)
+            if status
+                .last_update
+                .as_ref()
+                .is_some_and(|update| update.outcome == Outcome::RolledBack) =>
+        {
+            warning(
+                status.sentence(),
+                "Unless you reverted it, try that bundle on a spare device, and watch the console.",
+            )
+        }
+        Ok(status) => ok(format!("slot {} runs. {}", status.running, status.sentence())),
     }
 }
 
 /// The number in `file`, of the first device of `class` whose `attribute` starts with `kind`.
 fn sensor(sys: &Path, class: &str, (attribute, kind): (&str, &str), file: &str) -> Option<f64> {
-    let is_it = |dir: &PathBuf| {
-        fs::read_to_string(dir.join(attribute)).is_ok_and(|it| it.starts_with(kind))
+    let matches = |dir: &PathBuf| {
+        fs::read_to_string(dir.join(attribute)).is_ok_and(|text| text.starts_with(kind))
     };
     let dir = fs::read_dir(sys.join("class").join(class))
         .ok()?
         .flatten()
-        .map(|it| it.path())
-        .find(is_it)?;
+        .map(|entry| entry.path())
+        .find(matches)?;
     fs::read_to_string(dir.join(file)).ok()?.trim().parse().ok()
 }
 
 pub fn supply(sys: &Path) -> Finding {
     // The alarm lasts two seconds, and the kernel's log remembers it.
     let was_low =
-        || output_of(&mut command("dmesg")).is_ok_and(|it| it.contains("Undervoltage detected"));
+        || output_of(&mut command("dmesg")).is_ok_and(|log| log.contains("Undervoltage detected"));
     let remedy = "Use a supply of 5.1 V and 2.5 A or more, and a short, thick cable.";
     match sensor(sys, "hwmon", ("name", "rpi_volt"), "in0_lcrit_alarm") {
         None => unknown("this kernel or board has no undervoltage sensor"),
@@ -125,20 +135,24 @@ pub fn supply(sys: &Path) -> Finding {
 }
 
 pub fn temperature(sys: &Path) -> Finding {
-    match sensor(sys, "thermal", ("type", "cpu"), "temp").map(|it| it / 1000.0) {
+    match sensor(sys, "thermal", ("type", "cpu"), "temp").map(|millidegrees| millidegrees / 1000.0)
+    {
         None => unknown("there is no sensor"),
-        Some(celsius @ 80.0..) => failed(format!("{celsius:.0} °C, and it is throttled"), COOL_IT),
-        Some(celsius @ 70.0..) => warning(format!("{celsius:.0} °C"), COOL_IT),
+        Some(celsius @ 80.0..) => {
+            failed(format!("{celsius:.0} °C, and it is throttled"), HEAT_REMEDY)
+        }
+        Some(celsius @ 70.0..) => warning(format!("{celsius:.0} °C"), HEAT_REMEDY),
         Some(celsius) => ok(format!("{celsius:.0} °C")),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{super::Verdict::*, *};
+    use super::*;
+    use crate::finding::Verdict::*;
 
     #[test]
-    fn sensors_are_judged_and_absent_ones_are_not_called_well() {
+    fn sensors_are_evaluated_and_absent_ones_are_unknown() {
         let sys = tempfile::tempdir().unwrap();
         let verdicts = || [supply(sys.path()).0, temperature(sys.path()).0];
         assert_eq!(verdicts(), [Unknown, Unknown]);

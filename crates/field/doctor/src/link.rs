@@ -14,24 +14,28 @@ use pqiot_os::{
 };
 use pqiot_pki::Validity;
 
-use super::{failed, ok, unknown, warning, Finding, Patient};
+use crate::{
+    finding::{failed, ok, unknown, warning, Finding},
+    target::Target,
+};
 
 const DAY: i64 = 86_400;
 const WARN_DAYS_AHEAD: i64 = 90;
 const SET_THE_CLOCK: &str = "Let it reach a time server (UDP port 123), or set it with `date -s`.";
-const RENEW: &str = "On the desk, run `pqiot site renew`, and then `pqiot site push` or `write`.";
+const RENEW: &str =
+    "On the admin's computer, run `pqiot site renew`, and then `pqiot site push` or `write`.";
 
-impl Patient {
+impl Target {
     pub(super) fn clock(&self) -> Finding {
         let now = SystemTime::now();
         let shown = humantime::format_rfc3339_seconds(now);
-        let floor = self.device.read(&self.keys).ok().and_then(|it| keys::earliest_time(&it));
+        let floor = self.device.read(&self.keys).ok().and_then(|files| keys::earliest_time(&files));
         let is_set = match &self.status {
             Ok(status) => status.clock_is_set,
-            Err(_) => self.home.clock_flag.as_ref().is_none_or(|it| it.exists()),
+            Err(_) => self.home.clock_flag.as_ref().is_none_or(|flag| flag.exists()),
         };
         match () {
-            _ if floor.is_some_and(|it| unix_seconds(now) < it) => {
+            _ if floor.is_some_and(|floor| unix_seconds(now) < floor) => {
                 failed(format!("it says {shown}, before its certificates were made"), SET_THE_CLOCK)
             }
             _ if !is_set => {
@@ -41,12 +45,12 @@ impl Patient {
         }
     }
 
-    /// It asks DNS for the broker's name, and sends nothing else.
+    /// This check asks DNS for the broker's name, and sends nothing else.
     pub(super) fn network(&self) -> Finding {
-        let broker = self.settings.as_ref().ok().and_then(|it| it.broker.as_ref());
+        let broker = self.settings.as_ref().ok().and_then(|settings| settings.broker.as_ref());
         let Some(broker) = broker.filter(|_| self.device == Device::Gateway) else {
             let routes = fs::read_to_string("/proc/net/route").unwrap_or_default();
-            return match routes.lines().skip(1).find_map(|it| it.split('\t').next()) {
+            return match routes.lines().skip(1).find_map(|route| route.split('\t').next()) {
                 Some(interface) => ok(format!("{interface} is up")),
                 None => warning(
                     "no interface has an IPv4 address",
@@ -81,7 +85,7 @@ impl Patient {
     pub(super) fn certificates(&self) -> Vec<Finding> {
         let files = match self.device.read(&self.keys) {
             Ok(files) if files.is_empty() && self.device == Device::Gateway => {
-                return vec![ok("it has no site's")]
+                return vec![ok("it has no site certificates")]
             }
             read => read.and_then(|files| self.device.check(&files).map(|()| files)),
         };
@@ -101,21 +105,26 @@ impl Patient {
         let mut all =
             Vec::from_iter(files.iter().filter_map(|(name, pem)| Some((days_left(pem)?, name))));
         all.sort();
-        let judge = |&(days, name): &(i64, &String)| match days {
+        let evaluate = |&(days, name): &(i64, &String)| match days {
             ..0 => failed(format!("{name} has expired, by this clock"), RENEW),
             0..WARN_DAYS_AHEAD => warning(format!("{name} expires in {days} days"), RENEW),
             _ => ok(format!("the first to expire is {name}, in {days} days")),
         };
-        let worth_a_line =
-            all.iter().enumerate().filter(|(place, it)| *place == 0 || it.0 < WARN_DAYS_AHEAD);
-        worth_a_line.map(|(_, it)| judge(it)).collect()
+        let reported = all
+            .iter()
+            .enumerate()
+            .filter(|(index, (days, _))| *index == 0 || *days < WARN_DAYS_AHEAD);
+        reported.map(|(_, expiry)| evaluate(expiry)).collect()
     }
 
     pub(super) fn broker(&self) -> Finding {
         if self.device == Device::Broker {
             let is_active =
                 |unit| output_of(command("systemctl").args(["is-active", unit])).is_ok();
-            return match ["pqiot-broker", "pqiot-collector"].into_iter().find(|it| !is_active(it)) {
+            return match ["pqiot-broker", "pqiot-collector"]
+                .into_iter()
+                .find(|unit| !is_active(unit))
+            {
                 Some(unit) => failed(
                     format!("{unit} is not running"),
                     "It needs a site's keys; `journalctl -u 'pqiot-*'` says what it lacks.",
@@ -125,10 +134,10 @@ impl Patient {
         }
         match &self.status {
             Err(error) => failed(format!("{error:#}"), "Start it; its log says why it stopped."),
-            Ok(it) if it.broker.group.is_none() && it.broker.problem.is_none() => unknown(&it.broker),
-            Ok(it) if it.broker.group.is_none() => failed(&it.broker, "Mend what is named above first. Then check that the broker runs, and that its port is open."),
-            Ok(it) if !it.problems.is_empty() => warning(it.problems.join("; "), "`pqiot status` shows each until it is mended."),
-            Ok(it) => ok(format!("{}; {} readings wait", it.broker, it.queue.waiting)),
+            Ok(status) if status.broker.group.is_none() && status.broker.problem.is_none() => unknown(&status.broker),
+            Ok(status) if status.broker.group.is_none() => failed(&status.broker, "Correct what is named above first. Then check that the broker runs, and that its port is open."),
+            Ok(status) if !status.problems.is_empty() => warning(status.problems.join("; "), "`pqiot status` shows each until it is resolved."),
+            Ok(status) => ok(format!("{}; {} readings wait", status.broker, status.queue.waiting)),
         }
     }
 }

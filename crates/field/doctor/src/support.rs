@@ -2,9 +2,9 @@
 
 use pqiot_os::process::{command, output_of};
 
-use super::{Check, Patient};
+use crate::{finding::Check, target::Target};
 
-const ON_AN_IMAGE: [&str; 7] = [
+const IMAGE_COMMANDS: [&str; 7] = [
     "cat /etc/os-release /proc/cmdline /proc/uptime /proc/meminfo",
     "pqiot update status",
     "df",
@@ -14,21 +14,23 @@ const ON_AN_IMAGE: [&str; 7] = [
     "ls -lR /identity",
 ];
 
-impl Patient {
+impl Target {
     pub fn support_bundle(&self, checks: &[Check]) -> String {
-        let or_why = |text: Result<String, &anyhow::Error>| {
+        let or_error = |text: Result<String, &anyhow::Error>| {
             text.unwrap_or_else(|error| format!("{error:#}"))
         };
-        let status =
-            self.status.as_ref().map(|it| serde_json::to_string_pretty(it).unwrap_or_default());
+        let status = self
+            .status
+            .as_ref()
+            .map(|status| serde_json::to_string_pretty(status).unwrap_or_default());
         let mut parts = vec![
             ("pqiot", env!("CARGO_PKG_VERSION").to_owned()),
             ("checks", Vec::from_iter(checks.iter().map(Check::to_string)).join("\n")),
-            // It masks the passwords as it prints.
-            ("settings", or_why(self.settings.as_ref().map(ToString::to_string))),
-            ("status", or_why(status)),
+            // The settings' `Display` masks the passwords.
+            ("settings", or_error(self.settings.as_ref().map(ToString::to_string))),
+            ("status", or_error(status)),
         ];
-        for line in ON_AN_IMAGE.into_iter().filter(|_| self.image.is_some()) {
+        for line in IMAGE_COMMANDS.into_iter().filter(|_| self.image.is_some()) {
             let (program, arguments) = line.split_once(' ').unwrap_or((line, ""));
             let output = output_of(command(program).args(arguments.split_whitespace()));
             parts.push((line, output.unwrap_or_else(|error| format!("{error:#}"))));

@@ -1,4 +1,4 @@
-//! Finds the bridge, keeps it tuned, and answers the frames that it passes on.
+//! Finds the bridge, keeps it tuned, and acknowledges the frames that it receives.
 
 use std::{
     collections::HashMap,
@@ -8,64 +8,133 @@ use std::{
 };
 
 use anyhow::{bail, ensure, Result};
+use log::{log, Level};
+use pqiot_config::Radio;
+use pqiot_device::GatewayPaths;
 use pqiot_radio::link::{Noise, Reply, Request, Role};
 
 use crate::{
-    intake,
-    service::Shared,
-    status::Bridge,
-    store::Store,
+    latest::Latest,
+    receiver::Receiver,
+    shutdown::Shutdown,
+    status,
     usb::{self, Port},
 };
 
-const SEARCH_EVERY: Duration = Duration::from_millis(500);
-const ASK_EVERY: Duration = Duration::from_secs(2);
-/// Then the port is opened anew, which resets the board.
-const LONGEST_SILENCE: Duration = Duration::from_secs(15);
-const STRANGERS_REST: Duration = Duration::from_secs(60);
+const SEARCH_INTERVAL: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// After this long without a reply, the port is reopened, which resets the board.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(15);
+/// How long a board that does not run pqiot's firmware is left alone.
+const UNKNOWN_BOARD_RETRY_DELAY: Duration = Duration::from_secs(60);
 
-pub fn run(shared: &Shared, mut store: Store) {
-    let mut search = Search::default();
-    while !shared.is_stopping() {
-        let problem = if shared.home.keys_are_being_edited() {
-            // That may turn any board into a bridge.
-            search = Search::default();
-            "paused while `pqiot node` uses the ports".to_owned()
-        } else {
-            match search.find(shared).and_then(|port| serve(shared, &mut store, port)) {
-                Ok(()) => continue,
-                Err(error) => format!("{error:#}"),
+pub struct Bridge {
+    pub home: GatewayPaths,
+    pub radio: Radio,
+    pub receiver: Receiver,
+    pub state: Latest<status::Bridge>,
+    pub shutdown: Shutdown,
+}
+
+impl Bridge {
+    /// Runs until the shutdown.
+    pub fn run(mut self) {
+        let mut search = Search::default();
+        while !self.shutdown.is_requested() {
+            let (level, problem) = if self.home.keys_are_being_edited() {
+                // `pqiot node` may turn any board into a bridge, so all are probed again afterwards.
+                search = Search::default();
+                (Level::Info, "paused while `pqiot node` uses the ports".to_owned())
+            } else {
+                let found = search.find(self.radio.port.as_deref(), || self.must_release_ports());
+                match found.and_then(|port| self.serve(port)) {
+                    Ok(()) => continue,
+                    Err(error) => (Level::Warn, format!("{error:#}")),
+                }
+            };
+            self.set_state(level, status::Bridge { port: None, problem: Some(problem) });
+            self.shutdown.sleep(SEARCH_INTERVAL);
+        }
+    }
+
+    /// Runs until the port must be released, or the bridge is lost.
+    fn serve(&mut self, mut port: Port) -> Result<()> {
+        let tune = Request::Tune(usb::tuning(&self.radio));
+        let (mut is_tuned, mut poll_at, mut last_reply) = (false, Instant::now(), Instant::now());
+        // `pqiot node` may have changed the keys a moment ago.
+        self.receiver.keys.reload();
+        while !self.must_release_ports() {
+            if Instant::now() >= poll_at {
+                port.send(if is_tuned { &Request::Identify } else { &tune })?;
+                poll_at = Instant::now() + POLL_INTERVAL;
             }
-        };
-        show(shared, Bridge { port: None, problem: Some(problem) });
-        shared.rest(SEARCH_EVERY);
+            match port.receive(Duration::from_millis(250))? {
+                Some(Ok(Reply::Received { rssi_dbm, frame })) => {
+                    if let Some(acknowledgement) = self.receiver.handle_frame(&frame, rssi_dbm) {
+                        // The uplink may be waiting for a new reading.
+                        self.shutdown.wake_all();
+                        port.send(&Request::Transmit(&acknowledgement))?;
+                    }
+                    last_reply = Instant::now();
+                }
+                Some(Ok(Reply::Identity(identity))) => {
+                    if std::mem::replace(&mut is_tuned, identity.is_set_up) && !is_tuned {
+                        poll_at = Instant::now();
+                    }
+                    last_reply = Instant::now();
+                    let (level, problem) = match (identity.has_radio, is_tuned) {
+                        (false, _) => (Level::Warn, Some(usb::NO_RADIO.to_owned())),
+                        (true, false) => (Level::Info, Some("being tuned".to_owned())),
+                        (true, true) => (Level::Info, None),
+                    };
+                    self.set_state(
+                        level,
+                        status::Bridge { port: Some(port.path.clone()), problem },
+                    );
+                }
+                Some(Ok(Reply::Provisioned(_)) | Err(Noise)) => {
+                    self.receiver.frames.update(|frames| frames.line_noise += 1)
+                }
+                None => {}
+            }
+            ensure!(
+                last_reply.elapsed() < REPLY_TIMEOUT,
+                "{} has stopped responding",
+                port.path.display()
+            );
+        }
+        Ok(())
+    }
+
+    fn set_state(&self, level: Level, state: status::Bridge) {
+        if self.state.set(&state) {
+            log!(level, "bridge: {state}");
+        }
+    }
+
+    fn must_release_ports(&self) -> bool {
+        self.shutdown.is_requested() || self.home.keys_are_being_edited()
     }
 }
 
-fn show(shared: &Shared, bridge: Bridge) {
-    let mut live = shared.live();
-    if live.bridge != bridge {
-        println!("bridge: {bridge}");
-        live.bridge = bridge;
-    }
-}
-
-fn must_let_go(shared: &Shared) -> bool {
-    shared.is_stopping() || shared.home.keys_are_being_edited()
-}
-
-/// Opening a port resets its board, so one that is not the bridge is left alone: a node until it
-/// is plugged in again, and any other for a while.
+/// Opening a port resets its board, so one that is not the bridge is skipped: a node until it is
+/// plugged in again, and any other board for a while.
 #[derive(Default)]
 struct Search {
-    passed_over: HashMap<Plugged, (Option<Instant>, String)>,
+    skipped: HashMap<DeviceFile, Skip>,
 }
 
-/// A device file, from its making to its removal.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Plugged(PathBuf, [i64; 3]);
+struct Skip {
+    /// None skips the board for as long as it stays plugged in.
+    until: Option<Instant>,
+    reason: String,
+}
 
-impl Plugged {
+/// A path with its inode and change time, which differ once the board is plugged in again.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct DeviceFile(PathBuf, [i64; 3]);
+
+impl DeviceFile {
     fn at(path: &Path) -> Option<Self> {
         let file = path.metadata().ok()?;
         Some(Self(path.to_owned(), [file.ino() as i64, file.ctime(), file.ctime_nsec()]))
@@ -73,72 +142,38 @@ impl Plugged {
 }
 
 impl Search {
-    fn find(&mut self, shared: &Shared) -> Result<Port> {
-        let named = &shared.settings.radio.port;
-        let paths = named.clone().map_or_else(usb::boards, |path| Ok(vec![path]))?;
-        let present = Vec::from_iter(paths.iter().filter_map(|path| Plugged::at(path)));
-        self.passed_over.retain(|plugged, (until, _)| {
-            present.contains(plugged) && until.is_none_or(|until| Instant::now() < until)
+    /// Probes the `configured` port, or else every board on USB.
+    fn find(&mut self, configured: Option<&Path>, is_cancelled: impl Fn() -> bool) -> Result<Port> {
+        let paths = configured.map_or_else(usb::boards, |path| Ok(vec![path.to_owned()]))?;
+        let present = Vec::from_iter(paths.iter().filter_map(|path| DeviceFile::at(path)));
+        self.skipped.retain(|file, skip| {
+            present.contains(file) && skip.until.is_none_or(|until| Instant::now() < until)
         });
-
+        let retry_delay =
+            if configured.is_some() { POLL_INTERVAL } else { UNKNOWN_BOARD_RETRY_DELAY };
         let mut reasons = Vec::new();
-        for plugged in present.into_iter().take_while(|_| !must_let_go(shared)) {
-            if !self.passed_over.contains_key(&plugged) {
-                let after = |rest| Some(Instant::now() + rest);
-                let rest = if named.is_some() { ASK_EVERY } else { STRANGERS_REST };
-                let path = plugged.0.display();
-                let verdict = match Port::open(&plugged.0).and_then(|mut it| Ok((it.identify()?, it))) {
-                    Ok((Some(it), port)) if it.role == Role::Bridge => return Ok(port),
+        for file in present.into_iter().take_while(|_| !is_cancelled()) {
+            if !self.skipped.contains_key(&file) {
+                let after = |delay| Some(Instant::now() + delay);
+                let path = file.0.display();
+                let probed = Port::open(&file.0).and_then(|mut port| Ok((port.identify()?, port)));
+                let (until, reason) = match probed {
+                    Ok((Some(identity), port)) if identity.role == Role::Bridge => return Ok(port),
                     Ok((Some(_), _)) => (None, format!("{path} is a node")),
-                    Ok((None, _)) => (after(rest), format!("{path} does not answer; if it is the bridge, run `pqiot node flash --bridge`")),
-                    Err(error) => (after(ASK_EVERY), format!("{error:#}")),
+                    Ok((None, _)) => {
+                        let advice = "if it is the bridge, run `pqiot node flash --bridge`";
+                        (after(retry_delay), format!("{path} does not answer; {advice}"))
+                    }
+                    Err(error) => (after(POLL_INTERVAL), format!("{error:#}")),
                 };
-                self.passed_over.insert(plugged.clone(), verdict);
+                self.skipped.insert(file.clone(), Skip { until, reason });
             }
-            reasons.push(self.passed_over[&plugged].1.clone());
+            reasons.push(self.skipped[&file].reason.clone());
         }
-        match named {
+        match configured {
             _ if !reasons.is_empty() => bail!("not found: {}", reasons.join("; ")),
             Some(path) => bail!("not found: there is no {}", path.display()),
             None => bail!("not found: no Arduino is plugged in"),
         }
     }
-}
-
-/// Until it must let go, or the bridge is lost.
-fn serve(shared: &Shared, store: &mut Store, mut port: Port) -> Result<()> {
-    let tune = Request::Tune(usb::tuning(&shared.settings.radio));
-    let (mut is_tuned, mut ask_at, mut heard_at) = (false, Instant::now(), Instant::now());
-    // `pqiot node` may have changed them a moment ago.
-    shared.reload_nodes();
-    while !must_let_go(shared) {
-        if Instant::now() >= ask_at {
-            port.send(if is_tuned { &Request::Identify } else { &tune })?;
-            ask_at = Instant::now() + ASK_EVERY;
-        }
-        match port.receive(Duration::from_millis(250))? {
-            Some(Ok(Reply::Received { rssi_dbm, frame })) => {
-                if let Some(acknowledgement) = intake::take(shared, store, &frame, rssi_dbm) {
-                    port.send(&Request::Transmit(&acknowledgement))?;
-                }
-                heard_at = Instant::now();
-            }
-            Some(Ok(Reply::Identity(it))) => {
-                if std::mem::replace(&mut is_tuned, it.is_set_up) && !is_tuned {
-                    ask_at = Instant::now();
-                }
-                heard_at = Instant::now();
-                let problem = match (it.has_radio, is_tuned) {
-                    (false, _) => Some(usb::NO_RADIO.to_owned()),
-                    (true, false) => Some("being tuned".to_owned()),
-                    (true, true) => None,
-                };
-                show(shared, Bridge { port: Some(port.path.clone()), problem });
-            }
-            Some(Ok(Reply::Provisioned(_)) | Err(Noise)) => shared.live().frames.line_noise += 1,
-            None => {}
-        }
-        ensure!(heard_at.elapsed() < LONGEST_SILENCE, "{} has fallen silent", port.path.display());
-    }
-    Ok(())
 }

@@ -10,10 +10,10 @@ use anyhow::{Context, Result};
 use pqiot_protocol::Time;
 use rustix::time::{clock_gettime, ClockId};
 
-/// 2026-01-01. No clock that says less is right.
+/// 2026-01-01. A clock that shows an earlier time is wrong.
 const EARLIEST_MS: i64 = 1_767_225_600_000;
-/// A clock that leaps by more than this has been set.
-const LEAP_MS: i64 = 5000;
+/// A clock that jumps by more than this has been set.
+const STEP_THRESHOLD_MS: i64 = 5000;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Now {
@@ -23,7 +23,7 @@ pub struct Now {
 }
 
 impl Now {
-    /// How long ago that was, if it can be told.
+    /// Returns how long ago `time` was, if that is known.
     pub fn age_ms(self, time: Time) -> Option<i64> {
         match time {
             Time::At { unix_ms } => Some(self.booted_unix_ms? + self.uptime_ms - unix_ms),
@@ -35,22 +35,22 @@ impl Now {
 
 #[derive(Clone)]
 pub struct Clock {
-    /// See `GatewayPaths::clock_flag`.
+    /// The file that shows that a time server has set the clock. None if the clock is trusted.
     pub flag: Option<PathBuf>,
-    /// What `claimed_boot_ms` was when the gateway first ran in this boot.
-    pub first_claim_ms: i64,
+    /// What `apparent_boot_ms` was when the gateway first ran in this boot.
+    pub initial_boot_ms: i64,
 }
 
 impl Clock {
     pub fn now(&self) -> Now {
-        self.judge(uptime_ms(), claimed_boot_ms())
+        self.evaluate(uptime_ms(), apparent_boot_ms())
     }
 
-    fn judge(&self, uptime_ms: i64, claim_ms: i64) -> Now {
-        let is_vouched_for = self.flag.as_ref().is_none_or(|flag| flag.exists());
-        let was_set_by_hand = (claim_ms - self.first_claim_ms).abs() > LEAP_MS;
-        let is_set = claim_ms + uptime_ms >= EARLIEST_MS && (is_vouched_for || was_set_by_hand);
-        Now { uptime_ms, booted_unix_ms: is_set.then_some(claim_ms) }
+    fn evaluate(&self, uptime_ms: i64, boot_ms: i64) -> Now {
+        let is_synchronized = self.flag.as_ref().is_none_or(|flag| flag.exists());
+        let was_set_by_hand = (boot_ms - self.initial_boot_ms).abs() > STEP_THRESHOLD_MS;
+        let is_set = boot_ms + uptime_ms >= EARLIEST_MS && (is_synchronized || was_set_by_hand);
+        Now { uptime_ms, booted_unix_ms: is_set.then_some(boot_ms) }
     }
 }
 
@@ -59,8 +59,8 @@ pub fn boot_id() -> Result<String> {
     Ok(fs::read_to_string(path).with_context(|| format!("cannot read {path}"))?.trim().to_owned())
 }
 
-/// When this boot began by the system's clock, right or wrong.
-pub fn claimed_boot_ms() -> i64 {
+/// Returns when this boot began according to the system clock, which may be wrong.
+pub fn apparent_boot_ms() -> i64 {
     let wall = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     wall.as_millis() as i64 - uptime_ms()
 }
@@ -75,12 +75,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_likely_date_counts_only_once_a_server_or_a_hand_has_set_it() {
+    fn a_plausible_date_counts_only_once_a_server_or_a_user_has_set_it() {
         let dir = tempfile::tempdir().unwrap();
         let flag = dir.path().join("synchronized");
         let likely = EARLIEST_MS + 1;
-        let clock = Clock { flag: Some(flag.clone()), first_claim_ms: likely };
-        let is_set = |claim| clock.judge(1000, claim).booted_unix_ms.is_some();
+        let clock = Clock { flag: Some(flag.clone()), initial_boot_ms: likely };
+        let is_set = |boot_ms| clock.evaluate(1000, boot_ms).booted_unix_ms.is_some();
         assert_eq!([likely, likely + 60_000, 0].map(is_set), [false, true, false]);
         fs::write(&flag, "").unwrap();
         assert_eq!([likely, 0].map(is_set), [true, false]);

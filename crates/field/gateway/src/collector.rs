@@ -1,12 +1,12 @@
-//! The collector, as a gateway knows it: by its answers on the ack topic.
+//! Tracks the collector's acknowledgements, and uploads benchmark runs to it.
 //!
-//! It answers each status too. So a gateway can call it, and need not send readings twice to learn
-//! whether it is there.
+//! The collector acknowledges each status too. So a gateway can probe it with a status, and need
+//! not send readings twice to learn whether it is online.
 
 use std::{
     collections::HashSet,
     fs,
-    path::Path,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
@@ -15,163 +15,192 @@ use pqiot_mqtt::{Message, Session};
 use pqiot_protocol::{topic, Ack};
 use pqiot_runs::BenchmarkUpload;
 
-use crate::{service::Shared, store::Store};
+use crate::{orders::Orders, problems::Problems, shutdown::Shutdown, store::Store};
 
-const ABSENT: &str = "no collector answers";
-const FIRST_PAUSE: Duration = Duration::from_secs(2);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-/// For the answer to a call, and for the confirmation of what the broker has accepted.
-const CALL_PATIENCE: Duration = Duration::from_secs(3);
-const PATIENCE: Duration = Duration::from_secs(15);
+const OFFLINE: &str = "no collector answers";
+const MIN_BACKOFF: Duration = Duration::from_secs(2);
+const MAX_BACKOFF: Duration = Duration::from_secs(60);
+const BENCHMARK_SCAN_INTERVAL: Duration = Duration::from_secs(60);
+/// How long readings wait for the answer to a connection's first probe.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long the collector has to confirm what the broker has accepted.
+const ACK_TIMEOUT: Duration = Duration::from_secs(15);
 
+pub struct Config {
+    pub gateway: String,
+    /// Uploads are recorded under this address, so a new broker gets every run again.
+    pub broker_address: String,
+    /// The folder of benchmark runs.
+    pub results: PathBuf,
+}
+
+/// The collector, as seen over one connection to the broker.
 pub struct Collector<'a> {
-    shared: &'a Shared,
+    config: &'a Config,
     session: &'a Session,
-    /// The broker's.
-    address: &'a str,
+    /// Orders arrive among the acknowledgements.
+    orders: &'a Orders,
+    problems: &'a Problems,
+    shutdown: &'a Shutdown,
     is_subscribed: bool,
-    is_there: bool,
-    is_first_call: bool,
-    call_at: Instant,
-    pause: Duration,
-    look_for_runs_at: Instant,
-    /// The ids of what it has been sent, and has not confirmed.
-    owed: HashSet<String>,
+    is_online: bool,
+    is_first_probe: bool,
+    probe_at: Instant,
+    backoff: Duration,
+    scan_benchmarks_at: Instant,
+    /// The ids that were published and are not yet confirmed.
+    unconfirmed: HashSet<String>,
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(shared: &'a Shared, session: &'a Session, address: &'a str) -> Self {
+    pub fn new(
+        config: &'a Config,
+        session: &'a Session,
+        orders: &'a Orders,
+        problems: &'a Problems,
+        shutdown: &'a Shutdown,
+    ) -> Self {
         let now = Instant::now();
         Self {
-            shared,
+            config,
             session,
-            address,
+            orders,
+            problems,
+            shutdown,
             is_subscribed: false,
-            is_there: false,
-            is_first_call: true,
-            call_at: now,
-            pause: FIRST_PAUSE,
-            look_for_runs_at: now,
-            owed: HashSet::new(),
+            is_online: false,
+            is_first_probe: true,
+            probe_at: now,
+            backoff: MIN_BACKOFF,
+            scan_benchmarks_at: now,
+            unconfirmed: HashSet::new(),
         }
     }
 
-    pub fn is_there(&mut self) -> bool {
+    /// Handles the messages that have arrived, and returns true if the collector is online.
+    pub fn poll(&mut self) -> bool {
         for message in self.session.drain_received() {
-            self.hear(&message);
+            self.handle_message(&message);
         }
-        self.is_there
+        self.is_online
     }
 
-    pub fn should_be_called(&self) -> bool {
-        !self.is_there && Instant::now() >= self.call_at
+    pub fn needs_probe(&self) -> bool {
+        !self.is_online && Instant::now() >= self.probe_at
     }
 
-    /// `call` publishes the status. The first time, readings wait a moment for the answer.
-    pub fn call(&mut self, call: impl FnOnce()) -> Result<()> {
+    /// Probes the collector with a status. Only the first probe waits for the answer.
+    pub fn probe(&mut self, publish_status: impl FnOnce()) -> Result<()> {
         if !self.is_subscribed {
-            let subscribed =
-                self.session.subscribe(&topic::ack(&self.shared.settings.gateway.name));
-            self.is_subscribed =
-                self.shared.note("cannot listen to the collector", subscribed).is_some();
+            let subscribed = self.session.subscribe(&topic::ack(&self.config.gateway));
+            let summary = "cannot subscribe to the collector's acknowledgements";
+            self.is_subscribed = self.problems.track(summary, subscribed).is_some();
         }
-        call();
-        if std::mem::take(&mut self.is_first_call) {
-            self.listen(CALL_PATIENCE, |it| it.is_there)?;
+        publish_status();
+        if std::mem::take(&mut self.is_first_probe) {
+            self.receive_until(PROBE_TIMEOUT, |collector| collector.is_online)?;
         }
-        if !self.is_there {
-            self.miss();
+        if !self.is_online {
+            self.mark_offline();
         }
         Ok(())
     }
 
-    /// For what has just been published, before anything more is heard.
-    pub fn expect<'i>(&mut self, ids: impl IntoIterator<Item = &'i String>) {
-        self.owed.extend(ids.into_iter().cloned());
+    /// Records ids that were just published. Call it before any more messages are handled.
+    pub fn expect_acks<'i>(&mut self, ids: impl IntoIterator<Item = &'i String>) {
+        self.unconfirmed.extend(ids.into_iter().cloned());
     }
 
-    /// How many of `ids`, from the first, it confirms in time. They must be expected.
-    pub fn confirms(&mut self, ids: &[String]) -> Result<usize> {
+    /// Returns how many of `ids`, counted from the first, are confirmed before the timeout. They
+    /// must have been passed to `expect_acks`.
+    pub fn wait_for_acks(&mut self, ids: &[String]) -> Result<usize> {
         let mut count = 0;
-        self.listen(PATIENCE, |it| {
-            count += ids[count..].iter().take_while(|id| !it.owed.contains(*id)).count();
+        self.receive_until(ACK_TIMEOUT, |collector| {
+            count +=
+                ids[count..].iter().take_while(|id| !collector.unconfirmed.contains(*id)).count();
             count == ids.len()
         })?;
         match count == ids.len() {
-            true => self.pause = FIRST_PAUSE,
-            false if self.shared.is_stopping() => {}
-            false => self.miss(),
+            true => self.backoff = MIN_BACKOFF,
+            false if self.shutdown.is_requested() => {}
+            false => self.mark_offline(),
         }
         Ok(count)
     }
 
-    /// Each finished run, until it is confirmed. One that cannot go holds nothing else up.
-    pub fn deliver_benchmarks(&mut self, store: &Store) -> Result<()> {
-        if !self.is_there || Instant::now() < self.look_for_runs_at {
+    /// Uploads each finished run that is not yet confirmed. One that fails delays no other.
+    pub fn upload_benchmarks(&mut self, store: &Store) -> Result<()> {
+        if !self.is_online || Instant::now() < self.scan_benchmarks_at {
             return Ok(());
         }
-        self.look_for_runs_at = Instant::now() + LONGEST_PAUSE;
+        self.scan_benchmarks_at = Instant::now() + BENCHMARK_SCAN_INTERVAL;
         let mut outcome = Ok(());
-        for entry in fs::read_dir(&self.shared.home.results).into_iter().flatten().flatten() {
-            if self.is_there {
+        for entry in fs::read_dir(&self.config.results).into_iter().flatten().flatten() {
+            if self.is_online {
                 let dir = entry.path();
                 outcome = outcome
-                    .and(self.deliver(&dir, store).with_context(|| dir.display().to_string()));
+                    .and(self.upload(&dir, store).with_context(|| dir.display().to_string()));
             }
         }
-        self.shared.note("cannot send a benchmark run", outcome);
+        self.problems.track("cannot send a benchmark run", outcome);
         self.session.check()
     }
 
-    fn deliver(&mut self, dir: &Path, store: &Store) -> Result<()> {
-        let Some(parcel) = BenchmarkUpload::pack(dir)? else { return Ok(()) };
-        if !store.is_delivered(self.address, &parcel.id)? {
-            let topic = topic::benchmark(&self.shared.settings.gateway.name);
-            self.session.publish(&[Message {
-                topic,
-                payload: parcel.to_json()?,
-                retained: false,
-            }])?;
-            self.expect([&parcel.id]);
-            if self.confirms(&[parcel.id.clone()])? == 1 {
-                store.set_delivered(self.address, &parcel.id)?;
+    fn upload(&mut self, dir: &Path, store: &Store) -> Result<()> {
+        let Some(upload) = BenchmarkUpload::pack(dir)? else { return Ok(()) };
+        let Config { gateway, broker_address, .. } = self.config;
+        if !store.is_delivered(broker_address, &upload.id)? {
+            let (topic, payload) = (topic::benchmark(gateway), upload.to_json()?);
+            self.session.publish(&[Message { topic, payload, retained: false }])?;
+            self.expect_acks([&upload.id]);
+            if self.wait_for_acks(&[upload.id.clone()])? == 1 {
+                store.set_delivered(broker_address, &upload.id)?;
             }
         }
         Ok(())
     }
 
-    fn listen(&mut self, patience: Duration, mut is_done: impl FnMut(&Self) -> bool) -> Result<()> {
-        let deadline = Instant::now() + patience;
-        while !is_done(self) && Instant::now() < deadline && !self.shared.is_stopping() {
+    fn receive_until(
+        &mut self,
+        timeout: Duration,
+        mut is_done: impl FnMut(&Self) -> bool,
+    ) -> Result<()> {
+        let deadline = Instant::now() + timeout;
+        while !is_done(self) && Instant::now() < deadline && !self.shutdown.is_requested() {
             if let Some(message) = self.session.receive(Duration::from_millis(250))? {
-                self.hear(&message);
+                self.handle_message(&message);
             }
         }
         Ok(())
     }
 
-    fn hear(&mut self, message: &Message) {
-        if self.shared.take_order(message) {
-            return;
-        }
-        let ack = Ack::from_json(&message.payload);
-        if let Some(ack) = self.shared.note("cannot understand the collector", ack) {
-            self.shared.note(ABSENT, Ok(()));
-            self.is_there = true;
-            ack.readings.iter().chain(&ack.benchmarks).for_each(|id| _ = self.owed.remove(id));
+    fn handle_message(&mut self, message: &Message) {
+        if !self.orders.accept(message) {
+            self.handle_ack(&message.payload);
         }
     }
 
-    fn miss(&mut self) {
-        let why = anyhow!(
+    fn handle_ack(&mut self, payload: &[u8]) {
+        let summary = "cannot parse the collector's acknowledgement";
+        if let Some(ack) = self.problems.track(summary, Ack::from_json(payload)) {
+            self.problems.clear(OFFLINE);
+            self.is_online = true;
+            for id in ack.readings.iter().chain(&ack.benchmarks) {
+                self.unconfirmed.remove(id);
+            }
+        }
+    }
+
+    fn mark_offline(&mut self) {
+        let advice = anyhow!(
             "readings stay in the queue until one does; for a broker that has none, set \
              `collector = false` under [broker]"
         );
-        self.shared.note::<()>(ABSENT, Err(why));
-        self.is_there = false;
-        // All that waits is sent again, and so expected again, before anything is confirmed.
-        self.owed.clear();
-        self.call_at = Instant::now() + self.pause;
-        self.pause = LONGEST_PAUSE.min(2 * self.pause);
+        self.problems.raise(OFFLINE, &advice);
+        self.is_online = false;
+        // Everything in the queue is sent again, and so expected again, before any is confirmed.
+        self.unconfirmed.clear();
+        self.probe_at = Instant::now() + self.backoff;
+        self.backoff = MAX_BACKOFF.min(2 * self.backoff);
     }
 }

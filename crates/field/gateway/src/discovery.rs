@@ -1,7 +1,7 @@
 //! Home Assistant's MQTT discovery: a retained message for each value of each node.
 
 use anyhow::Result;
-use pqiot_config::Settings;
+use pqiot_config::HomeAssistant;
 use pqiot_device::nodes::Nodes;
 use pqiot_mqtt::{Message, Session};
 use pqiot_protocol::topic;
@@ -17,23 +17,22 @@ const VALUES: [(&str, &str, &str); 4] = [
     ("rssi_dbm", "signal_strength", "dBm"),
 ];
 
-/// Also takes back what no longer holds, such as a removed node.
+/// Publishes the nodes' discovery messages, and deletes obsolete ones, such as a removed node's.
 pub fn announce(
-    settings: &Settings,
+    gateway: &str,
+    settings: &HomeAssistant,
     nodes: &Nodes,
     store: &Store,
     session: &Session,
 ) -> Result<()> {
-    let by_gateway = settings.home_assistant.topics_by_gateway;
-    let nodes = nodes.iter().filter(|_| settings.home_assistant.discovery);
-    let wanted = Vec::from_iter(
-        nodes.flat_map(|(node, _)| describe(&settings.gateway.name, node, by_gateway)),
-    );
+    let by_gateway = settings.topics_by_gateway;
+    let nodes = nodes.iter().filter(|_| settings.discovery);
+    let wanted = Vec::from_iter(nodes.flat_map(|(node, _)| describe(gateway, node, by_gateway)));
     for topic in store.announced()? {
         if !wanted.iter().any(|message| message.topic == topic) {
-            // A broker that refuses this is another than the one that has it.
-            let nothing = Message { topic: topic.clone(), payload: Vec::new(), retained: true };
-            session.publish(&[nothing]).or_else(|_| session.check())?;
+            // A broker that refuses the deletion is not the one that retains the message.
+            let deletion = Message { topic: topic.clone(), payload: Vec::new(), retained: true };
+            session.publish(&[deletion]).or_else(|_| session.check())?;
             store.set_announced(&topic, false)?;
         }
     }
@@ -45,7 +44,7 @@ pub fn announce(
 }
 
 fn describe(gateway: &str, node: &str, by_gateway: bool) -> [Message; 4] {
-    // A gateway's name has no underscore, so this is no other pair's.
+    // A gateway's name has no underscore, so this id is unique.
     let device = format!("pqiot_{gateway}_{node}");
     VALUES.map(|(record, class, unit)| {
         let mut config = json!({

@@ -1,16 +1,27 @@
-//! Carries readings from the bridge to the broker, and sets boards up (see docs/field/gateway.md).
+//! Forwards readings from the bridge to the broker, and sets boards up (see docs/field/gateway.md).
 //!
-//! `service` runs three threads that meet in the `store`: `bridge` feeds the `intake`, `uplink`
-//! publishes and hears the `collector`, and `observer` writes the `status` and the `page`.
+//! `service` starts three threads, each with its own connection to the `store`:
+//!
+//! - `bridge` receives radio frames, and has `receiver` check and store them;
+//! - `uplink` connects to the broker, where `sender` publishes the readings and `collector` tracks
+//!   their acknowledgements;
+//! - `observer` writes the `status` and the `page`.
 
 mod bridge;
 mod clock;
 mod collector;
 mod discovery;
-mod intake;
+mod latest;
+mod node_keys;
 mod observer;
+mod orders;
 mod page;
+mod problems;
+mod receiver;
+mod reporter;
+mod sender;
 mod service;
+mod shutdown;
 pub mod status;
 mod store;
 mod uplink;

@@ -28,9 +28,11 @@ pub fn render(web: &Web, status: &Status, store: &Store, now: Now) -> Result<Str
 fn plots(status: &Status, recent: &[Reading], now: Now) -> Result<Vec<Value>> {
     let mut plots = Vec::new();
     for node in &status.nodes {
-        let its = recent.iter().filter(|reading| reading.node == node.name).take(POINTS);
+        let own = recent.iter().filter(|reading| reading.node == node.name).take(POINTS);
         let rows =
-            Vec::from_iter(its.filter_map(|it| Some((minutes_from(now, it.time)?, Row::from(it)))));
+            Vec::from_iter(own.filter_map(|reading| {
+                Some((minutes_from(now, reading.time)?, Row::from(reading)))
+            }));
         for (quantity, unit, value) in Row::QUANTITIES {
             let line = Vec::from_iter(rows.iter().filter_map(|(at, row)| Some((*at, value(row)?))));
             let svg = plot::history(line, "minutes from now", unit)?.map(Value::from_safe_string);

@@ -1,4 +1,4 @@
-//! How the gateway is doing: for `pqiot status`, the web page and the status topic.
+//! The gateway's status, for `pqiot status`, the web page and the status topic.
 
 use std::{fmt, fs, path::PathBuf};
 
@@ -8,13 +8,8 @@ use pqiot_os::Lock;
 use pqiot_protocol::Row;
 use serde::{Deserialize, Serialize};
 
-use crate::{service::Shared, store::Store};
-
 pub const VERSION: u32 = 1;
 pub(crate) const FILE: &str = "status.json";
-/// A node is overdue after this many intervals without a reading.
-const PATIENCE: i64 = 3;
-
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Status {
     pub version: u32,
@@ -40,7 +35,7 @@ pub struct Bridge {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Broker {
     pub address: String,
-    /// What TLS negotiated, while there is a connection.
+    /// The key exchange group that TLS negotiated. None while there is no connection.
     pub group: Option<String>,
     pub problem: Option<String>,
 }
@@ -52,7 +47,8 @@ pub struct Queue {
     pub dropped: u64,
 }
 
-/// Since the service started. They are not stored, so that no stranger can wear the card out.
+/// Counts of frames since the service started. They are not stored, so that unauthenticated
+/// frames cannot wear the card out.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Frames {
     pub stored: u64,
@@ -70,58 +66,23 @@ pub struct Node {
     pub name: String,
     pub address: u8,
     #[serde(flatten)]
-    pub tally: Tally,
+    pub counts: NodeCounts,
     pub overdue: bool,
     pub newest: Option<Row>,
 }
 
-/// Since the node was provisioned.
+/// A node's counts since it was provisioned.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
+pub struct NodeCounts {
     pub interval_s: Option<u16>,
     pub received: u64,
-    /// Readings that it took and could not deliver, by the gaps in its numbers.
+    /// Readings that the node could not deliver, counted from the gaps in its sequence numbers.
     pub missed: u64,
     pub restarts: u64,
 }
 
-pub(crate) fn gather(shared: &Shared, store: &Store) -> Result<Status> {
-    let now = shared.clock.now();
-    let known = shared.live().nodes.clone();
-    let nodes = known.iter().map(|(name, node)| {
-        let (tally, newest) = store.sender(node.key_id(), now)?;
-        let age_ms = newest.as_ref().and_then(|it| now.age_ms(it.time)).unwrap_or(now.uptime_ms);
-        let overdue = tally.interval_s.is_some_and(|it| age_ms > PATIENCE * 1000 * i64::from(it));
-        let newest = newest.as_ref().map(Row::from);
-        Ok(Node { name: name.to_owned(), address: node.address, tally, overdue, newest })
-    });
-    let (nodes, queue) = (nodes.collect::<Result<_>>()?, store.queue()?);
-    let damaged = pqiot_database::set_aside_in(&shared.home.data).into_iter();
-    let damaged = damaged.map(|it| format!("a damaged queue was set aside as {}", it.display()));
-    let live = shared.live();
-    Ok(Status {
-        version: VERSION,
-        online: true,
-        gateway: shared.settings.gateway.name.clone(),
-        clock_is_set: now.booted_unix_ms.is_some(),
-        radio_khz: shared.settings.radio.khz(),
-        network: shared.settings.radio.network,
-        bridge: live.bridge.clone(),
-        broker: live.broker.clone(),
-        queue,
-        frames: live.frames.clone(),
-        problems: live
-            .problems
-            .iter()
-            .map(|(what, why)| format!("{what}: {why}"))
-            .chain(damaged)
-            .collect(),
-        nodes,
-    })
-}
-
 impl Status {
-    /// What the running gateway last wrote.
+    /// Reads the status that the running gateway last wrote.
     pub fn read(home: &GatewayPaths) -> Result<Self> {
         let hint = match home.clock_flag {
             Some(_) => {
@@ -133,11 +94,10 @@ impl Status {
         let path = home.runtime.join(FILE);
         ensure!(path.try_exists().unwrap_or(true), "the gateway is still starting");
         let text = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        serde_json::from_slice(&text)
-            .with_context(|| format!("cannot understand {}", path.display()))
+        serde_json::from_slice(&text).with_context(|| format!("cannot parse {}", path.display()))
     }
 
-    /// For people: a label and a text.
+    /// Returns the status as labelled lines of text.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let Queue { waiting, capacity, dropped } = self.queue;
         let Frames { stored, repeated, replayed, forged, unknown, foreign, malformed, line_noise } =
@@ -157,11 +117,11 @@ impl Status {
         facts
     }
 
-    /// For people: the headings, then a row for each node.
+    /// Returns the headings, then a row for each node.
     pub fn table(&self) -> Vec<Vec<String>> {
         let headings = [&["node"][..], &Row::COLUMNS, &["received", "missed", "restarts", "state"]];
         let rows = self.nodes.iter().map(|node| {
-            let Tally { received, missed, restarts, .. } = node.tally;
+            let NodeCounts { received, missed, restarts, .. } = node.counts;
             let state = match (received, node.overdue) {
                 (0, _) => "never heard",
                 (_, true) => "overdue",
@@ -196,8 +156,9 @@ impl fmt::Display for Broker {
         match (&self.group, &self.problem) {
             (Some(group), _) => {
                 write!(f, "connected to {address} with {group}")?;
-                let status = pqiot_catalogue::find(group).map(|it| it.status);
-                let unusual = status.ok().filter(|&it| it != pqiot_catalogue::Status::Standard);
+                let status = pqiot_catalogue::find(group).map(|algorithm| algorithm.status);
+                let unusual =
+                    status.ok().filter(|&status| status != pqiot_catalogue::Status::Standard);
                 unusual.map_or(Ok(()), |status| write!(f, " ({status})"))
             }
             (None, Some(problem)) => write!(f, "not connected to {address}: {problem}"),

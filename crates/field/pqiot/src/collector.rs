@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result};
 use pqiot_cli::{stop_flag, write_new};
 use pqiot_collector::{
-    export::{Export, Form},
+    export::{Export, Format},
     Config, Filter,
 };
 use pqiot_config::Settings;
@@ -91,10 +91,10 @@ pub fn export(arguments: ExportArguments) -> Result<()> {
     };
     let export = Export::open(&database).context(BadInput("nothing was exported".to_owned()))?;
     let filter = Filter { gateway, node, since_ms: since, until_ms: until };
-    let form = if json { Form::Json } else { Form::Csv };
+    let format = if json { Format::Json } else { Format::Csv };
     let write = |out: &mut dyn Write| match benchmarks {
-        true => export.benchmarks(&filter, form, BufWriter::new(out)),
-        false => export.readings(&filter, form, BufWriter::new(out)),
+        true => export.benchmarks(&filter, format, BufWriter::new(out)),
+        false => export.readings(&filter, format, BufWriter::new(out)),
     };
 
     match out {

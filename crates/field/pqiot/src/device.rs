@@ -46,9 +46,9 @@ pub fn run(command: Command) -> Result<()> {
         Command::Export => pqiot_agent::export(&layout),
         Command::BrokerSettings => pqiot_agent::apply_broker_settings(&layout),
         Command::Health => {
-            update::judge_the_trial(&layout, || pqiot_agent::publish_receipt(&layout))
+            update::confirm_or_roll_back(&layout, || pqiot_agent::publish_receipt(&layout))
         }
-        Command::Order => pqiot_agent::obey(&layout),
+        Command::Order => pqiot_agent::apply_order(&layout),
         Command::Stick { dir } => match update::install_from_stick(&layout, &dir)? {
             true => update::reboot(),
             false => Ok(()),

@@ -4,7 +4,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use pqiot_cli::{print, print_json, write_new};
-use pqiot_doctor::{Patient, Verdict};
+use pqiot_doctor::{Target, Verdict};
 
 use crate::folder::Folder;
 
@@ -21,17 +21,17 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let patient = match arguments.folder.is_the_images() {
-        true => Patient::image("/".as_ref()),
-        false => Patient::gateway(arguments.folder.paths()?),
+    let target = match arguments.folder.is_the_images() {
+        true => Target::image("/".as_ref()),
+        false => Target::gateway(arguments.folder.paths()?),
     };
-    let checks = patient.examine();
+    let checks = target.run_checks();
     match arguments.json {
         true => print_json(&checks)?,
         false => checks.iter().try_for_each(print)?,
     }
     if let Some(path) = &arguments.bundle {
-        write_new(path, |file| Ok(file.write_all(patient.support_bundle(&checks).as_bytes())?))?;
+        write_new(path, |file| Ok(file.write_all(target.support_bundle(&checks).as_bytes())?))?;
         eprintln!(
             "Wrote {}. It names your hosts, addresses and nodes, so read it before you pass it on.",
             path.display()

@@ -1,17 +1,17 @@
-//! A reading laid flat, for CSV, JSON and tables.
+//! A reading as a flat record, for CSV, JSON and tables.
 
 use std::time::{Duration, UNIX_EPOCH};
 
 use pqiot_radio::frame::Fault;
 use serde::{Deserialize, Serialize};
 
-use crate::{Reading, Time};
+use crate::reading::{Reading, Time};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Row {
     /// RFC 3339, in UTC. None if the gateway's clock was not set.
     pub time: Option<String>,
-    /// In its place, if it is known.
+    /// The reading's age, if that is known and `time` is not.
     pub age_s: Option<i64>,
     pub gateway: String,
     pub node: String,
@@ -39,8 +39,8 @@ impl From<&Reading> for Row {
             age_s,
             gateway: reading.gateway.clone(),
             node: reading.node.clone(),
-            temperature_c: climate.map(|it| f64::from(it.temperature) / 10.0),
-            humidity_percent: climate.map(|it| f64::from(it.humidity) / 10.0),
+            temperature_c: climate.map(|climate| f64::from(climate.temperature) / 10.0),
+            humidity_percent: climate.map(|climate| f64::from(climate.humidity) / 10.0),
             fault: reading.climate.err(),
             supply_v: f64::from(reading.supply_mv) / 1000.0,
             rssi_dbm: reading.rssi_dbm,
@@ -49,30 +49,30 @@ impl From<&Reading> for Row {
     }
 }
 
-/// A name, a unit, and the way to its value.
+/// A name, a unit, and the function that gets the value.
 pub type Quantity = (&'static str, &'static str, fn(&Row) -> Option<f64>);
 
 impl Row {
-    /// What is worth a plot.
+    /// The quantities that the pages plot.
     pub const QUANTITIES: [Quantity; 2] = [
         ("temperature", "°C", |row| row.temperature_c),
         ("humidity", "%", |row| row.humidity_percent),
     ];
     pub const COLUMNS: [&str; 5] = ["time (UTC)", "temperature", "humidity", "supply", "signal"];
 
-    /// For people, under `COLUMNS`.
+    /// Returns the formatted values for `COLUMNS`.
     pub fn cells(&self) -> [String; 5] {
         let time = match (&self.time, self.age_s) {
             (Some(time), _) => time.split('.').next().unwrap_or(time).replace('T', " "),
             (None, Some(age)) => format!("{age} s ago, no clock"),
             (None, None) => "unknown, no clock".to_owned(),
         };
-        let temperature = self.temperature_c.map(|it| format!("{it:.1} °C"));
-        let fault = self.fault.map(|it| format!("fault: {it}"));
+        let temperature = self.temperature_c.map(|celsius| format!("{celsius:.1} °C"));
+        let fault = self.fault.map(|fault| format!("fault: {fault}"));
         [
             time,
             temperature.or(fault).unwrap_or_default(),
-            self.humidity_percent.map(|it| format!("{it:.1} %")).unwrap_or_default(),
+            self.humidity_percent.map(|percent| format!("{percent:.1} %")).unwrap_or_default(),
             format!("{:.2} V", self.supply_v),
             format!("{} dBm", self.rssi_dbm),
         ]

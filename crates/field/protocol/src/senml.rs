@@ -4,9 +4,13 @@ use anyhow::{ensure, Context, Result};
 use pqiot_radio::frame::{Climate, Fault};
 use serde::{Deserialize, Serialize};
 
-use crate::{topic, Reading, Row, Time};
+use crate::{
+    reading::{Reading, Time},
+    row::Row,
+    topic,
+};
 
-const LARGEST: usize = 4096;
+const MAX_BYTES: usize = 4096;
 /// SenML takes a time below this as relative to now.
 const FIRST_ABSOLUTE_S: f64 = (1 << 28) as f64;
 const YEAR_10000_S: f64 = 253_402_300_799.0;
@@ -55,7 +59,7 @@ impl Reading {
             },
             number("temperature", Some("Cel"), row.temperature_c),
             number("humidity", Some("%RH"), row.humidity_percent),
-            text("fault", row.fault.map(|it| it.to_string())),
+            text("fault", row.fault.map(|fault| fault.to_string())),
             number("supply", Some("V"), Some(row.supply_v)),
             // dBm is not among SenML's primary units.
             number("rssi_dbm", None, Some(row.rssi_dbm.into())),
@@ -65,11 +69,11 @@ impl Reading {
         serde_json::to_vec(&pack).expect("text and finite numbers are JSON")
     }
 
-    /// Records that it does not know are passed over.
+    /// Parses a published reading. Unknown records are ignored.
     pub fn from_senml(topic: &str, payload: &[u8]) -> Result<Self> {
         let (gateway, node) =
             topic::parse_reading(topic).context("its topic is not a reading's")?;
-        ensure!(payload.len() <= LARGEST, "it is larger than {LARGEST} bytes");
+        ensure!(payload.len() <= MAX_BYTES, "it is larger than {MAX_BYTES} bytes");
         let pack: Vec<Record> = serde_json::from_slice(payload).ok().context("it is not SenML")?;
         let record = |name: &str| pack.iter().find(|record| record.n == name);
         let text = |name| record(name).and_then(|record| record.vs.as_deref());
@@ -85,8 +89,8 @@ impl Reading {
         let climate = match text("fault") {
             Some(name) => Err(serde_json::from_value(name.into()).unwrap_or(Fault::Other)),
             None => Ok(Climate {
-                temperature: steps(&pack, "temperature", 10.0)?,
-                humidity: steps(&pack, "humidity", 10.0)?,
+                temperature: fixed_point(&pack, "temperature", 10.0)?,
+                humidity: fixed_point(&pack, "humidity", 10.0)?,
             }),
         };
         Ok(Self {
@@ -95,16 +99,16 @@ impl Reading {
             id: text("id").unwrap_or_default().parse()?,
             time,
             climate,
-            supply_mv: steps(&pack, "supply", 1000.0)?,
-            rssi_dbm: steps(&pack, "rssi_dbm", 1.0)?,
+            supply_mv: fixed_point(&pack, "supply", 1000.0)?,
+            rssi_dbm: fixed_point(&pack, "rssi_dbm", 1.0)?,
         })
     }
 }
 
-fn steps<T: TryFrom<i64>>(pack: &[Record], name: &str, per_unit: f64) -> Result<T> {
+fn fixed_point<T: TryFrom<i64>>(pack: &[Record], name: &str, per_unit: f64) -> Result<T> {
     let value = pack.iter().find(|record| record.n == name).and_then(|record| record.v);
-    let steps = value.and_then(|value| T::try_from((value * per_unit).round() as i64).ok());
-    steps.with_context(|| format!("it has no valid {name}"))
+    let fixed_point = value.and_then(|value| T::try_from((value * per_unit).round() as i64).ok());
+    fixed_point.with_context(|| format!("it has no valid {name}"))
 }
 
 #[cfg(test)]
@@ -112,7 +116,7 @@ mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
-    use crate::Id;
+    use crate::reading::Id;
 
     const PACK: &str = r#"[{"bn":"roof/shed/","bt":1798200000.25,"n":"id","vs":"00000000000000ab-2-7"},{"n":"temperature","u":"Cel","v":-0.1},{"n":"humidity","u":"%RH","v":65.2},{"n":"supply","u":"V","v":4.98},{"n":"rssi_dbm","v":-71.0}]"#;
     const TOPIC: &str = "pqiot/roof/shed/reading";

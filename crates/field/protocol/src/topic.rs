@@ -1,6 +1,6 @@
 //! The MQTT topics. A `+` for a name makes a filter.
 
-use crate::is_name;
+use crate::name::is_name;
 
 pub fn reading(gateway: &str, node: &str) -> String {
     format!("pqiot/{gateway}/{node}/reading")
@@ -18,17 +18,17 @@ pub fn ack(gateway: &str) -> String {
     format!("pqiot/{gateway}/ack")
 }
 
-/// Where the desk's orders to a device go, and where its receipts do.
+/// Returns the topics for the admin's orders to a device, and for its receipts.
 pub fn orders(device: &str) -> [String; 2] {
-    ["settings", "receipt"].map(|it| format!("pqiot/{device}/{it}"))
+    ["settings", "receipt"].map(|leaf| format!("pqiot/{device}/{leaf}"))
 }
 
-/// Whose topic it is.
+/// Returns the gateway that a topic belongs to.
 pub fn gateway_of(topic: &str) -> Option<&str> {
     Some(topic.strip_prefix("pqiot/")?.split_once('/')?.0).filter(|name| is_name(name))
 }
 
-/// The gateway and the node.
+/// Returns the gateway and the node of a reading's topic.
 pub(crate) fn parse_reading(topic: &str) -> Option<(&str, &str)> {
     let names = topic.strip_prefix("pqiot/")?.strip_suffix("/reading")?.split_once('/');
     names.filter(|(gateway, node)| is_name(gateway) && is_name(node))

@@ -21,14 +21,14 @@ impl fmt::Debug for Key {
     }
 }
 
-/// The ciphertext, then the tag.
+/// Returns the ciphertext, followed by the tag.
 pub fn seal(key: &Key, nonce: &[u8; 16], plaintext: &[u8]) -> Vec<u8> {
     let (mut sealed, tag) = duplex(key, nonce, plaintext, Input::Plaintext);
     sealed.extend(tag);
     sealed
 }
 
-/// Nothing if the tag is wrong.
+/// Returns None if the tag is wrong.
 pub fn open(key: &Key, nonce: &[u8; 16], sealed: &[u8]) -> Option<Vec<u8>> {
     let (ciphertext, given) = sealed.split_last_chunk::<TAG_BYTES>()?;
     let (plaintext, tag) = duplex(key, nonce, ciphertext, Input::Ciphertext);

@@ -1,15 +1,15 @@
-//! A radio frame: a clear header, which is also the nonce, and then what Ascon makes of the rest.
+//! A radio frame: a clear header, which is also the nonce, followed by Ascon's ciphertext and tag.
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ascon, Key};
+use crate::ascon::{self, Key};
 
 const VERSION: u8 = 1;
-/// RadioHead's flag for the same thing.
+/// RadioHead's acknowledgement flag.
 const ACKNOWLEDGEMENT: u8 = 0x80;
 const REPORT_BYTES: usize = 13;
 
-/// What a reading's frame says in the clear. Nothing in it is to be believed until it is opened.
+/// The clear part of a reading's frame. It is unauthenticated until the frame is opened.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Header {
     pub network: u8,
@@ -22,7 +22,7 @@ pub struct Header {
     pub sequence: u32,
 }
 
-/// What a reading's frame says in secret.
+/// The encrypted part of a reading's frame.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Report {
     pub age_ms: u32,
@@ -49,22 +49,22 @@ pub enum Fault {
     CutShort,
     Checksum,
     OutOfRange,
-    /// From a later firmware.
+    /// A code that only a later firmware knows.
     Other = 255,
 }
 
 impl Fault {
-    /// Nothing for 0.
+    /// Returns None for 0, which means no fault.
     pub fn from_code(code: u8) -> Option<Self> {
         (code != 0).then(|| Self::from_repr(code).unwrap_or(Self::Other))
     }
 }
 
-/// What was heard on the air.
+/// A received frame.
 #[derive(Debug, PartialEq)]
 pub enum Frame<'a> {
     Reading(Sealed<'a>),
-    /// Another gateway's.
+    /// Another gateway's acknowledgement.
     Acknowledgement,
     Malformed,
 }
@@ -88,7 +88,7 @@ impl<'a> Frame<'a> {
         };
         match body.len().checked_sub(ascon::TAG_BYTES) {
             Some(0) if clear[3] == ACKNOWLEDGEMENT | VERSION => Self::Acknowledgement,
-            Some(REPORT_BYTES) if *clear == header.upward() => {
+            Some(REPORT_BYTES) if *clear == header.uplink_bytes() => {
                 Self::Reading(Sealed { header, body })
             }
             _ => Self::Malformed,
@@ -97,9 +97,9 @@ impl<'a> Frame<'a> {
 }
 
 impl Sealed<'_> {
-    /// Nothing unless the holder of `key` made this very frame.
+    /// Returns None unless the holder of `key` made this very frame.
     pub fn open(&self, key: &Key) -> Option<Report> {
-        let plain = ascon::open(key, &self.header.upward(), self.body)?;
+        let plain = ascon::open(key, &self.header.uplink_bytes(), self.body)?;
         let pair = |at: usize| [plain[at], plain[at + 1]];
         let climate = Climate {
             temperature: i16::from_le_bytes(pair(4)),
@@ -115,14 +115,14 @@ impl Sealed<'_> {
 }
 
 impl Header {
-    /// The answer to the frame that had this header. It depends on nothing else, so the gateway
+    /// Returns the acknowledgement of this frame. It depends on nothing else, so the gateway
     /// needs no counter of its own, and can never seal two things under one nonce.
     pub fn acknowledge(&self, key: &Key) -> Vec<u8> {
         let clear = self.to_bytes([self.address, self.network], ACKNOWLEDGEMENT);
         [&clear[..], &ascon::seal(key, &clear, &[])].concat()
     }
 
-    fn upward(&self) -> [u8; 16] {
+    fn uplink_bytes(&self) -> [u8; 16] {
         self.to_bytes([self.network, self.address], 0)
     }
 

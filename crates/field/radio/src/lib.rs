@@ -1,5 +1,5 @@
 //! The bytes on the air and on the USB cable (see docs/reference/radio.md). node-firmware/lib is
-//! the other end of each, and node-firmware/conformance holds the two together.
+//! the other end of each, and node-firmware/conformance tests that the two agree.
 
 pub mod ascon;
 pub mod frame;

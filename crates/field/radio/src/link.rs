@@ -3,21 +3,21 @@
 
 use crc::{Crc, CRC_16_IBM_3740};
 
-use crate::{Key, Tuning};
+use crate::{ascon::Key, tuning::Tuning};
 
 pub const BAUD: u32 = 115_200;
 pub const VERSION: u8 = 1;
 const CRC: Crc<u16> = Crc::<u16>::new(&CRC_16_IBM_3740);
 /// On the line: a type, a signal strength, the radio's 64 bytes, the CRC, and COBS's own byte.
-const LONGEST: usize = 69;
+const MAX_ENCODED_BYTES: usize = 69;
 
 #[derive(Debug, PartialEq)]
 pub enum Request<'a> {
     Identify,
-    /// For the bridge.
+    /// Tunes the bridge's radio.
     Tune(Tuning),
     Transmit(&'a [u8]),
-    /// For a node.
+    /// Gives a node its settings and its key.
     Provision {
         tuning: Tuning,
         network: u8,
@@ -57,7 +57,7 @@ pub struct Identity {
     pub version: u8,
     pub role: Role,
     pub has_radio: bool,
-    /// A tuned bridge, or a provisioned node.
+    /// True for a tuned bridge, or a provisioned node.
     pub is_set_up: bool,
 }
 
@@ -114,10 +114,10 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    /// The message that this byte ends, if it ends anything.
+    /// Returns the message that this byte completes, if any.
     pub fn push(&mut self, byte: u8) -> Option<Result<Vec<u8>, Noise>> {
         if byte != 0 {
-            if self.pending.len() <= LONGEST {
+            if self.pending.len() <= MAX_ENCODED_BYTES {
                 self.pending.push(byte);
             }
             return None;
@@ -128,8 +128,8 @@ impl Decoder {
 }
 
 fn unwrap(line: &[u8]) -> Option<Vec<u8>> {
-    let checked = cobs::decode_vec(line).ok().filter(|_| line.len() <= LONGEST)?;
+    let checked = cobs::decode_vec(line).ok().filter(|_| line.len() <= MAX_ENCODED_BYTES)?;
     let (message, crc) = checked.split_last_chunk()?;
-    let is_whole = !message.is_empty() && CRC.checksum(message) == u16::from_be_bytes(*crc);
-    is_whole.then(|| message.to_vec())
+    let is_intact = !message.is_empty() && CRC.checksum(message) == u16::from_be_bytes(*crc);
+    is_intact.then(|| message.to_vec())
 }

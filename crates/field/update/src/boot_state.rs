@@ -50,18 +50,18 @@ pub struct BootState {
 }
 
 impl BootState {
-    /// Twice, so that one power cut does not fail a good update.
+    /// Gives the slot two tries, so that one power cut does not fail a good update.
     pub fn put_on_trial(&mut self, slot: Slot) {
         self.tries = vec![slot; if self.order[0] == slot { 0 } else { 2 }];
     }
 
     pub fn mark_good(&mut self, slot: Slot) {
-        self.order.retain(|&it| it != slot);
+        self.order.retain(|&other| other != slot);
         self.order.insert(0, slot);
-        self.tries.retain(|&it| it != slot);
+        self.tries.retain(|&other| other != slot);
     }
 
-    /// If it was the only good one, the other is all that is left to try.
+    /// Leaves only the other slot to boot, even if that was not marked good.
     pub fn mark_bad(&mut self, slot: Slot) {
         self.order = vec![slot.other()];
         self.tries.clear();
@@ -80,17 +80,17 @@ impl BootState {
 
     fn from_variables(text: &str) -> Option<Self> {
         let slots = |name: &str| -> Option<Vec<Slot>> {
-            let value = text.split(['\0', '\n']).find_map(|it| it.strip_prefix(name));
-            value.unwrap_or_default().split_whitespace().map(|it| it.parse().ok()).collect()
+            let value = text.split(['\0', '\n']).find_map(|line| line.strip_prefix(name));
+            value.unwrap_or_default().split_whitespace().map(|name| name.parse().ok()).collect()
         };
-        let order = slots("BOOT_ORDER=").filter(|it| !it.is_empty())?;
+        let order = slots("BOOT_ORDER=").filter(|order| !order.is_empty())?;
         Some(Self { order, tries: [slots("BOOT_TRY=")?, slots("BOOT_RETRY=")?].concat() })
     }
 }
 
 /// Where the two copies are.
 pub enum Store {
-    /// The whole card.
+    /// The intact card.
     UBoot(PathBuf),
     /// A partition, on which they are two files that never move.
     Grub(PathBuf),
@@ -105,20 +105,20 @@ impl Store {
         }
     }
 
-    /// The file, the offsets and the size of a copy.
-    fn place(&self) -> (&Path, [u64; 2], usize) {
+    /// Returns the file, the offsets and the size of a copy.
+    fn location(&self) -> (&Path, [u64; 2], usize) {
         match self {
             Self::UBoot(path) => (path, [1 << 20, 2 << 20], 0x4000),
             Self::Grub(path) => (path, [1 << 20, 2 << 20], 1024),
         }
     }
 
-    /// The first whole copy, as the bootloader takes it. With none, `running` is the good slot.
+    /// Reads the first intact copy, like the bootloader. With none, `running` is the good slot.
     pub fn read(&self, running: Slot) -> Result<BootState> {
-        let (path, offsets, size) = self.place();
+        let (path, offsets, size) = self.location();
         let file = File::open(path)
             .with_context(|| format!("cannot read the boot state in {}", path.display()))?;
-        let whole = offsets.into_iter().find_map(|offset| {
+        let intact = offsets.into_iter().find_map(|offset| {
             let mut copy = vec![0; size];
             file.read_exact_at(&mut copy, offset).ok()?;
             let text = match self {
@@ -127,12 +127,12 @@ impl Store {
             };
             BootState::from_variables(&String::from_utf8_lossy(text))
         });
-        Ok(whole.unwrap_or(BootState { order: vec![running], tries: Vec::new() }))
+        Ok(intact.unwrap_or(BootState { order: vec![running], tries: Vec::new() }))
     }
 
-    /// One copy after the other, so that a power cut leaves the old state or the new.
+    /// Writes one copy after the other, so that a power cut leaves the old state or the new.
     pub fn write(&self, state: &BootState) -> Result<()> {
-        let (path, offsets, size) = self.place();
+        let (path, offsets, size) = self.location();
         let padded =
             |text: String, size, with| [text.as_bytes(), &vec![with; size - text.len()]].concat();
         let copy = match self {
@@ -174,7 +174,7 @@ mod tests {
                 assert_eq!((&state.order[..], &state.tries[..]), (order, tries));
                 store.write(&state).unwrap();
                 assert_eq!(store.read(B).unwrap(), state);
-                file.as_file().write_all_at(b"torn", store.place().1[0] + 20).unwrap();
+                file.as_file().write_all_at(b"torn", store.location().1[0] + 20).unwrap();
                 assert_eq!(store.read(B).unwrap(), state);
             }
         }

@@ -1,4 +1,4 @@
-//! Decides whether a slot on trial is kept. It asks nothing of the uplink, the radio or the clock.
+//! Decides whether a slot on trial is kept. The uplink, radio and clock do not count.
 
 use std::{
     collections::HashMap,
@@ -7,13 +7,17 @@ use std::{
 };
 
 use anyhow::{bail, Context, Result};
+use log::{error, info, warn};
 use pqiot_config::{SettingsFile, FILE};
 use pqiot_device::Layout;
 use pqiot_os::process::{command, output_of};
 
-use super::{boot_state::BootState, given_up, Boot};
+use crate::{
+    boot::{revert_flag, Boot},
+    boot_state::BootState,
+};
 
-/// Each must be up, unless the image lacks it or the settings leave it off.
+/// Each unit must be active, unless the image lacks it or the settings leave it off.
 const UNITS: [&str; 9] = [
     "pqiot-settings.service",
     "pqiot-broker.service",
@@ -25,37 +29,40 @@ const UNITS: [&str; 9] = [
     "systemd-resolved.service",
     WIFI,
 ];
-/// It starts only if there is an adapter, so only its failure counts.
+/// This unit starts only if there is an adapter, so only its failure counts.
 const WIFI: &str = "pqiot-wifi.service";
 const PROPERTIES: &str =
     "--property=Id,LoadState,ActiveState,NRestarts,ConditionResult,ConditionTimestampMonotonic";
-const STEADY_FOR: Duration = Duration::from_secs(30);
-const PATIENCE: Duration = Duration::from_secs(600);
-const MOST_RESTARTS: u32 = 3;
+const STABLE_PERIOD: Duration = Duration::from_secs(30);
+const STARTUP_TIMEOUT: Duration = Duration::from_secs(600);
+const MAX_RESTARTS: u32 = 3;
 
-/// Calls `on_kept` once the slot is marked good. On an error, the unit restarts the device.
-pub fn judge_the_trial(layout: &Layout, on_kept: impl FnOnce() -> Result<()>) -> Result<()> {
-    let health = wait_until_steady().and_then(|()| understands_what_is_stored(layout));
+/// Calls `on_confirmed` once the slot is marked good. On an error, the unit restarts the device.
+pub fn confirm_or_roll_back(
+    layout: &Layout,
+    on_confirmed: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let health = wait_until_stable().and_then(|()| check_stored_configuration(layout));
     let mut boot = Boot::read(layout)?;
     let slot = boot.running;
-    if !boot.is_on_trial() || given_up(layout).exists() {
+    if !boot.is_on_trial() || revert_flag(layout).exists() {
         return Ok(());
     }
     if let Err(why) = health {
         boot.change(BootState::mark_bad, slot)?;
-        println!("slot {slot} has failed its trial, so slot {} comes back: {why:#}", slot.other());
+        error!("slot {slot} has failed its trial, so slot {} comes back: {why:#}", slot.other());
         return Err(why);
     }
     boot.change(BootState::mark_good, slot)?;
-    if let Err(error) = on_kept() {
-        println!("{error:#}");
+    if let Err(error) = on_confirmed() {
+        warn!("{error:#}");
     }
-    println!("slot {slot} is healthy, and is kept");
+    info!("slot {slot} is healthy, and is kept");
     Ok(())
 }
 
-/// If not, its services run on the defaults, and are off the network.
-fn understands_what_is_stored(layout: &Layout) -> Result<()> {
+/// A release that cannot read the stored settings and keys would run on defaults, and be offline.
+fn check_stored_configuration(layout: &Layout) -> Result<()> {
     SettingsFile::find(&layout.identity.join(FILE))
         .context("it cannot read the stored settings")?;
     let device = layout.device()?;
@@ -65,17 +72,18 @@ fn understands_what_is_stored(layout: &Layout) -> Result<()> {
         .context("it cannot use the stored keys")
 }
 
-fn wait_until_steady() -> Result<()> {
-    let (began, mut steady_since, mut restarts) = (Instant::now(), Instant::now(), 0);
-    while steady_since.elapsed() < STEADY_FOR {
-        let look =
-            Look::at(&output_of(command("systemctl").args(["show", PROPERTIES]).args(UNITS))?)?;
-        if std::mem::replace(&mut restarts, look.restarts) != look.restarts
-            || look.awaited.is_some()
+fn wait_until_stable() -> Result<()> {
+    let (began, mut stable_since, mut restarts) = (Instant::now(), Instant::now(), 0);
+    while stable_since.elapsed() < STABLE_PERIOD {
+        let units = UnitStates::parse(&output_of(
+            command("systemctl").args(["show", PROPERTIES]).args(UNITS),
+        )?)?;
+        if std::mem::replace(&mut restarts, units.restarts) != units.restarts
+            || units.awaited.is_some()
         {
-            steady_since = Instant::now();
+            stable_since = Instant::now();
         }
-        if let Some(unit) = look.awaited.filter(|_| began.elapsed() > PATIENCE) {
+        if let Some(unit) = units.awaited.filter(|_| began.elapsed() > STARTUP_TIMEOUT) {
             bail!("{unit} has not started");
         }
         thread::sleep(Duration::from_secs(3));
@@ -84,31 +92,32 @@ fn wait_until_steady() -> Result<()> {
 }
 
 #[derive(Debug, Default, PartialEq)]
-struct Look {
+struct UnitStates {
     awaited: Option<String>,
     restarts: u32,
 }
 
-impl Look {
-    /// Fails if there is no hope.
-    fn at(shown: &str) -> Result<Self> {
-        let mut look = Self::default();
+impl UnitStates {
+    /// Parses the output of `systemctl show`. Fails if a unit has failed or keeps restarting.
+    fn parse(shown: &str) -> Result<Self> {
+        let mut units = Self::default();
         for unit in shown.split("\n\n") {
-            let all = HashMap::<_, _>::from_iter(unit.lines().filter_map(|it| it.split_once('=')));
+            let all =
+                HashMap::<_, _>::from_iter(unit.lines().filter_map(|line| line.split_once('=')));
             let get = |name| all.get(name).copied().unwrap_or_default();
             let (id, restarts) = (get("Id"), get("NRestarts").parse().unwrap_or(0));
             let is_off =
                 get("ConditionResult") == "no" && get("ConditionTimestampMonotonic") != "0";
             match get("ActiveState") {
                 "failed" => bail!("{id} has failed"),
-                _ if restarts >= MOST_RESTARTS => bail!("{id} keeps stopping"),
+                _ if restarts >= MAX_RESTARTS => bail!("{id} keeps stopping"),
                 "active" => {}
                 _ if is_off || id == WIFI || get("LoadState") == "not-found" => {}
-                _ => look.awaited = Some(id.to_owned()),
+                _ => units.awaited = Some(id.to_owned()),
             }
-            look.restarts += restarts;
+            units.restarts += restarts;
         }
-        Ok(look)
+        Ok(units)
     }
 }
 
@@ -120,21 +129,21 @@ mod tests {
     fn settings_from_a_later_release_fail_the_trial() {
         let (_root, layout) = pqiot_device::layout::scratch();
         std::fs::write(layout.identity.join(FILE), "gateway.not_yet_known = 1").unwrap();
-        let why = understands_what_is_stored(&layout).unwrap_err().to_string();
+        let why = check_stored_configuration(&layout).unwrap_err().to_string();
         assert_eq!(why, "it cannot read the stored settings");
     }
 
     #[test]
-    fn a_unit_that_is_off_is_no_obstacle_and_one_that_has_not_had_its_turn_is() {
-        let look = |state: &str, checked_at: u32, restarts: u32| {
+    fn a_disabled_unit_is_ignored_and_one_that_has_not_started_is_awaited() {
+        let awaited = |state: &str, checked_at: u32, restarts: u32| {
             let unit = format!("Id=x\nActiveState={state}\nNRestarts={restarts}\nConditionResult=no\nConditionTimestampMonotonic={checked_at}");
-            Look::at(&format!("Id=y\nLoadState=not-found\n\n{unit}"))
-                .map(|it| it.awaited)
-                .map_err(|it| it.to_string())
+            UnitStates::parse(&format!("Id=y\nLoadState=not-found\n\n{unit}"))
+                .map(|units| units.awaited)
+                .map_err(|error| error.to_string())
         };
-        assert_eq!(look("inactive", 7, 0), Ok(None));
-        assert_eq!(look("inactive", 0, 0), Ok(Some("x".to_owned())));
-        assert_eq!(look("failed", 0, 0), Err("x has failed".to_owned()));
-        assert_eq!(look("active", 0, 3), Err("x keeps stopping".to_owned()));
+        assert_eq!(awaited("inactive", 7, 0), Ok(None));
+        assert_eq!(awaited("inactive", 0, 0), Ok(Some("x".to_owned())));
+        assert_eq!(awaited("failed", 0, 0), Err("x has failed".to_owned()));
+        assert_eq!(awaited("active", 0, 3), Err("x keeps stopping".to_owned()));
     }
 }

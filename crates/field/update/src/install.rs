@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{ensure, Context, Result};
+use log::{info, warn};
 use openssl::x509::X509;
 use pqiot_device::Layout;
 use pqiot_os::{
@@ -16,9 +17,9 @@ use pqiot_os::{
 use pqiot_signing::bundle::{self, Bundle};
 use rustix::fs::{flock, FlockOperation};
 
-use super::{
+use crate::{
+    boot::Boot,
     status::{running_version, History, Installed},
-    Boot,
 };
 
 pub(super) fn lock(layout: &Layout) -> Result<File> {
@@ -36,18 +37,19 @@ pub fn install(layout: &Layout, source: &str, digest: Option<&str>) -> Result<()
     let (boot, certificate) = (Boot::read(layout)?, certificate(layout).with_context(refusal)?);
     ensure!(!boot.is_on_trial(), BadInput("this slot is still on trial, and the other is the only good one; try again in a minute".to_owned()));
     let download = source.contains("://").then(|| Download::of(layout, source)).transpose()?;
-    let path =
-        download.as_ref().map_or_else(|| std::path::absolute(source), |it| Ok(it.0.clone()))?;
+    let path = download
+        .as_ref()
+        .map_or_else(|| std::path::absolute(source), |download| Ok(download.0.clone()))?;
     let bundle = open(layout, &path, &certificate).with_context(refusal)?;
-    let is_meant = digest.is_none_or(|it| it == bundle.digest);
-    is_meant
+    let is_expected = digest.is_none_or(|expected| expected == bundle.digest);
+    is_expected
         .then_some(())
         .context("it is not the bundle that the order names")
         .with_context(refusal)?;
     bundle.check_content().with_context(refusal)?;
 
     let (slot, mut history) = (boot.running.other(), History::read(layout));
-    println!("installing {} into slot {slot}", bundle.version);
+    info!("installing {} into slot {slot}", bundle.version);
     history
         .versions
         .extend([(boot.running, running_version(layout)), (slot, bundle.version.clone())]);
@@ -56,28 +58,32 @@ pub fn install(layout: &Layout, source: &str, digest: Option<&str>) -> Result<()
         .context("the update was not installed, and this slot stays in use; the log has more")?;
     history.installed.push(Installed { slot, version: bundle.version, digest: bundle.digest });
     history.write(layout)?;
-    println!("the next boot tries slot {slot}");
+    info!("the next boot tries slot {slot}");
     Ok(())
 }
 
-/// The one bundle at the top of a USB stick that is for this device and new to it. Tells whether
+/// Installs the one bundle at the top of a USB stick that is new to this device. Returns true if
 /// there was one. A stick may thus stay plugged in, even after a rollback.
 pub fn install_from_stick(layout: &Layout, dir: &Path) -> Result<bool> {
-    let files = fs::read_dir(dir)?.flatten().map(|it| it.path());
-    let is_bundle =
-        |path: &PathBuf| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("raucb"));
-    // macOS leaves a hidden twin beside each file.
-    let is_hidden =
-        |path: &PathBuf| path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
+    let files = fs::read_dir(dir)?.flatten().map(|entry| entry.path());
+    let is_bundle = |path: &PathBuf| {
+        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("raucb"))
+    };
+    // macOS leaves a hidden metadata file beside each file.
+    let is_hidden = |path: &PathBuf| {
+        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+    };
     let (history, mut new) = (History::read(layout), Vec::new());
-    for path in files.filter(|it| is_bundle(it) && !is_hidden(it)) {
+    for path in files.filter(|path| is_bundle(path) && !is_hidden(path)) {
         let name = path.file_name().unwrap_or_default();
-        match certificate(layout).and_then(|it| open(layout, &path, &it)) {
-            Ok(bundle) if history.installed.iter().any(|it| it.digest == bundle.digest) => {
-                println!("the stick's {name:?} has been installed before")
+        match certificate(layout).and_then(|certificate| open(layout, &path, &certificate)) {
+            Ok(bundle)
+                if history.installed.iter().any(|installed| installed.digest == bundle.digest) =>
+            {
+                info!("the stick's {name:?} has been installed before")
             }
             Ok(_) => new.push(path.to_string_lossy().into_owned()),
-            Err(error) => println!("the stick's {name:?} is refused: {error:#}"),
+            Err(error) => warn!("the stick's {name:?} is refused: {error:#}"),
         }
     }
     match &new[..] {
@@ -134,7 +140,7 @@ impl Download {
             "3",
         ]);
         curl.args(["--retry-all-errors", "--max-time", "21600"]);
-        println!("downloading the bundle");
+        info!("downloading the bundle");
         output_of(curl.arg("--output").arg(&download.0).arg("--url").arg(url))
             .context("cannot download the bundle, and nothing was changed")?;
         Ok(download)

@@ -6,12 +6,12 @@ use anyhow::Result;
 use pqiot_device::{state_file, Layout};
 use serde::{Deserialize, Serialize};
 
-use super::{Boot, Slot};
+use crate::{boot::Boot, boot_state::Slot};
 
 /// How many installed bundles are remembered.
-const MEMORY: usize = 32;
+const MAX_HISTORY: usize = 32;
 
-/// updates.json.
+/// The content of updates.json.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct History {
     /// A slot that is not here is as it was flashed.
@@ -35,7 +35,7 @@ impl History {
     }
 
     pub fn write(&mut self, layout: &Layout) -> Result<()> {
-        self.installed.drain(..self.installed.len().saturating_sub(MEMORY));
+        self.installed.drain(..self.installed.len().saturating_sub(MAX_HISTORY));
         state_file::write(&layout.identity.join(Self::FILE), self)
     }
 }
@@ -70,12 +70,13 @@ pub enum State {
 pub struct LastUpdate {
     #[serde(flatten)]
     pub installed: Installed,
-    pub fate: Fate,
+    #[serde(rename = "fate")]
+    pub outcome: Outcome,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Fate {
+pub enum Outcome {
     Pending,
     Confirmed,
     RolledBack,
@@ -95,12 +96,12 @@ impl Status {
             _ => State::Bad,
         };
         let last_update = history.installed.pop().map(|installed| {
-            let fate = match state(installed.slot) {
-                State::Trial => Fate::Pending,
-                _ if boot.state.order[0] == installed.slot => Fate::Confirmed,
-                _ => Fate::RolledBack,
+            let outcome = match state(installed.slot) {
+                State::Trial => Outcome::Pending,
+                _ if boot.state.order[0] == installed.slot => Outcome::Confirmed,
+                _ => Outcome::RolledBack,
             };
-            LastUpdate { installed, fate }
+            LastUpdate { installed, outcome }
         });
         Ok(Self {
             running: boot.running,
@@ -115,7 +116,7 @@ impl Status {
     }
 
     pub fn sentence(&self) -> String {
-        let Some(LastUpdate { installed: Installed { slot, version, .. }, fate }) =
+        let Some(LastUpdate { installed: Installed { slot, version, .. }, outcome }) =
             &self.last_update
         else {
             return match self.takes_updates {
@@ -123,16 +124,16 @@ impl Status {
                 false => "This device has no signing certificate, and takes no update.".to_owned(),
             };
         };
-        let fate = match fate {
-            Fate::Pending => "has yet to prove itself",
-            Fate::Confirmed => "is confirmed",
-            Fate::RolledBack => "was rolled back",
+        let outcome = match outcome {
+            Outcome::Pending => "is on trial",
+            Outcome::Confirmed => "is confirmed",
+            Outcome::RolledBack => "was rolled back",
         };
-        format!("The update to {version}, in slot {slot}, {fate}.")
+        format!("The update to {version}, in slot {slot}, {outcome}.")
     }
 }
 
-/// As board/common/make-bundle.sh spells it.
+/// Returns the version in the form that board/common/make-bundle.sh gives it.
 pub(super) fn running_version(layout: &Layout) -> String {
     let value = |key| pqiot_os::os_release(&layout.root, key).unwrap_or("unknown".to_owned());
     format!("{}+{}", value("VERSION_ID"), value("PQIOT_BUILD"))

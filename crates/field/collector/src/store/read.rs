@@ -1,4 +1,4 @@
-//! What is asked of the database.
+//! Queries for the pages and the export.
 
 use anyhow::Result;
 use pqiot_protocol::{Id, Reading, Time};
@@ -7,11 +7,11 @@ use pqiot_runs::BenchmarkUpload;
 use rusqlite::{params, Row};
 use serde_json::Value;
 
-use super::Store;
+use super::write::Store;
 
 const READINGS: &str = "SELECT * FROM readings r CROSS JOIN series s ON s.id = r.series";
 
-/// What is absent rules nothing out. `until_ms` is the first moment that is left out.
+/// A field that is None matches everything. `until_ms` is exclusive.
 #[derive(Default)]
 pub struct Filter {
     pub gateway: Option<String>,
@@ -26,7 +26,7 @@ pub struct Stored {
 }
 
 impl Stored {
-    /// When it was measured, and by whose clock.
+    /// Returns when the reading was measured, and by whose clock.
     pub fn time(&self) -> Option<(i64, &'static str)> {
         match self.reading.time {
             Time::At { unix_ms } => Some((unix_ms, "gateway")),
@@ -46,15 +46,15 @@ pub struct Gateway {
 pub struct Benchmark {
     pub gateway: String,
     pub received_ms: i64,
-    pub parcel: BenchmarkUpload,
+    pub upload: BenchmarkUpload,
 }
 
 impl Store {
-    /// In order of arrival. One with no time is filtered by its arrival.
+    /// Visits the readings in order of arrival. One with no time is filtered by its arrival time.
     pub fn each_reading(
         &self,
         filter: &Filter,
-        mut take: impl FnMut(Stored) -> Result<()>,
+        mut visit: impl FnMut(Stored) -> Result<()>,
     ) -> Result<()> {
         let time = "coalesce(time_ms, received_ms - age_ms, received_ms)";
         let mut query = self.db.prepare(&format!(
@@ -63,11 +63,11 @@ impl Store {
         ))?;
         let Filter { gateway, node, since_ms, until_ms } = filter;
         let mut found = query.query_map(params![gateway, node, since_ms, until_ms], stored)?;
-        found.try_for_each(|it| take(it?))
+        found.try_for_each(|stored| visit(stored?))
     }
 
-    /// For each node that has any, newest first.
-    pub fn recent_readings(&self, gateway: &str, most: usize) -> Result<Vec<Vec<Stored>>> {
+    /// Returns up to `limit` readings, newest first, for each node that has any.
+    pub fn recent_readings(&self, gateway: &str, limit: usize) -> Result<Vec<Vec<Stored>>> {
         let mut series = self
             .db
             .prepare("SELECT node, id FROM series WHERE gateway = ? ORDER BY node, id DESC")?;
@@ -80,7 +80,7 @@ impl Store {
         for keys in series.chunk_by(|a, b| a.0 == b.0) {
             let mut readings = Vec::new();
             for (_, id) in keys {
-                for reading in query.query_map(params![id, most - readings.len()], stored)? {
+                for reading in query.query_map(params![id, limit - readings.len()], stored)? {
                     readings.push(reading?);
                 }
             }
@@ -89,7 +89,7 @@ impl Store {
         Ok(nodes)
     }
 
-    /// All, or the one of that name.
+    /// Returns all gateways, or the one of that name.
     pub fn gateways(&self, name: Option<&str>) -> Result<Vec<Gateway>> {
         let mut query = self.db.prepare(
             "SELECT *, (SELECT count(*) FROM benchmarks WHERE gateway = name) FROM gateways
@@ -98,18 +98,19 @@ impl Store {
         let gateways = query.query_map([name], |row| {
             let (name, last_contact_ms, status, benchmarks): (_, _, Option<String>, _) =
                 row.try_into()?;
-            let status = status.and_then(|it| serde_json::from_str(&it).ok()).unwrap_or_default();
+            let status =
+                status.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
             Ok(Gateway { name, last_contact_ms, status, benchmarks })
         });
         let gateways = gateways?.collect::<Result<_, _>>();
         Ok(gateways?)
     }
 
-    /// In order of arrival, by which they are filtered too.
+    /// Visits the benchmark runs in order of arrival. They are filtered by their arrival time.
     pub fn each_benchmark(
         &self,
         filter: &Filter,
-        mut take: impl FnMut(Benchmark) -> Result<()>,
+        mut visit: impl FnMut(Benchmark) -> Result<()>,
     ) -> Result<()> {
         let mut query = self.db.prepare(
             "SELECT gateway, received_ms, message FROM benchmarks WHERE (?1 IS NULL OR gateway = ?1)
@@ -118,10 +119,10 @@ impl Store {
         let mut rows = query.query(params![filter.gateway, filter.since_ms, filter.until_ms])?;
         while let Some(row) = rows.next()? {
             let (gateway, received_ms, message): (_, _, String) = row.try_into()?;
-            take(Benchmark {
+            visit(Benchmark {
                 gateway,
                 received_ms,
-                parcel: BenchmarkUpload::from_json(message.as_bytes())?,
+                upload: BenchmarkUpload::from_json(message.as_bytes())?,
             })?;
         }
         Ok(())

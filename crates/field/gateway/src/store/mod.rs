@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{bail, Context, Result};
 use pqiot_protocol::{Id, Reading, Time};
 use pqiot_radio::frame::{Climate, Fault, Report};
 use rusqlite::{
@@ -17,14 +17,13 @@ use rusqlite::{
 
 use crate::{
     clock::Now,
-    status::{Queue, Tally},
+    status::{NodeCounts, Queue},
 };
 
 /// How many readings stay after they are published, for the plots.
 const HISTORY: u32 = 100_000;
-
-/// Each leads to the next version.
-const STEPS: [&str; 2] = [include_str!("schema.sql"), include_str!("2.sql")];
+/// The version that schema.sql sets.
+const VERSION: i64 = 2;
 
 #[derive(Clone)]
 pub struct Config {
@@ -38,8 +37,8 @@ pub struct Store {
     db: Connection,
     config: Config,
     boot: i64,
-    /// See `Clock::first_claim_ms`.
-    pub first_claim_ms: i64,
+    /// The value for `Clock::initial_boot_ms`.
+    pub initial_boot_ms: i64,
 }
 
 pub struct Arrival<'a> {
@@ -52,46 +51,48 @@ pub struct Arrival<'a> {
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
     Stored,
-    /// The node's newest reading again.
+    /// A retransmission of the node's newest reading.
     Repeat,
-    /// An older one. A node never goes back, so someone recorded it.
+    /// A reading older than the node's newest. A node never resends those, so it is a recording.
     Replay,
 }
 
 impl Store {
-    /// Its commits are on the disk when they return.
-    pub fn open(config: Config, claimed_boot_ms: i64) -> Result<Self> {
+    /// Opens or creates the queue. This connection's commits are on the disk when they return.
+    pub fn open(config: Config, apparent_boot_ms: i64) -> Result<Self> {
         let open = || -> Result<_> {
             let mut db = connect(&config.path, "FULL")?;
             let tx = db.transaction_with_behavior(Immediate)?;
-            let version: usize = tx.pragma_query_value(None, "user_version", |row| row.get(0))?;
-            let steps = STEPS.get(version..).with_context(|| {
-                format!("it has version {version}, and this pqiot reads up to {}", STEPS.len())
-            })?;
-            steps.iter().try_for_each(|step| tx.execute_batch(step))?;
+            let version: i64 = tx.pragma_query_value(None, "user_version", |row| row.get(0))?;
+            match version {
+                0 => tx.execute_batch(include_str!("schema.sql"))?,
+                VERSION => {}
+                _ => bail!("it has version {version}, and this pqiot reads only {VERSION}"),
+            }
             // Always a write: its sync also covers what a killed gateway wrote and never synced,
             // which may now be acknowledged as a repeat.
             let boot = tx.query_row(
                 "INSERT INTO boots VALUES (NULL, ?, ?, NULL, 1)
                  ON CONFLICT DO UPDATE SET starts = starts + 1 RETURNING id, first_claim_ms",
-                params![config.boot_id, claimed_boot_ms],
+                params![config.boot_id, apparent_boot_ms],
                 |row| row.try_into(),
             )?;
             tx.commit()?;
             Ok((db, boot))
         };
-        let (db, (boot, first_claim_ms)) =
+        let (db, (boot, initial_boot_ms)) =
             open().with_context(|| format!("cannot open the queue {}", config.path.display()))?;
-        Ok(Self { db, config, boot, first_claim_ms })
+        Ok(Self { db, config, boot, initial_boot_ms })
     }
 
-    /// For another thread. A power cut may undo its last commits, which costs only repeats.
-    pub fn another(&self) -> Result<Self> {
+    /// Opens a connection for another thread. A power cut may undo its last commits, which only
+    /// causes duplicates.
+    pub fn connect_again(&self) -> Result<Self> {
         Ok(Self { db: connect(&self.config.path, "NORMAL")?, config: self.config.clone(), ..*self })
     }
 
-    /// The reading and the replay state go in one transaction.
-    pub fn take(&mut self, arrival: &Arrival, now: Now) -> Result<Verdict> {
+    /// Stores the reading and the replay state in one transaction.
+    pub fn insert(&mut self, arrival: &Arrival, now: Now) -> Result<Verdict> {
         let Arrival { node, id, report, rssi_dbm } = *arrival;
         let key_id = id.key_id as i64;
         let tx = self.db.transaction_with_behavior(Immediate)?;
@@ -137,8 +138,8 @@ impl Store {
                 id.sequence,
                 now.booted_unix_ms.is_none().then_some(self.boot),
                 now.booted_unix_ms.unwrap_or(0) + now.uptime_ms - i64::from(report.age_ms),
-                report.climate.ok().map(|it| it.temperature),
-                report.climate.ok().map(|it| it.humidity),
+                report.climate.ok().map(|climate| climate.temperature),
+                report.climate.ok().map(|climate| climate.humidity),
                 report.climate.err().map_or(0, |fault| fault as u8),
                 report.supply_mv,
                 rssi_dbm,
@@ -154,25 +155,25 @@ impl Store {
         Ok(Verdict::Stored)
     }
 
-    /// Once the clock is set, gives this boot's earlier readings their time for good.
-    pub fn note_clock(&self, now: Now) -> Result<()> {
+    /// Once the clock is set, gives this boot's earlier readings a permanent time.
+    pub fn save_boot_time(&self, now: Now) -> Result<()> {
         if let Some(began_ms) = now.booted_unix_ms {
             self.db.execute("UPDATE boots SET began_ms = ? WHERE id = ?", [began_ms, self.boot])?;
         }
         Ok(())
     }
 
-    /// The oldest that wait beyond the place `after`, each with its own.
-    pub fn waiting(&self, after: i64, most: usize, now: Now) -> Result<Vec<(i64, Reading)>> {
-        let which = "r.id > (SELECT max(done, ?) FROM queue) ORDER BY r.id LIMIT ?";
-        self.select(which, params![after, most], now)
+    /// Returns the oldest waiting readings beyond the position `after`, each with its position.
+    pub fn waiting(&self, after: i64, limit: usize, now: Now) -> Result<Vec<(i64, Reading)>> {
+        let clause = "r.id > (SELECT max(done, ?) FROM queue) ORDER BY r.id LIMIT ?";
+        self.select(clause, params![after, limit], now)
     }
 
-    /// The oldest of those that the broker has never accepted.
-    pub fn unpublished(&self, most: usize, now: Now) -> Result<Vec<(i64, Reading)>> {
+    /// Returns the oldest readings that the broker has never accepted.
+    pub fn unpublished(&self, limit: usize, now: Now) -> Result<Vec<(i64, Reading)>> {
         self.select(
             "r.id > (SELECT max(done, published) FROM queue) ORDER BY r.id LIMIT ?",
-            [most],
+            [limit],
             now,
         )
     }
@@ -181,23 +182,23 @@ impl Store {
         Ok(self.db.query_row("SELECT published FROM queue", [], |row| row.get(0))?)
     }
 
-    /// Those up to `place` have reached the broker, and still wait.
-    pub fn set_published(&self, place: i64) -> Result<()> {
-        self.db.execute("UPDATE queue SET published = ?1 WHERE published < ?1", [place])?;
+    /// Records that the readings up to `position` have reached the broker. They stay in the queue.
+    pub fn set_published(&self, position: i64) -> Result<()> {
+        self.db.execute("UPDATE queue SET published = ?1 WHERE published < ?1", [position])?;
         Ok(())
     }
 
-    /// Those up to `place` wait no longer.
-    pub fn release(&mut self, place: i64) -> Result<()> {
+    /// Takes the readings up to `position` out of the queue.
+    pub fn release(&mut self, position: i64) -> Result<()> {
         let tx = self.db.transaction_with_behavior(Immediate)?;
-        tx.execute("UPDATE queue SET done = ?1 WHERE done < ?1", [place])?;
-        tx.execute("DELETE FROM readings WHERE id <= ?", [place - i64::from(HISTORY)])?;
+        tx.execute("UPDATE queue SET done = ?1 WHERE done < ?1", [position])?;
+        tx.execute("DELETE FROM readings WHERE id <= ?", [position - i64::from(HISTORY)])?;
         Ok(tx.commit()?)
     }
 
-    /// Newest first, published or not.
-    pub fn recent(&self, most: usize, now: Now) -> Result<Vec<Reading>> {
-        let found = self.select("true ORDER BY r.id DESC LIMIT ?", [most], now)?;
+    /// Returns the newest readings, published or not, newest first.
+    pub fn recent(&self, limit: usize, now: Now) -> Result<Vec<Reading>> {
+        let found = self.select("true ORDER BY r.id DESC LIMIT ?", [limit], now)?;
         Ok(found.into_iter().map(|(_, reading)| reading).collect())
     }
 
@@ -210,8 +211,8 @@ impl Store {
         Ok(Queue { waiting, capacity: self.config.capacity, dropped })
     }
 
-    /// What has come under this key, and its newest reading if that is still kept.
-    pub fn sender(&self, key_id: u64, now: Now) -> Result<(Tally, Option<Reading>)> {
+    /// Returns the counts for this key, and its newest reading if that is still stored.
+    pub fn sender(&self, key_id: u64, now: Now) -> Result<(NodeCounts, Option<Reading>)> {
         let known: Option<(i64, _, _, _, _)> = self
             .db
             .prepare_cached("SELECT newest, interval_s, received, missed, restarts FROM senders WHERE key_id = ?")?
@@ -221,7 +222,7 @@ impl Store {
             return Ok(Default::default());
         };
         let reading = self.select("r.id = ?", [newest], now)?.pop().map(|(_, reading)| reading);
-        Ok((Tally { interval_s, received, missed, restarts }, reading))
+        Ok((NodeCounts { interval_s, received, missed, restarts }, reading))
     }
 
     pub fn announced(&self) -> Result<Vec<String>> {
@@ -251,18 +252,18 @@ impl Store {
         Ok(())
     }
 
-    fn select(&self, which: &str, values: impl Params, now: Now) -> Result<Vec<(i64, Reading)>> {
+    fn select(&self, clause: &str, values: impl Params, now: Now) -> Result<Vec<(i64, Reading)>> {
         let mut query = self.db.prepare_cached(&format!(
             "SELECT r.id, boot, time_ms, began_ms, fault, temperature, humidity, name, key_id,
                  r.epoch, r.sequence, supply_mv, rssi_dbm FROM readings r
-             CROSS JOIN senders s ON s.id = r.sender LEFT JOIN boots b ON b.id = r.boot WHERE {which}"
+             CROSS JOIN senders s ON s.id = r.sender LEFT JOIN boots b ON b.id = r.boot WHERE {clause}"
         ))?;
         let found = query.query_map(values, |row| Ok((row.get(0)?, self.reading(row, now)?)));
         let readings = found?.collect::<Result<_, _>>();
         Ok(readings?)
     }
 
-    /// Columns go by their place in `select`, since a name is searched for in every row.
+    /// Reads the columns of `select` by index, since a lookup by name is repeated for every row.
     fn reading(&self, row: &Row, now: Now) -> rusqlite::Result<Reading> {
         let (boot, ms): (Option<i64>, i64) = (row.get(1)?, row.get(2)?);
         let is_this_boot = boot == Some(self.boot);

@@ -1,4 +1,4 @@
--- The gateway's queue, as of version 1. A new one goes through 2.sql too.
+-- The gateway's queue, version 2.
 
 CREATE TABLE boots (
     id INTEGER PRIMARY KEY,
@@ -39,11 +39,16 @@ CREATE TABLE readings (
 
 CREATE TABLE queue (
     done INTEGER NOT NULL,           -- the readings up to this id wait no longer
-    dropped INTEGER NOT NULL
+    dropped INTEGER NOT NULL,
+    -- The readings up to this id have reached the broker. Those beyond `done` wait for the collector.
+    published INTEGER NOT NULL DEFAULT 0
 ) STRICT;
-INSERT INTO queue VALUES (0, 0);
+INSERT INTO queue VALUES (0, 0, 0);
 
--- Home Assistant's retained topics, so that they can be taken back.
+-- Home Assistant's retained topics, so that they can be deleted.
 CREATE TABLE announced (topic TEXT PRIMARY KEY) STRICT;
 
-PRAGMA user_version = 1;
+-- The benchmark runs that a collector has confirmed.
+CREATE TABLE delivered (broker TEXT, run TEXT, PRIMARY KEY (broker, run)) STRICT;
+
+PRAGMA user_version = 2;

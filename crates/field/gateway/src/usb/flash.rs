@@ -8,7 +8,10 @@ use std::{
 use anyhow::{bail, Context, Result};
 use pqiot_radio::link::Role;
 
-use super::{only_board_for, Board, Port};
+use super::{
+    board::{only_board_for, Board},
+    port::Port,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Bootloader {
@@ -27,7 +30,7 @@ impl Bootloader {
     }
 }
 
-/// Without a `bootloader`, it tries both.
+/// Flashes `hex`, and checks that the board starts. Without a `bootloader`, it tries both.
 pub fn flash(
     role: Role,
     hex: &Path,
@@ -38,25 +41,26 @@ pub fn flash(
     drop(Port::open_when_free(&path)?);
 
     let both = [Bootloader::Optiboot, Bootloader::Old].into_iter();
-    let mut complaint = String::new();
-    for it in both.filter(|&it| bootloader.is_none_or(|chosen| chosen == it)) {
+    let mut errors = String::new();
+    for candidate in both.filter(|&candidate| bootloader.is_none_or(|chosen| chosen == candidate)) {
         let mut write = std::ffi::OsString::from("flash:w:");
         write.extend([hex.as_os_str(), ":i".as_ref()]);
         let output = Command::new("avrdude")
             .args(["-qq", "-p", "atmega328p", "-c", "arduino", "-x", "attempts=2", "-D"])
-            .args(["-b", &it.baud().to_string()])
+            .args(["-b", &candidate.baud().to_string()])
             .args(["-P".as_ref(), path.as_os_str(), "-U".as_ref(), &write])
             .stdin(Stdio::null())
             .output()
             .context("cannot run avrdude; is it installed?")?;
         if output.status.success() {
-            let identity = Port::open_when_free(&path)?.identify()?.filter(|it| it.role == role);
-            return identity.map(|it| Board::new(&path, it)).with_context(|| {
+            let identity =
+                Port::open_when_free(&path)?.identify()?.filter(|identity| identity.role == role);
+            return identity.map(|identity| Board::new(&path, identity)).with_context(|| {
                 format!("{} was written, but the board does not answer as a {role}", hex.display())
             });
         }
-        let said = String::from_utf8_lossy(&output.stderr);
-        complaint += &format!("\nAt {} baud, avrdude said:\n{}", it.baud(), said.trim());
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        errors += &format!("\nAt {} baud, avrdude said:\n{}", candidate.baud(), stderr.trim());
     }
-    bail!("cannot flash {}; is it an Uno or a Nano with an ATmega328P?{complaint}", path.display())
+    bail!("cannot flash {}; is it an Uno or a Nano with an ATmega328P?{errors}", path.display())
 }

@@ -1,75 +1,12 @@
 //! Boards on USB: finding them, talking to them, and setting them up.
 
+mod board;
 mod flash;
 mod port;
 mod provision;
 
-use std::path::{Path, PathBuf};
-
-use anyhow::{bail, Context, Result};
+pub(crate) use board::{boards, tuning};
+pub use board::{Board, NO_RADIO};
 pub use flash::{flash, Bootloader};
 pub(crate) use port::Port;
-use pqiot_radio::link::{Identity, Role};
 pub use provision::provision;
-use serialport::SerialPortType::UsbPort;
-
-pub const NO_RADIO: &str =
-    "its radio does not answer; check the RFM69's wires and its 3.3 V supply";
-
-/// What is on Arduinos and their clones. A modem's or a GPS's port is never opened.
-fn is_board(vendor: u16, product: u16) -> bool {
-    matches!(
-        (vendor, product),
-        (0x2341 | 0x2a03, _) // Arduino
-        | (0x1a86, 0x7522 | 0x7523 | 0x55d3 | 0x55d4) // WCH CH340, CH343, CH9102
-        | (0x0403, 0x6001 | 0x6015) // FTDI FT232R, FT231X
-        | (0x10c4, 0xea60) // Silicon Labs CP2102
-    )
-}
-
-/// The ports that may have a board behind them. Only asking tells what it runs.
-pub(crate) fn boards() -> Result<Vec<PathBuf>> {
-    let ports = serialport::available_ports().context("cannot list the serial ports")?;
-    let boards = ports
-        .into_iter()
-        .filter(|it| matches!(&it.port_type, UsbPort(usb) if is_board(usb.vid, usb.pid)));
-    let mut paths = Vec::from_iter(boards.map(|it| PathBuf::from(it.port_name)));
-    paths.sort();
-    Ok(paths)
-}
-
-/// The one board that does not say it has the other role.
-fn only_board_for(role: Role) -> Result<PathBuf> {
-    let mut fitting = Vec::new();
-    for path in boards()? {
-        if Port::open_when_free(&path)?.identify()?.is_none_or(|it| it.role == role) {
-            fitting.push(path);
-        }
-    }
-    match &fitting[..] {
-        [only] => Ok(only.clone()),
-        [] => bail!(
-            "no board that could be the {role} is on USB; plug it in, or name its port with --port"
-        ),
-        several => {
-            let names = Vec::from_iter(several.iter().map(|path| path.to_string_lossy()));
-            bail!("the {role} could be any of {}; choose with --port", names.join(", "))
-        }
-    }
-}
-
-/// A board that has been set up.
-pub struct Board {
-    pub port: PathBuf,
-    pub has_radio: bool,
-}
-
-impl Board {
-    fn new(port: &Path, identity: Identity) -> Self {
-        Self { port: port.to_owned(), has_radio: identity.has_radio }
-    }
-}
-
-pub(crate) fn tuning(radio: &pqiot_config::Radio) -> pqiot_radio::Tuning {
-    pqiot_radio::Tuning { khz: radio.khz(), power_dbm: radio.power }
-}

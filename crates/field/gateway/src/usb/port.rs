@@ -13,8 +13,8 @@ use pqiot_radio::link::{self, Decoder, Identity, Noise, Reply, Request};
 use serialport::{ClearBuffer, SerialPort, TTYPort};
 
 /// Time for a reset, either bootloader and the firmware's start.
-const START: Duration = Duration::from_secs(5);
-const ASK_EVERY: Duration = Duration::from_millis(500);
+const STARTUP_TIMEOUT: Duration = Duration::from_secs(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{} is in use by another program", .0.display())]
@@ -28,7 +28,7 @@ pub struct Port {
 }
 
 impl Port {
-    /// This resets the board, as opening an Arduino's port does.
+    /// Opens the port, which resets an Arduino.
     pub fn open(path: &Path) -> Result<Self> {
         let opened = serialport::new(path.to_string_lossy(), link::BAUD).open_native();
         let mut tty = opened.map_err(|error| match error.kind {
@@ -43,52 +43,53 @@ impl Port {
             thread::sleep(Duration::from_millis(50));
             tty.write_data_terminal_ready(true)?;
         }
-        // What waits there is of unknown age.
+        // Buffered input is of unknown age.
         tty.clear(ClearBuffer::Input)?;
         Ok(Self { path: path.to_owned(), tty, decoder: Decoder::default(), inbox: VecDeque::new() })
     }
 
-    /// Gives the gateway time to let go of it.
+    /// Opens the port, waiting for the gateway to release it.
     pub fn open_when_free(path: &Path) -> Result<Self> {
-        let deadline = Instant::now() + 2 * START;
+        let deadline = Instant::now() + 2 * STARTUP_TIMEOUT;
         loop {
             match Self::open(path) {
                 Err(error) if error.is::<Busy>() && Instant::now() < deadline => {
-                    thread::sleep(ASK_EVERY)
+                    thread::sleep(POLL_INTERVAL)
                 }
                 outcome => return outcome,
             }
         }
     }
 
-    /// Nothing if it does not run pqiot's firmware.
+    /// Returns None if the board does not run pqiot's firmware.
     pub fn identify(&mut self) -> Result<Option<Identity>> {
-        let deadline = Instant::now() + START;
+        let deadline = Instant::now() + STARTUP_TIMEOUT;
         while Instant::now() < deadline {
-            let identity = |reply| if let Reply::Identity(it) = reply { Some(it) } else { None };
-            if let Some(it) = self.wait_for(ASK_EVERY, identity)? {
+            let as_identity =
+                |reply| if let Reply::Identity(identity) = reply { Some(identity) } else { None };
+            if let Some(identity) = self.wait_for(POLL_INTERVAL, as_identity)? {
                 ensure!(
-                    it.version == link::VERSION,
-                    "the {} on {} speaks version {}, and this pqiot {}; flash it with `pqiot node flash --port`",
-                    it.role,
+                    identity.version == link::VERSION,
+                    "the {} on {} uses protocol version {}, and this pqiot {}; flash it with `pqiot node flash --port`",
+                    identity.role,
                     self.path.display(),
-                    it.version,
+                    identity.version,
                     link::VERSION
                 );
-                return Ok(Some(it));
+                return Ok(Some(identity));
             }
             self.send(&Request::Identify)?;
         }
         Ok(None)
     }
 
-    /// The first reply that `pick` makes something of.
+    /// Returns the first reply that `pick` accepts.
     pub fn wait_for<T>(
         &mut self,
-        most: Duration,
+        timeout: Duration,
         pick: impl Fn(Reply) -> Option<T>,
     ) -> Result<Option<T>> {
-        let deadline = Instant::now() + most;
+        let deadline = Instant::now() + timeout;
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
             if let Some(picked) = self.receive(left)?.and_then(Result::ok).and_then(&pick) {
                 return Ok(Some(picked));
@@ -98,23 +99,23 @@ impl Port {
     }
 
     pub fn send(&mut self, request: &Request) -> Result<()> {
-        self.tty.set_timeout(START)?;
-        self.tty.write_all(&request.encode()).with_context(|| self.lost())
+        self.tty.set_timeout(STARTUP_TIMEOUT)?;
+        self.tty.write_all(&request.encode()).with_context(|| self.unplugged_message())
     }
 
-    /// Waits at most for one read, so it may bring nothing sooner than that.
-    pub fn receive(&mut self, most: Duration) -> Result<Option<Result<Reply, Noise>>> {
+    /// Reads at most once, so it may return None before the timeout.
+    pub fn receive(&mut self, timeout: Duration) -> Result<Option<Result<Reply, Noise>>> {
         if self.inbox.is_empty() {
             let mut bytes = [0; 256];
-            self.tty.set_timeout(most)?;
+            self.tty.set_timeout(timeout)?;
             let size = match self.tty.read(&mut bytes) {
-                Ok(0) => return Err(anyhow!(self.lost())),
+                Ok(0) => return Err(anyhow!(self.unplugged_message())),
                 Err(error)
                     if matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::Interrupted) =>
                 {
                     0
                 }
-                read => read.with_context(|| self.lost())?,
+                read => read.with_context(|| self.unplugged_message())?,
             };
             let messages = bytes[..size].iter().filter_map(|&byte| self.decoder.push(byte));
             self.inbox.extend(messages.map(|message| Reply::parse(&message?)));
@@ -122,7 +123,7 @@ impl Port {
         Ok(self.inbox.pop_front())
     }
 
-    fn lost(&self) -> String {
+    fn unplugged_message(&self) -> String {
         format!("{} was unplugged", self.path.display())
     }
 }

@@ -7,9 +7,12 @@ use pqiot_config::Radio;
 use pqiot_device::{nodes::Node, Keys};
 use pqiot_radio::link::{Provisioned, Reply, Request, Role};
 
-use super::{only_board_for, Board, Port};
+use super::{
+    board::{only_board_for, tuning, Board},
+    port::Port,
+};
 
-/// `node` is one that `keys` does not have yet. They get it once the board has.
+/// Writes a new `node` to the board, and saves it in `keys` once the board has confirmed.
 pub fn provision(
     keys: &mut Keys,
     name: &str,
@@ -29,13 +32,13 @@ pub fn provision(
         .with_context(|| format!("{shown} does not answer; run `pqiot node flash` first"))?;
     ensure!(identity.role == Role::Node, "{shown} is the bridge, which needs no provisioning");
     port.send(&Request::Provision {
-        tuning: super::tuning(radio),
+        tuning: tuning(radio),
         network: radio.network,
         address: node.address,
         interval_s: radio.interval,
         key: &node.key,
     })?;
-    let outcome = |reply| if let Reply::Provisioned(it) = reply { Some(it) } else { None };
+    let outcome = |reply| if let Reply::Provisioned(result) = reply { Some(result) } else { None };
     match port.wait_for(Duration::from_secs(5), outcome)? {
         Some(Provisioned::Done) => {}
         Some(Provisioned::EepromFailed) => {

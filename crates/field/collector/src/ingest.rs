@@ -1,4 +1,4 @@
-//! Decides what each message is, stores a batch of them, and makes their acknowledgements.
+//! Parses a batch of messages, stores them, and makes their acknowledgements.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::store::Store;
 
-const LARGEST_STATUS: usize = 16 << 10;
+const MAX_STATUS_BYTES: usize = 16 << 10;
 
 enum Content<'a> {
     Reading(Reading),
@@ -20,22 +20,26 @@ enum Content<'a> {
 
 #[derive(Default)]
 pub struct Outcome<'a> {
-    /// By gateway.
+    /// The acknowledgement for each gateway.
     pub acks: BTreeMap<&'a str, Ack>,
-    /// The first message that was passed over, and why.
-    pub complaint: Option<String>,
+    /// The first message that was skipped, and why.
+    pub first_error: Option<String>,
 }
 
-/// Whatever the outcome confirms is on the disk.
-pub fn take<'a>(store: &mut Store, messages: &'a [Message], now_ms: i64) -> Result<Outcome<'a>> {
-    let (batch, mut outcome, mut heard) =
+/// Stores the messages in one transaction. Whatever the outcome confirms is on the disk.
+pub fn store_batch<'a>(
+    store: &mut Store,
+    messages: &'a [Message],
+    now_ms: i64,
+) -> Result<Outcome<'a>> {
+    let (batch, mut outcome, mut contacts) =
         (store.begin(now_ms)?, Outcome::default(), BTreeMap::new());
     for message in messages {
-        let (gateway, content) = match understand(message) {
-            Ok(understood) => understood,
+        let (gateway, content) = match parse(message) {
+            Ok(parsed) => parsed,
             Err(error) => {
                 outcome
-                    .complaint
+                    .first_error
                     .get_or_insert_with(|| format!("{:.200?}: {error}", message.topic));
                 continue;
             }
@@ -46,8 +50,8 @@ pub fn take<'a>(store: &mut Store, messages: &'a [Message], now_ms: i64) -> Resu
                 continue;
             }
         }
-        // A retained one may be of any age.
-        *heard.entry(gateway).or_default() |= !message.retained;
+        // A retained message may be of any age.
+        *contacts.entry(gateway).or_default() |= !message.retained;
         let ack = outcome.acks.entry(gateway).or_default();
         match content {
             Content::Reading(reading) => {
@@ -61,18 +65,18 @@ pub fn take<'a>(store: &mut Store, messages: &'a [Message], now_ms: i64) -> Resu
             Content::Status { .. } => {}
         }
     }
-    heard.retain(|_, is_fresh: &mut bool| *is_fresh);
-    heard.keys().try_for_each(|gateway| batch.note_contact(gateway))?;
+    contacts.retain(|_, is_fresh: &mut bool| *is_fresh);
+    contacts.keys().try_for_each(|gateway| batch.record_contact(gateway))?;
     batch.commit().map(|()| outcome)
 }
 
-fn understand(Message { topic, payload, .. }: &Message) -> Result<(&str, Content)> {
+fn parse(Message { topic, payload, .. }: &Message) -> Result<(&str, Content)> {
     let gateway = topic::gateway_of(topic).context("its topic is no gateway's")?;
     let text = || std::str::from_utf8(payload).context("it is not UTF-8");
     let content = if *topic == topic::benchmark(gateway) {
         Content::Benchmark { id: BenchmarkUpload::from_json(payload)?.id, text: text()? }
     } else if *topic == topic::status(gateway) {
-        ensure!(payload.len() <= LARGEST_STATUS, "it is larger than {LARGEST_STATUS} bytes");
+        ensure!(payload.len() <= MAX_STATUS_BYTES, "it is larger than {MAX_STATUS_BYTES} bytes");
         let status: Value = serde_json::from_slice(payload).unwrap_or_default();
         let is_online = status["online"].as_bool().context("it is not a status")?;
         Content::Status { is_online, text: text()? }
@@ -85,7 +89,7 @@ fn understand(Message { topic, payload, .. }: &Message) -> Result<(&str, Content
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Filter;
+    use crate::store::Filter;
 
     fn message(topic: &str, payload: &str, retained: bool) -> Message {
         Message { topic: format!("pqiot/{topic}"), payload: payload.into(), retained }
@@ -101,8 +105,12 @@ mod tests {
 
     fn kept(store: &Store) -> Vec<(String, u32, i64)> {
         let mut all = Vec::new();
-        let keep = |it: crate::store::Stored| {
-            all.push((it.reading.gateway.clone(), it.reading.id.sequence, it.time().unwrap().0));
+        let keep = |stored: crate::store::Stored| {
+            all.push((
+                stored.reading.gateway.clone(),
+                stored.reading.id.sequence,
+                stored.time().unwrap().0,
+            ));
             Ok(())
         };
         store.each_reading(&Filter::default(), keep).unwrap();
@@ -114,15 +122,15 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let open = || Store::open(&dir.path().join("db")).unwrap();
         let first = [reading("b", 1), message("b/shed/reading", "21.5", false), reading("a", 1)];
-        let outcome = take(&mut open(), &first, 10_000).unwrap();
-        assert!(outcome.complaint.unwrap().contains("not SenML") && outcome.acks.len() == 2);
+        let outcome = store_batch(&mut open(), &first, 10_000).unwrap();
+        assert!(outcome.first_error.unwrap().contains("not SenML") && outcome.acks.len() == 2);
 
         let again = [reading("a", 1), reading("a", 2), reading("a", 2)];
-        assert_eq!(take(&mut open(), &again, 20_000).unwrap().acks["a"].readings.len(), 3);
+        assert_eq!(store_batch(&mut open(), &again, 20_000).unwrap().acks["a"].readings.len(), 3);
         let expected = [("b".into(), 1, 5000), ("a".into(), 1, 5000), ("a".into(), 2, 15_000)];
         assert_eq!(kept(&open()), expected);
 
-        assert_eq!(open().forget_some(20_000).unwrap(), 2);
+        assert_eq!(open().delete_expired(20_000).unwrap(), 2);
         assert_eq!(kept(&open()), expected[2..]);
     }
 
@@ -135,9 +143,11 @@ mod tests {
             message("gone/status", r#"{"online":false}"#, false),
             message("old/status", r#"{"online":true}"#, true),
         ];
-        let answered = Vec::from_iter(take(&mut store, &messages, 7).unwrap().acks.into_keys());
+        let answered =
+            Vec::from_iter(store_batch(&mut store, &messages, 7).unwrap().acks.into_keys());
         assert_eq!(answered, ["fresh", "old"]);
-        let contacts = store.gateways(None).unwrap().into_iter().map(|it| it.last_contact_ms);
+        let contacts =
+            store.gateways(None).unwrap().into_iter().map(|gateway| gateway.last_contact_ms);
         assert_eq!(Vec::from_iter(contacts), [Some(7), None, None]);
     }
 }

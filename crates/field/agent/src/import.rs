@@ -1,6 +1,6 @@
 //! Moves secrets off the card's boot partition, which any computer can read and undelete from.
 //!
-//! Each is stored before it is wiped, so after a power cut the next boot takes in what is left.
+//! Each is stored before it is wiped, so after a power cut the next boot imports what is left.
 
 use std::{
     fs::{self, DirBuilder},
@@ -9,6 +9,7 @@ use std::{
 };
 
 use anyhow::{bail, ensure, Context, Result};
+use log::info;
 use pqiot_config as settings;
 use pqiot_config::{edit, SettingsFile};
 use pqiot_device::{
@@ -18,16 +19,16 @@ use pqiot_device::{
 };
 use pqiot_os::{remove_secret, replace_file, replace_secret};
 
-/// Keys and nodes, from the card's top or from a folder on it. Returns what was wrong with them.
-pub fn take_keys(layout: &Layout, device: Device) -> Vec<anyhow::Error> {
-    let take_from = |dir: &Path| {
-        let nodes = if device == Device::Gateway { take_nodes(layout, dir) } else { Ok(()) };
-        [nodes, take_certificates(layout, device, dir)]
+/// Imports keys and nodes from the top of the card, or from a folder on it. Returns the errors.
+pub fn import_keys(layout: &Layout, device: Device) -> Vec<anyhow::Error> {
+    let import_from = |dir: &Path| {
+        let nodes = if device == Device::Gateway { import_nodes(layout, dir) } else { Ok(()) };
+        [nodes, import_certificates(layout, device, dir)]
     };
-    let mut outcomes = Vec::from(take_from(&layout.card));
+    let mut outcomes = Vec::from(import_from(&layout.card));
     match open_folder(layout, device) {
         Ok(Some(folder)) => {
-            outcomes.extend(take_from(&folder));
+            outcomes.extend(import_from(&folder));
             remove_if_empty(&folder);
         }
         other => outcomes.push(other.map(drop)),
@@ -35,30 +36,35 @@ pub fn take_keys(layout: &Layout, device: Device) -> Vec<anyhow::Error> {
     outcomes.into_iter().filter_map(Result::err).collect()
 }
 
-/// A folder from `pqiot site write` that was dragged onto the card whole. Its settings go into
-/// the card's.
+/// Finds a folder from `pqiot site write` that was copied onto the card whole, and merges its
+/// settings into the card's.
 fn open_folder(layout: &Layout, device: Device) -> Result<Option<PathBuf>> {
-    let entries = fs::read_dir(&layout.card).into_iter().flatten().flatten().map(|it| it.path());
-    let has_keys =
-        |dir: &PathBuf| [Device::Gateway, Device::Broker].iter().any(|&it| has_keys_of(it, dir));
+    let entries =
+        fs::read_dir(&layout.card).into_iter().flatten().flatten().map(|entry| entry.path());
+    let has_keys = |dir: &PathBuf| {
+        [Device::Gateway, Device::Broker].iter().any(|&device| has_keys_of(device, dir))
+    };
     let is_hidden = |dir: &PathBuf| name_of(dir).starts_with(['.', '$']);
-    let folder = match &Vec::from_iter(entries.filter(|it| !is_hidden(it)).filter(has_keys))[..] {
+    let folder = match &Vec::from_iter(entries.filter(|dir| !is_hidden(dir)).filter(has_keys))[..] {
         [] => return Ok(None),
         [folder] => folder.clone(),
         [one, other, ..] => {
             bail!("the folders {} and {} both have keys; delete one", name_of(one), name_of(other))
         }
     };
-    refuse_the_others(device, &folder)?;
+    reject_other_devices_keys(device, &folder)?;
     let find = |dir: &Path| {
-        SettingsFile::find(&dir.join(settings::FILE)).map_err(|it| it.without_folder())
+        SettingsFile::find(&dir.join(settings::FILE)).map_err(|error| error.without_folder())
     };
     if let Some(given) = find(&folder).with_context(|| name_of(&folder))? {
         let (path, text) = match find(&layout.card)? {
             Some(own) => (own.path, own.text),
             None => {
                 let stored = find(&layout.identity).ok().flatten();
-                (layout.card.join(settings::FILE), stored.map(|it| it.text).unwrap_or_default())
+                (
+                    layout.card.join(settings::FILE),
+                    stored.map(|stored| stored.text).unwrap_or_default(),
+                )
             }
         };
         replace_secret(&path, edit::renew(&text, &given.text)?.as_bytes())?;
@@ -67,7 +73,7 @@ fn open_folder(layout: &Layout, device: Device) -> Result<Option<PathBuf>> {
     Ok(Some(folder))
 }
 
-fn refuse_the_others(device: Device, dir: &Path) -> Result<()> {
+fn reject_other_devices_keys(device: Device, dir: &Path) -> Result<()> {
     let other = device.other();
     ensure!(
         !has_keys_of(other, dir),
@@ -82,8 +88,8 @@ fn has_keys_of(device: Device, dir: &Path) -> bool {
 }
 
 /// Each file replaces the one of its name, if all of them then go together.
-fn take_certificates(layout: &Layout, device: Device, dir: &Path) -> Result<()> {
-    refuse_the_others(device, dir)?;
+fn import_certificates(layout: &Layout, device: Device, dir: &Path) -> Result<()> {
+    reject_other_devices_keys(device, dir)?;
     let (from, to) = (dir.join(device.folder()), layout.keys(device));
     let given = device.read(&from)?;
     if given.is_empty() {
@@ -100,12 +106,12 @@ fn take_certificates(layout: &Layout, device: Device, dir: &Path) -> Result<()> 
     })?;
     given.keys().try_for_each(|name| remove_secret(&from.join(name)))?;
     remove_if_empty(&from);
-    println!("took the {device}'s certificates and keys off the card");
+    info!("took the {device}'s certificates and keys off the card");
     Ok(())
 }
 
-/// All of them or none. Each replaces the node of its name, and the others stay.
-fn take_nodes(layout: &Layout, dir: &Path) -> Result<()> {
+/// Imports all of the nodes or none. Each replaces the node of its name, and the others stay.
+fn import_nodes(layout: &Layout, dir: &Path) -> Result<()> {
     let path = dir.join(nodes::FILE);
     if !path.exists() {
         return Ok(());
@@ -113,26 +119,26 @@ fn take_nodes(layout: &Layout, dir: &Path) -> Result<()> {
     let given = Nodes::read(&path).map_err(|error| error.without_folder())?;
     merge_nodes(layout, &given).context(nodes::FILE)?;
     remove_secret(&path)?;
-    println!("took the keys of {} nodes off the card", given.iter().count());
+    info!("took the keys of {} nodes off the card", given.iter().count());
     Ok(())
 }
 
 pub fn merge_nodes(layout: &Layout, given: &Nodes) -> Result<()> {
     let mut keys = layout.gateway.edit_keys()?;
     keys.nodes.merge(given).and_then(|()| keys.save())?;
-    let mut ids = given_nodes(layout);
+    let mut ids = imported_key_ids(layout);
     ids.extend(given.iter().map(|(_, node)| node.key_id()));
-    pqiot_device::state_file::write(&layout.identity.join(GIVEN_NODES), &ids)
+    pqiot_device::state_file::write(&layout.identity.join(IMPORTED_KEY_IDS), &ids)
 }
 
-const GIVEN_NODES: &str = "given-nodes.json";
+const IMPORTED_KEY_IDS: &str = "given-nodes.json";
 
 /// The ids of all keys that have ever come on the card or in an order.
-pub fn given_nodes(layout: &Layout) -> std::collections::BTreeSet<u64> {
-    pqiot_device::state_file::read(&layout.identity.join(GIVEN_NODES)).unwrap_or_default()
+pub fn imported_key_ids(layout: &Layout) -> std::collections::BTreeSet<u64> {
+    pqiot_device::state_file::read(&layout.identity.join(IMPORTED_KEY_IDS)).unwrap_or_default()
 }
 
-/// What is left in it is its owner's.
+/// A folder that still has files is left alone, since they are the owner's.
 fn remove_if_empty(dir: &Path) {
     let _ = fs::remove_dir(dir);
 }
@@ -150,9 +156,9 @@ pub fn restore_passwords(
         if password != edit::MOVED {
             return Ok(None);
         }
-        let kept = stored.and_then(|it| match section {
-            "wifi" => it.settings.wifi.as_ref()?.password.as_ref(),
-            _ => it.settings.broker.as_ref()?.password.as_ref(),
+        let kept = stored.and_then(|stored| match section {
+            "wifi" => stored.settings.wifi.as_ref()?.password.as_ref(),
+            _ => stored.settings.broker.as_ref()?.password.as_ref(),
         });
         let file = name_of(&card.path);
         let kept = kept.with_context(|| {
@@ -163,7 +169,7 @@ pub fn restore_passwords(
     Ok(SettingsFile::from_bytes(&card.path, text.as_bytes())?)
 }
 
-/// From the settings under both of the names that they may have.
+/// Removes the passwords from the card's settings, under both of the names that they may have.
 pub fn remove_passwords(layout: &Layout) -> Result<()> {
     for name in [settings::FILE, settings::TXT_FILE] {
         let Ok(SettingsFile { path, text, .. }) = SettingsFile::read(&layout.card.join(name))
@@ -173,7 +179,7 @@ pub fn remove_passwords(layout: &Layout) -> Result<()> {
         let bare = edit::without_passwords(&text)?;
         if bare != text {
             replace_secret(&path, bare.as_bytes())?;
-            println!("took the passwords in {name} off the card");
+            info!("took the passwords in {name} off the card");
         }
     }
     Ok(())
@@ -197,7 +203,7 @@ mod tests {
                 format!("version = 1\r\n{}", String::from_iter(entries)),
             )
             .unwrap();
-            take_nodes(&layout, &layout.card).map_err(|error| format!("{error:#}"))
+            import_nodes(&layout, &layout.card).map_err(|error| format!("{error:#}"))
         };
         let kept = || {
             let nodes = Nodes::read(&layout.gateway.nodes_file()).unwrap();
@@ -230,7 +236,9 @@ mod tests {
         let drag =
             |name, folder| pqiot_card::write(&site, name, &layout.card.join(folder)).unwrap();
         let take = || {
-            Vec::from_iter(take_keys(&layout, Device::Gateway).iter().map(|it| format!("{it:#}")))
+            Vec::from_iter(
+                import_keys(&layout, Device::Gateway).iter().map(|error| format!("{error:#}")),
+            )
         };
         let kept = || Device::Gateway.read(&layout.keys(Device::Gateway)).unwrap();
 

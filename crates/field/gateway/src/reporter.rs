@@ -1,0 +1,70 @@
+//! Assembles the status from the queue and from what the threads report.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use pqiot_config::Radio;
+use pqiot_protocol::Row;
+
+use crate::{
+    clock::Clock,
+    latest::Latest,
+    node_keys::NodeKeys,
+    problems::Problems,
+    status::{Bridge, Broker, Frames, Node, Status, VERSION},
+    store::Store,
+};
+
+const MISSED_INTERVALS_UNTIL_OVERDUE: i64 = 3;
+
+/// Reads the sources of the status, and changes none of them.
+#[derive(Clone)]
+pub struct Reporter {
+    pub gateway: String,
+    pub radio: Radio,
+    /// The queue's folder, where damaged queues are set aside.
+    pub data: PathBuf,
+    pub clock: Clock,
+    pub keys: NodeKeys,
+    pub bridge: Latest<Bridge>,
+    pub broker: Latest<Broker>,
+    pub frames: Latest<Frames>,
+    pub problems: Problems,
+}
+
+impl Reporter {
+    pub fn status(&self, store: &Store) -> Result<Status> {
+        let now = self.clock.now();
+        let known = self.keys.current();
+        let nodes = known.iter().map(|(name, node)| {
+            let (counts, newest) = store.sender(node.key_id(), now)?;
+            let age_ms = newest
+                .as_ref()
+                .and_then(|reading| now.age_ms(reading.time))
+                .unwrap_or(now.uptime_ms);
+            let overdue = counts.interval_s.is_some_and(|interval_s| {
+                age_ms > MISSED_INTERVALS_UNTIL_OVERDUE * 1000 * i64::from(interval_s)
+            });
+            let newest = newest.as_ref().map(Row::from);
+            Ok(Node { name: name.to_owned(), address: node.address, counts, overdue, newest })
+        });
+        let (nodes, queue) = (nodes.collect::<Result<_>>()?, store.queue()?);
+        let damaged = pqiot_database::set_aside_in(&self.data).into_iter();
+        let damaged =
+            damaged.map(|path| format!("a damaged queue was set aside as {}", path.display()));
+        Ok(Status {
+            version: VERSION,
+            online: true,
+            gateway: self.gateway.clone(),
+            clock_is_set: now.booted_unix_ms.is_some(),
+            radio_khz: self.radio.khz(),
+            network: self.radio.network,
+            bridge: self.bridge.get(),
+            broker: self.broker.get(),
+            queue,
+            frames: self.frames.get(),
+            problems: self.problems.list().into_iter().chain(damaged).collect(),
+            nodes,
+        })
+    }
+}

@@ -1,0 +1,39 @@
+//! Goes back to the other slot on request.
+
+use std::fs;
+
+use anyhow::{ensure, Result};
+use log::info;
+use pqiot_device::Layout;
+use pqiot_os::BadInput;
+
+use crate::{
+    boot::{revert_flag, Boot},
+    boot_state::BootState,
+    install,
+};
+
+/// Reverts or cancels the update. Returns true if the device must restart for that.
+pub fn revert(layout: &Layout) -> Result<bool> {
+    let _lock = install::lock(layout)?;
+    let mut boot = Boot::read(layout)?;
+    let (running, other) = (boot.running, boot.running.other());
+    if boot.is_on_trial() {
+        fs::write(revert_flag(layout), "")?;
+        boot.change(BootState::mark_bad, running)?;
+        info!("slot {running} is abandoned, and the next boot is slot {other}'s");
+        return Ok(true);
+    }
+    if boot.state.tries.contains(&other) {
+        boot.change(|state, _| state.tries.clear(), other)?;
+        info!("slot {other} will not be tried");
+        return Ok(false);
+    }
+    ensure!(
+        boot.state.order.contains(&other),
+        BadInput(format!("slot {other} holds nothing that has worked, so there is no way back"))
+    );
+    boot.change(BootState::put_on_trial, other)?;
+    info!("the next boot tries slot {other}");
+    Ok(true)
+}
