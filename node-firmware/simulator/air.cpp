@@ -10,24 +10,25 @@ constexpr double kSignalWidthKhz = 750;
 
 // Any overlap destroys both frames, which is harsher than FM's capture effect.
 void Air::send(Transmission transmission) {
-    for (Transmission& other : under_way_) {
+    for (Transmission& other : in_flight_) {
         if (other.start < transmission.end && transmission.start < other.end &&
             std::abs(other.khz - transmission.khz) < kSignalWidthKhz) {
             other.collided = transmission.collided = true;
         }
     }
-    under_way_.push_back(std::move(transmission));
+    in_flight_.push_back(std::move(transmission));
 }
 
 void Air::advance(Cycles now) {
-    under_way_.remove_if([&](const Transmission& it) {
-        if (it.end > now) return false;
-        emit("frame", it.sender, it.start,
-             std::format(R"(,"hex":"{}","khz":{:.0f},"dbm":{},"collided":{})", to_hex(it.frame),
-                         it.khz, it.dbm, it.collided));
+    in_flight_.remove_if([&](const Transmission& transmission) {
+        if (transmission.end > now) return false;
+        emit("frame", transmission.sender, transmission.start,
+             std::format(R"(,"hex":"{}","khz":{:.0f},"dbm":{},"collided":{})",
+                         to_hex(transmission.frame), transmission.khz, transmission.dbm,
+                         transmission.collided));
         for (Rfm69* radio : radios_) {
             const bool lost = random_() < loss_ * (Random::max() + 1.0);
-            if (!lost && !it.collided) radio->hear(it);
+            if (!lost && !transmission.collided) radio->receive(transmission);
         }
         return true;
     });

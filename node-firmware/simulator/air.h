@@ -1,4 +1,4 @@
-// The air that all radios share.
+// The radio channel that all boards share.
 #pragma once
 
 #include <list>
@@ -13,7 +13,7 @@ struct Transmission {
     double khz = 0;
     int dbm = 0;
     int path_loss_db = 0;  // the sender's half
-    Bytes modem;           // the settings that a receiver must share; empty suits any
+    Bytes modem;           // the settings that a receiver must share; empty matches any
     Bytes frame;
     bool collided = false;
 };
@@ -22,17 +22,17 @@ class Air {
   public:
     explicit Air(uint32_t seed) : random_(seed) {}
 
-    // The chance that a receiver misses a frame that did not collide.
+    // Sets the probability that a receiver misses a frame that did not collide.
     void set_loss(double loss) { loss_ = loss; }
     void join(Rfm69* radio) { radios_.push_back(radio); }
     void send(Transmission transmission);
-    const std::list<Transmission>& under_way() const { return under_way_; }
-    // Hands over the frames that have ended.
+    const std::list<Transmission>& in_flight() const { return in_flight_; }
+    // Delivers the frames that have ended.
     void advance(Cycles now);
 
   private:
     Random random_;
     double loss_ = 0;
     std::vector<Rfm69*> radios_;
-    std::list<Transmission> under_way_;
+    std::list<Transmission> in_flight_;
 };

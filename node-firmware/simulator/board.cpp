@@ -34,13 +34,13 @@ enum Register : uint16_t {
 };
 enum ResetCause : uint8_t { kPowerOn = 1, kResetPin = 2 };
 
-// The paper's wiring: D10 is PB2, and D2, D3 and D7 are those bits of port D.
+// The wiring of Septien-Hernandez et al. (2022). D10 is PB2, and D2, D3 and D7 are on port D.
 constexpr uint8_t kSelect = 1 << 2, kDio0 = 1 << 2, kRadioReset = 1 << 3, kSensor = 1 << 7;
 
 constexpr uint32_t kHertz = kSecond;
-// What the Arduino's fuses give the crystal after each power-down.
+// The crystal's start-up time after each power-down, as the Arduino's fuses set it.
 constexpr Cycles kCrystalStart = 16384;
-constexpr Cycles kHostPatience = 250 * kMillisecond;
+constexpr Cycles kHostReplyTimeout = 250 * kMillisecond;
 
 Board& board_of(void* pointer) { return *static_cast<Board*>(pointer); }
 
@@ -70,13 +70,14 @@ uint32_t Board::load_hex(const std::string& path) {
     ihex_chunk_p chunks = nullptr;
     const int count = std::ifstream(path) ? read_ihex_chunks(path.c_str(), &chunks) : 0;
     const std::span all(chunks, std::max(count, 0));
-    const auto fits = [&](const ihex_chunk_t& it) {
-        return it.baseaddr + it.size <= avr_->flashend + 1;
+    const auto fits = [&](const ihex_chunk_t& chunk) {
+        return chunk.baseaddr + chunk.size <= avr_->flashend + 1;
     };
     if (all.empty() || !std::ranges::all_of(all, fits)) {
         throw std::runtime_error(path + " is not a .hex file for an ATmega328P");
     }
-    for (const ihex_chunk_t& it : all) avr_loadcode(avr_, it.data, it.size, it.baseaddr);
+    for (const ihex_chunk_t& chunk : all)
+        avr_loadcode(avr_, chunk.data, chunk.size, chunk.baseaddr);
     const uint32_t start = all[0].baseaddr;
     free_ihex_chunks(chunks);
     return start;
@@ -111,7 +112,7 @@ void Board::replace_peripherals() {
         Board& board = board_of(self);
         if (!board.port_is_open_) return;
         board.to_host_.push_back(byte);
-        board.awaits_host_until_ = board.avr_->cycle + kHostPatience;
+        board.awaits_host_until_ = board.avr_->cycle + kHostReplyTimeout;
     };
     const auto on_full = [](avr_irq_t*, uint32_t full, void* self) {
         board_of(self).uart_is_full_ = full;
@@ -137,7 +138,7 @@ uint8_t Board::read_register(uint16_t address) {
 void Board::write_register(uint16_t address, uint8_t value) {
     uint8_t* const data = avr_->data;
     if (address == WDTCSR) {
-        avr_->frequency = kHertz * watchdog_slowness;
+        avr_->frequency = kHertz * watchdog_period_ratio;
         watchdog_write_(avr_, address, value, watchdog_);
         avr_->frequency = kHertz;
     } else if (address == EECR) {
@@ -177,7 +178,7 @@ void Board::settle_after_reset() {
     for (const uint8_t interrupt : {0, 1}) avr_extint_set_strict_lvl_trig(avr_, interrupt, false);
     uart_is_full_ = false;
     from_host_.clear();
-    watch_pins();
+    update_pins();
 }
 
 void Board::hang() {
@@ -201,7 +202,7 @@ void Board::run_until(Cycles end) {
         } else if (avr_->state == cpu_Running) {
             step();
         } else if (avr_->state == cpu_Sleeping) {
-            doze_until(end);
+            sleep_until(end);
         } else {
             throw std::runtime_error(std::format("{} crashed at {:#x}", name, avr_->pc));
         }
@@ -215,11 +216,11 @@ void Board::run_until(Cycles end) {
 
 void Board::step() {
     const uint16_t opcode = avr_->flash[avr_->pc] | avr_->flash[avr_->pc + 1] << 8;
-    if (avr_->pc == 0 && opcode == 0xffff) return pass_blank_flash();
+    if (avr_->pc == 0 && opcode == 0xffff) return skip_blank_flash();
     if (avr_->pc == 0) emit("start", name, avr_->cycle);
     avr_->pc = avr_run_one(avr_);
-    watch_pins();
-    watch_stack(opcode);
+    update_pins();
+    track_stack(opcode);
     if (avr_->state == cpu_Sleeping && !(avr_->data[SMCR] & 1)) avr_->state = cpu_Running;
     if (std::exchange(power_failed_, false)) {
         emit("torn", name, avr_->cycle);
@@ -230,14 +231,14 @@ void Board::step() {
 
 // A blank board runs through its flash and into the bootloader again, and leaves a return address
 // each time. A real stack then wraps without harm, and simavr's would not.
-void Board::pass_blank_flash() {
+void Board::skip_blank_flash() {
     avr_->cycle += avr_->reset_pc / 2;
     avr_->pc = avr_->reset_pc;
     _avr_sp_set(avr_, avr_->ramend);
 }
 
 // simavr's own sleep would leap past the end, and so past what the other boards do meanwhile.
-void Board::doze_until(Cycles end) {
+void Board::sleep_until(Cycles end) {
     const avr_cycle_timer_slot_t* const timer = avr_->cycle_timers.timer;
     const Cycles wake =
         std::max<Cycles>(avr_->cycle, std::min<Cycles>(end, timer ? timer->when : end));
@@ -251,7 +252,7 @@ void Board::doze_until(Cycles end) {
     }
 }
 
-void Board::watch_pins() {
+void Board::update_pins() {
     const uint8_t* const data = avr_->data;
     const uint8_t b_low = data[DDRB] & ~data[PORTB];
     const uint8_t d_low = data[DDRD] & ~data[PORTD], d_high = data[DDRD] & data[PORTD];
@@ -264,7 +265,7 @@ void Board::watch_pins() {
 }
 
 // The stack pointer is set in halves, and means nothing for two instructions after the first.
-void Board::watch_stack(uint16_t opcode) {
+void Board::track_stack(uint16_t opcode) {
     const bool sets_high_half = (opcode & 0xfe0f) == 0xbe0e;
     unsettled_steps_ = sets_high_half ? 2 : std::max(unsettled_steps_ - 1, 0);
     if (unsettled_steps_ == 0 && avr_->pc < avr_->reset_pc) {

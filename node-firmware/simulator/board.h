@@ -18,7 +18,7 @@ class Board {
     Board& operator=(const Board&) = delete;
     ~Board();
 
-    // As a programmer would, with no bootloader.
+    // Writes the flash directly, without the bootloader. Returns the start address.
     uint32_t load_hex(const std::string& path);
 
     void set_powered(bool powered);
@@ -30,9 +30,9 @@ class Board {
     void run_until(Cycles end);
     // Passes bytes to and from the port.
     void serve_port();
-    // Whether a program on the port is due to answer, so that time must not hurry.
+    // Returns true if a program on the port is due to answer, so time must run at real speed.
     bool awaits_host() const;
-    // What it has used since the last report.
+    // Prints what the board has used since the last report.
     void report();
 
     const std::string name;
@@ -40,17 +40,17 @@ class Board {
     Dht22 sensor;
     Eeprom eeprom;
     UsbPort port;
-    double watchdog_slowness = 1;  // its real period over the nominal one
+    double watchdog_period_ratio = 1;  // its real period over the nominal one
 
   private:
     void replace_peripherals();
     void reset(uint8_t cause);
     void settle_after_reset();
     void step();
-    void pass_blank_flash();
-    void doze_until(Cycles end);
-    void watch_pins();
-    void watch_stack(uint16_t opcode);
+    void skip_blank_flash();
+    void sleep_until(Cycles end);
+    void update_pins();
+    void track_stack(uint16_t opcode);
     void feed_uart();
     double baud() const;
 

@@ -10,7 +10,7 @@ namespace {
 
 const std::string kOptiboot = std::string(BOOTLOADERS) + "/optiboot.hex";
 const std::string kOldBootloader = std::string(BOOTLOADERS) + "/old.hex";
-constexpr double kFastest = 1e6;
+constexpr double kMaxSpeed = 1e6;
 
 }  // namespace
 
@@ -26,21 +26,21 @@ class Commands::Words {
         return word;
     }
 
-    double number(double least, double most) {
+    double number(double min, double max) {
         double value = 0;
-        if (!(stream_ >> value) || value < least || value > most) {
-            throw std::runtime_error(std::format("expected a number from {} to {}", least, most));
+        if (!(stream_ >> value) || value < min || value > max) {
+            throw std::runtime_error(std::format("expected a number from {} to {}", min, max));
         }
         return value;
     }
 
-    int tenths(double least, double most) { return std::lround(10 * number(least, most)); }
+    int tenths(double min, double max) { return std::lround(10 * number(min, max)); }
 
-    Bytes hex(size_t most) {
+    Bytes hex(size_t max) {
         const std::string word = text();
-        if (word.size() % 2 || word.size() > 2 * most ||
+        if (word.size() % 2 || word.size() > 2 * max ||
             word.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos) {
-            throw std::runtime_error(std::format("expected up to {} bytes in hexadecimal", most));
+            throw std::runtime_error(std::format("expected up to {} bytes in hexadecimal", max));
         }
         Bytes bytes;
         for (size_t at = 0; at < word.size(); at += 2) {
@@ -64,7 +64,7 @@ class Commands::Words {
     std::istringstream stream_;
 };
 
-void Commands::obey(const std::string& line) {
+void Commands::execute(const std::string& line) {
     Words words(line);
     const std::string verb = words.text();
     if (verb == "board") {
@@ -74,7 +74,7 @@ void Commands::obey(const std::string& line) {
         Board& board = field_.add_board(name, bootloader);
         if (words.any_left()) board.load_hex(words.text());
     } else if (verb == "speed") {
-        speed_ = words.number(0, kFastest);
+        speed_ = words.number(0, kMaxSpeed);
     } else if (verb == "run") {
         run(words.number(0, 1e7) * kSecond);
     } else if (verb == "loss") {
@@ -84,18 +84,18 @@ void Commands::obey(const std::string& line) {
         const Cycles now = field_.now();
         field_.air.send({"", now, now + 2 * kMillisecond, khz, 0, 40, {}, words.hex(64)});
     } else {
-        obey_for_board(verb, words);
+        execute_for_board(verb, words);
     }
     if (words.any_left()) throw std::runtime_error("there are words left over");
 }
 
-void Commands::obey_for_board(const std::string& verb, Words& words) {
+void Commands::execute_for_board(const std::string& verb, Words& words) {
     using Fault = Dht22::Fault;
     const auto board = [&]() -> Board& { return field_.board(words.text()); };
     if (verb == "climate") {
         Dht22& sensor = board().sensor;
         sensor.climate = {words.tenths(-3000, 3000), words.tenths(0, 6000)};
-        sensor.wander = words.any_left() ? words.tenths(0, 100) : 0;
+        sensor.max_drift = words.any_left() ? words.tenths(0, 100) : 0;
     } else if (verb == "encoding") {
         Dht22& sensor = board().sensor;
         sensor.twos_complement =
@@ -109,8 +109,8 @@ void Commands::obey_for_board(const std::string& verb, Words& words) {
     } else if (verb == "supply") {
         board().set_supply(words.number(1800, 5500));
     } else if (verb == "watchdog") {
-        Board& it = board();
-        it.watchdog_slowness = words.number(0.5, 1.9);
+        Board& target = board();
+        target.watchdog_period_ratio = words.number(0.5, 1.9);
     } else if (verb == "power") {
         board().set_powered(words.is_on());
     } else if (verb == "radio") {
@@ -120,13 +120,13 @@ void Commands::obey_for_board(const std::string& verb, Words& words) {
     } else if (verb == "hang") {
         board().hang();
     } else if (verb == "plug") {
-        Board& it = board();
-        it.port.plug();
-        it.set_powered(true);
+        Board& target = board();
+        target.port.plug();
+        target.set_powered(true);
     } else if (verb == "unplug") {
-        Board& it = board();
-        it.port.unplug();
-        it.set_powered(false);
+        Board& target = board();
+        target.port.unplug();
+        target.set_powered(false);
     } else if (verb == "noise") {
         UsbPort& port = board().port;
         Bytes noise(words.number(1, 4096));
@@ -150,7 +150,7 @@ void Commands::obey_for_board(const std::string& verb, Words& words) {
 void Commands::run(Cycles duration) {
     const Cycles end = field_.now() + duration / kMillisecond * kMillisecond;
     while (field_.now() < end) {
-        if (field_.advance(kFastest, end))
+        if (field_.advance(kMaxSpeed, end))
             std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
 }

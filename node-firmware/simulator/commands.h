@@ -1,4 +1,4 @@
-// What can be done to the field, a line at a time (docs/field/simulator.md).
+// The simulator's commands, one on each line (docs/field/simulator.md).
 #pragma once
 
 #include "field.h"
@@ -8,13 +8,13 @@ class Commands {
     explicit Commands(Field& field) : field_(field) {}
 
     // Throws std::runtime_error at a line that it cannot carry out.
-    void obey(const std::string& line);
+    void execute(const std::string& line);
     double speed() const { return speed_; }
 
   private:
     class Words;
 
-    void obey_for_board(const std::string& verb, Words& words);
+    void execute_for_board(const std::string& verb, Words& words);
     void run(Cycles duration);
 
     Field& field_;

@@ -1,4 +1,4 @@
-// Time, chance, and the lines that the simulator prints.
+// Time, random numbers, and the lines that the simulator prints.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-// Of the boards' 16 MHz crystals, which are all exact.
+// Cycles of the boards' 16 MHz crystals, which are all exact.
 using Cycles = uint64_t;
 constexpr Cycles kMicrosecond = 16;
 constexpr Cycles kMillisecond = 1000 * kMicrosecond;
@@ -27,7 +27,7 @@ inline std::string to_hex(std::span<const uint8_t> bytes) {
     return text;
 }
 
-// One JSON object. `more` is empty, or starts with a comma.
+// Prints one JSON object. `more` is empty, or starts with a comma.
 inline void emit(const char* event, const std::string& board, Cycles time,
                  const std::string& more = "") {
     std::cout << std::format(R"({{"event":"{}","board":"{}","time":{:.6f}{}}})", event, board,

@@ -3,15 +3,15 @@
 #include <algorithm>
 
 namespace {
-constexpr Cycles kShortestStart = 800 * kMicrosecond;
-constexpr Cycles kLongestStart = 20 * kMillisecond;
-constexpr Cycles kRest = 2 * kSecond;
+constexpr Cycles kMinStartPulse = 800 * kMicrosecond;
+constexpr Cycles kMaxStartPulse = 20 * kMillisecond;
+constexpr Cycles kMinInterval = 2 * kSecond;
 }  // namespace
 
 void Dht22::power_on(Cycles now) {
     measured_ = {0, 0};
     edges_.clear();
-    busy_until_ = now + kRest;
+    busy_until_ = now + kMinInterval;
 }
 
 void Dht22::set_held_low(bool held, Cycles now) {
@@ -21,9 +21,9 @@ void Dht22::set_held_low(bool held, Cycles now) {
         return;
     }
     const Cycles start = now - held_since_;
-    const bool is_asked = start >= kShortestStart && start <= kLongestStart;
-    if (is_asked && now >= busy_until_ && fault != Fault::kAbsent) {
-        answer(now);
+    const bool is_request = start >= kMinStartPulse && start <= kMaxStartPulse;
+    if (is_request && now >= busy_until_ && fault != Fault::kAbsent) {
+        respond(now);
         measure(now);
     }
 }
@@ -32,8 +32,8 @@ bool Dht22::is_high(Cycles now) const {
     return !held_ && (std::ranges::upper_bound(edges_, now) - edges_.begin()) % 2 == 0;
 }
 
-// With what it measured the time before.
-void Dht22::answer(Cycles now) {
+// Sends the previous measurement, as a real sensor does.
+void Dht22::respond(Cycles now) {
     const int degrees = measured_.temperature;
     const uint16_t word = degrees >= 0 || twos_complement ? degrees : 0x8000 | -degrees;
     Bytes bytes = {uint8_t(measured_.humidity >> 8), uint8_t(measured_.humidity),
@@ -42,8 +42,8 @@ void Dht22::answer(Cycles now) {
 
     // Each length is drawn from the datasheet's range for it, in microseconds.
     edges_.clear();
-    const auto edge = [&](int least, int most) {
-        edges_.push_back(now += (least + random_() % (most - least + 1)) * kMicrosecond);
+    const auto edge = [&](int min, int max) {
+        edges_.push_back(now += (min + random_() % (max - min + 1)) * kMicrosecond);
     };
     edge(20, 200);
     edge(75, 85);
@@ -60,13 +60,13 @@ void Dht22::answer(Cycles now) {
 }
 
 void Dht22::measure(Cycles now) {
-    const auto step = [&] { return static_cast<int>(random_() % (2 * wander + 1)) - wander; };
-    if (wander != 0) {
+    const auto step = [&] { return static_cast<int>(random_() % (2 * max_drift + 1)) - max_drift; };
+    if (max_drift != 0) {
         climate.temperature = std::clamp(climate.temperature + step(), -400, 800);
         climate.humidity = std::clamp(climate.humidity + step(), 0, 1000);
     }
     measured_ = climate;
-    busy_until_ = now + kRest;
+    busy_until_ = now + kMinInterval;
     emit("measured", owner_, now,
          std::format(R"(,"temperature":{},"humidity":{})", climate.temperature, climate.humidity));
 }

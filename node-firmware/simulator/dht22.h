@@ -1,4 +1,4 @@
-// A DHT22 at its pulses.
+// A DHT22, modelled at the level of its pulses.
 #pragma once
 
 #include "common.h"
@@ -20,12 +20,12 @@ class Dht22 {
     bool is_high(Cycles now) const;
 
     Climate climate;
-    int wander = 0;  // the most that each value moves between two measurements
+    int max_drift = 0;  // the most that each value moves between two measurements
     bool twos_complement = false;
     Fault fault = Fault::kNone;
 
   private:
-    void answer(Cycles now);
+    void respond(Cycles now);
     void measure(Cycles now);
 
     const std::string owner_;

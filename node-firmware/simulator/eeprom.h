@@ -15,7 +15,7 @@ class Eeprom {
 
     bool is_busy(Cycles now) const { return now < busy_until_; }
 
-    // False if the power failed during it, which leaves anything in the cell.
+    // Returns false if the power failed during the write, which leaves a random value.
     bool write(size_t address, uint8_t value, Cycles now) {
         const bool torn = writes_until_cut && (*writes_until_cut)-- == 0;
         if (torn) writes_until_cut.reset();

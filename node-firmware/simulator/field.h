@@ -16,9 +16,9 @@ class Field {
     Board& board(const std::string& name);
     Cycles now() const { return now_; }
 
-    // Serves the ports, and lets a moment pass: at most to `limit`, and at `speed` times the
-    // clock on the wall. While a program is due to answer a board, it is never faster than 1.
-    // Returns whether it is on time, so that the caller may rest.
+    // Serves the ports, and advances time: at most to `limit`, and at `speed` times the
+    // wall clock. While a program is due to answer a board, it is never faster than 1.
+    // Returns true if the simulation keeps up, so that the caller may sleep.
     bool advance(double speed, Cycles limit);
 
     Random random;
@@ -29,6 +29,6 @@ class Field {
 
     const std::filesystem::path ports_;
     std::map<std::string, std::unique_ptr<Board>> boards_;
-    Cycles now_ = 0, owed_ = 0;
+    Cycles now_ = 0, remainder_ = 0;
     std::chrono::steady_clock::time_point wall_ = std::chrono::steady_clock::now();
 };

@@ -18,12 +18,12 @@ void log_errors(avr_t*, int level, const char* format, va_list arguments) {
     if (level <= LOG_ERROR) std::vfprintf(stderr, format, arguments);
 }
 
-void answer(Commands& commands, const Field& field, std::string line) {
+void handle_line(Commands& commands, const Field& field, std::string line) {
     // What is quoted back must be JSON, and a CR is how some editors end a line.
-    std::ranges::replace_if(line, [](unsigned char it) { return it < ' '; }, ' ');
+    std::ranges::replace_if(line, [](unsigned char character) { return character < ' '; }, ' ');
     if (line.find_first_not_of(' ') == std::string::npos) return;
     try {
-        commands.obey(line);
+        commands.execute(line);
         emit("done", "", field.now());
     } catch (const std::runtime_error& error) {
         std::ostringstream why;
@@ -41,11 +41,11 @@ void serve(Field& field) {
         if (poll(&input, 1, on_time ? 2 : 0) <= 0) continue;
         char chunk[4096];
         const ssize_t size = read(STDIN_FILENO, chunk, sizeof chunk);
-        if (size <= 0) return answer(commands, field, pending);
+        if (size <= 0) return handle_line(commands, field, pending);
         pending.append(chunk, size);
         for (size_t end; (end = pending.find('\n')) != std::string::npos;
              pending.erase(0, end + 1)) {
-            answer(commands, field, pending.substr(0, end));
+            handle_line(commands, field, pending.substr(0, end));
         }
     }
 }

@@ -43,7 +43,7 @@ constexpr size_t kFifoBytes = 66;
 constexpr double kCrystalKhz = 32000;
 constexpr double kStepKhz = kCrystalKhz / (1 << 19);
 constexpr uint8_t kNoiseFloor = 2 * 105;
-constexpr Cycles kStrengthLingers = 500 * kMicrosecond;
+constexpr Cycles kRssiHoldTime = 500 * kMicrosecond;
 constexpr Cycles kPreambleAndSync = 192 * kMicrosecond;
 constexpr Cycles kResetTime = 5 * kMillisecond;
 constexpr Cycles kCrystalStart = 500 * kMicrosecond;
@@ -100,10 +100,10 @@ uint8_t Rfm69::read(uint8_t address, Cycles now) {
             return byte;
         }
         case RegIrqFlags1:
-            return (now >= mode_ready_at_ ? 0x80 : 0) | (payload_ready_ || being_heard(now));
+            return (now >= mode_ready_at_ ? 0x80 : 0) | (payload_ready_ || being_received(now));
         case RegRssiValue:
-            if (const Transmission* it = being_heard(now)) return strength(*it);
-            return now < heard_at_ + kStrengthLingers ? registers_[address] : kNoiseFloor;
+            if (const Transmission* transmission = being_received(now)) return rssi(*transmission);
+            return now < received_at_ + kRssiHoldTime ? registers_[address] : kNoiseFloor;
         case RegIrqFlags2:
             return (fifo_.empty() ? 0 : 0x40) | (has_sent(now) ? 0x08 : 0) |
                    (payload_ready_ ? 0x06 : 0);
@@ -165,36 +165,37 @@ void Rfm69::transmit() {
     air_.send({owner_, mode_ready_at_, sent_at_, khz(), dbm, path_loss_db_, modem(), frame});
 }
 
-bool Rfm69::can_hear(const Transmission& it) const {
+bool Rfm69::can_receive(const Transmission& transmission) const {
     const uint8_t bandwidth = registers_[RegRxBw];
     const double passes_khz =
         kCrystalKhz / (16 + 4 * (bandwidth >> 3 & 3)) / (4 << (bandwidth & 7));
     const double deviation_khz = (registers_[RegFdev] << 8 | registers_[RegFdev + 1]) * kStepKhz;
-    const bool listening =
-        powered_ && mode_ == kRx && mode_ready_at_ <= it.start && !payload_ready_ && !is_boosted();
-    const bool tuned = std::abs(it.khz - khz()) + deviation_khz < passes_khz &&
-                       (it.modem.empty() || it.modem == modem());
-    return listening && tuned && it.frame.size() <= registers_[RegPayloadLength];
+    const bool listening = powered_ && mode_ == kRx && mode_ready_at_ <= transmission.start &&
+                           !payload_ready_ && !is_boosted();
+    const bool tuned = std::abs(transmission.khz - khz()) + deviation_khz < passes_khz &&
+                       (transmission.modem.empty() || transmission.modem == modem());
+    return listening && tuned && transmission.frame.size() <= registers_[RegPayloadLength];
 }
 
-const Transmission* Rfm69::being_heard(Cycles now) const {
-    const auto found = std::ranges::find_if(air_.under_way(), [&](const Transmission& it) {
-        return now >= it.start + kPreambleAndSync && can_hear(it);
-    });
-    return found == air_.under_way().end() ? nullptr : &*found;
+const Transmission* Rfm69::being_received(Cycles now) const {
+    const auto found =
+        std::ranges::find_if(air_.in_flight(), [&](const Transmission& transmission) {
+            return now >= transmission.start + kPreambleAndSync && can_receive(transmission);
+        });
+    return found == air_.in_flight().end() ? nullptr : &*found;
 }
 
-uint8_t Rfm69::strength(const Transmission& it) const {
-    return std::clamp(2 * (it.path_loss_db + path_loss_db_ - it.dbm), 0, 255);
+uint8_t Rfm69::rssi(const Transmission& transmission) const {
+    return std::clamp(2 * (transmission.path_loss_db + path_loss_db_ - transmission.dbm), 0, 255);
 }
 
-void Rfm69::hear(const Transmission& it) {
-    if (!can_hear(it)) return;
-    fifo_.assign(it.frame.begin(), it.frame.end());
-    fifo_.push_front(it.frame.size());
+void Rfm69::receive(const Transmission& transmission) {
+    if (!can_receive(transmission)) return;
+    fifo_.assign(transmission.frame.begin(), transmission.frame.end());
+    fifo_.push_front(transmission.frame.size());
     payload_ready_ = true;
-    registers_[RegRssiValue] = strength(it);
-    heard_at_ = it.end;
+    registers_[RegRssiValue] = rssi(transmission);
+    received_at_ = transmission.end;
 }
 
 bool Rfm69::dio0(Cycles now) const {

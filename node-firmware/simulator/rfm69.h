@@ -1,5 +1,5 @@
-// An RFM69HCW at its registers, in packet mode with a length byte. It shares no code and no
-// constant with the driver.
+// A register-level model of an RFM69HCW, in packet mode with a length byte. It shares no code and
+// no constant with the driver.
 #pragma once
 
 #include <array>
@@ -11,14 +11,14 @@ class Rfm69 {
   public:
     Rfm69(std::string owner, Air& air, int path_loss_db);
 
-    // Its pins. An unpowered radio drives none.
+    // These are the radio's pins. An unpowered radio drives none.
     void set_powered(bool powered, Cycles now);
     void set_reset(bool high, Cycles now);
     void set_selected(bool selected);
     uint8_t exchange(uint8_t byte, Cycles now);
     bool dio0(Cycles now) const;
 
-    void hear(const Transmission& transmission);
+    void receive(const Transmission& transmission);
     Cycles awake(Cycles now) const;
 
   private:
@@ -32,9 +32,9 @@ class Rfm69 {
     void empty_fifo();
 
     bool has_sent(Cycles now) const { return mode_ == kTx && sent_at_ != 0 && now >= sent_at_; }
-    bool can_hear(const Transmission& transmission) const;
-    const Transmission* being_heard(Cycles now) const;
-    uint8_t strength(const Transmission& transmission) const;
+    bool can_receive(const Transmission& transmission) const;
+    const Transmission* being_received(Cycles now) const;
+    uint8_t rssi(const Transmission& transmission) const;
     bool is_boosted() const;
     double khz() const;
     Bytes modem() const;
@@ -48,6 +48,6 @@ class Rfm69 {
     Mode mode_ = kSleep;
     bool powered_ = true, in_reset_ = false, selected_ = false, payload_ready_ = false;
     int command_ = -1;  // the address and direction of the transaction under way
-    Cycles usable_at_ = 0, mode_ready_at_ = 0, sent_at_ = 0, heard_at_ = 0;
+    Cycles usable_at_ = 0, mode_ready_at_ = 0, sent_at_ = 0, received_at_ = 0;
     Cycles mode_since_ = 0, awake_ = 0;
 };

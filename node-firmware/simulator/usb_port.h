@@ -12,16 +12,16 @@ class UsbPort {
     UsbPort& operator=(const UsbPort&) = delete;
     ~UsbPort() { unplug(); }
 
-    // Each time under a new number.
+    // Creates the pseudo-terminal, each time with a new number.
     void plug();
     void unplug();
 
-    // Whether it has gone from closed to open since the last call, which on a real board pulses
-    // DTR.
+    // Returns true if the port has gone from closed to open since the last call, which on a real
+    // board pulses DTR.
     bool was_opened();
     bool is_open() const { return users_ > 0; }
 
-    // `baud` is the board's. If the program's is another, each gets only rubbish.
+    // `baud` is the board's. If the program uses another rate, both get garbled bytes.
     Bytes read(double baud);
     void write(Bytes bytes, double baud);
     void write(const Bytes& bytes);

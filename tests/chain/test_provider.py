@@ -1,4 +1,4 @@
-"""The provider in stock programs, with nothing else of pqiot's involved."""
+"""The provider in stock programs, with no other part of pqiot involved."""
 
 import re
 import socket
@@ -14,12 +14,12 @@ BOTH = ["-provider", "default", "-provider", "pqiot"]
 
 
 def test_it_offers_only_what_openssl_lacks(catalogue):
-    lacking = [it for it in catalogue.values() if it["status"] in ("research", "broken")]
+    lacking = [entry for entry in catalogue.values() if entry["status"] in ("research", "broken")]
     for kind, field in (("kem", "tls_group"), ("signature", "tls_scheme")):
         listing = run("openssl", "list", f"-{kind}-algorithms", *BOTH).stdout
         lines = [line for line in listing.splitlines() if line.endswith("@ pqiot")]
         offered = {re.search(r"[a-z]\w+", line)[0] for line in lines}
-        assert offered == {it[field]["name"] for it in lacking if it.get(field)}
+        assert offered == {entry[field]["name"] for entry in lacking if entry.get(field)}
 
 
 def test_loading_it_enables_no_research_group(broker):

@@ -1,8 +1,8 @@
-// The bridge: passes frames between the air and the gateway. It keeps no secret and no setting.
+// The bridge: forwards frames between the radio and the gateway. It keeps no secret and no setting.
 #include <avr/eeprom.h>
 #include <string.h>
 
-#include "host.h"
+#include "host_serial.h"
 #include "line.h"
 #include "rfm69.h"
 #include "timing.h"
@@ -19,11 +19,11 @@ void identify() {
         is_tuned = false;
         has_radio = rfm69::begin();
     }
-    if (is_tuned) rfm69::renew_gain();
-    host::send_identity('B', has_radio, is_tuned);
+    if (is_tuned) rfm69::restart_agc();
+    host_serial::send_identity('B', has_radio, is_tuned);
 }
 
-void tune(const host::Message& message) {
+void tune(const host_serial::Message& message) {
     rfm69::Tuning tuning;
     if (message.size != sizeof tuning) return;
     memcpy(&tuning, message.body, sizeof tuning);
@@ -35,20 +35,20 @@ void tune(const host::Message& message) {
     identify();
 }
 
-void transmit(const host::Message& message) {
-    if (!is_tuned || message.size == 0 || message.size > frame::kLongest) return;
+void transmit(const host_serial::Message& message) {
+    if (!is_tuned || message.size == 0 || message.size > frame::kMaxBytes) return;
     rfm69::transmit(message.body, message.size);
     rfm69::listen();
 }
 
-void pass_on_a_frame() {
-    uint8_t message[line::kLongest] = {line::kReceived};
+void forward_frame() {
+    uint8_t message[line::kMaxBytes] = {line::kReceived};
     const uint8_t size = is_tuned ? rfm69::receive(message + 2, message + 1) : 0;
-    if (size != 0) host::send(message, 2 + size);
+    if (size != 0) host_serial::send(message, 2 + size);
 }
 
 // A board that was a node still has its settings. Its epochs, which come after them, stay.
-void forget_any_key() {
+void erase_settings() {
     for (uint16_t at = 0; at < 64; ++at) eeprom_update_byte(reinterpret_cast<uint8_t*>(at), 0xff);
 }
 
@@ -56,13 +56,13 @@ void forget_any_key() {
 
 int main() {
     timing::begin();
-    forget_any_key();
-    host::begin();
-    host::send_identity('B', rfm69::begin(), false);
+    erase_settings();
+    host_serial::begin();
+    host_serial::send_identity('B', rfm69::begin(), false);
     for (;;) {
-        timing::still_alive();
-        pass_on_a_frame();
-        const host::Message message = host::receive();
+        timing::reset_watchdog();
+        forward_frame();
+        const host_serial::Message message = host_serial::receive();
         switch (message.type) {
             case line::kIdentify:
                 identify();

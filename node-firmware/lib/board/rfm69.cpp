@@ -70,14 +70,14 @@ const uint8_t kSetup[][2] PROGMEM = {
     {kPreambleLsb, 4},
     {kSyncConfig, 0x88}, {kSyncValue1, kSync1}, {kSyncValue2, 0xd4},
     {kPacketConfig1, 0xd0},                    // a length byte, whitening, CRC
-    {kPayloadLength, frame::kLongest},
+    {kPayloadLength, frame::kMaxBytes},
     {kFifoThresh, 0x8f},                       // send as soon as there is a byte
     {kTestDagc, 0x30},                         // as the datasheet recommends
 };
 // clang-format on
 
 bool boosted;           // above +17 dBm
-uint8_t rssi_in_frame;  // 0 unless one has been caught on the air
+uint8_t rssi_in_frame;  // 0 unless it was sampled while a frame was arriving
 
 uint8_t exchange(uint8_t byte) {
     SPDR = byte;
@@ -86,21 +86,21 @@ uint8_t exchange(uint8_t byte) {
 }
 
 // One SPI transaction.
-struct Selected {
-    explicit Selected(uint8_t first) {
+struct SpiTransaction {
+    explicit SpiTransaction(uint8_t first) {
         PORTB &= ~_BV(PB2);
         exchange(first);
     }
-    ~Selected() { PORTB |= _BV(PB2); }
+    ~SpiTransaction() { PORTB |= _BV(PB2); }
 };
 
 uint8_t read(uint8_t address) {
-    const Selected selected(address);
+    const SpiTransaction transaction(address);
     return exchange(0);
 }
 
 void write(uint8_t address, uint8_t value) {
-    const Selected selected(address | kWrite);
+    const SpiTransaction transaction(address | kWrite);
     exchange(value);
 }
 
@@ -114,14 +114,14 @@ void set_mode(Mode mode) {
     while (!(read(kIrqFlags1) & kModeReady) && timing::until(deadline) > 0) continue;
 }
 
-// It must be off in order to receive.
+// The power boost must be off in order to receive.
 void set_boost(bool on) {
     write(kOcp, on ? 0x0f : 0x1a);
     write(kTestPa1, on ? 0x5d : 0x55);
     write(kTestPa2, on ? 0x7c : 0x70);
 }
 
-void stand_by_empty() {
+void standby_and_clear_fifo() {
     set_mode(kStandby);
     write(kIrqFlags2, kFifoOverrun);
 }
@@ -129,8 +129,8 @@ void stand_by_empty() {
 }  // namespace
 
 bool Tuning::is_valid() const {
-    const bool in_reach = (khz >= 424000 && khz <= 510000) || (khz >= 862000 && khz <= 1020000);
-    return in_reach && power_dbm >= -2 && power_dbm <= 20;
+    const bool in_band = (khz >= 424000 && khz <= 510000) || (khz >= 862000 && khz <= 1020000);
+    return in_band && power_dbm >= -2 && power_dbm <= 20;
 }
 
 bool begin() {
@@ -169,19 +169,19 @@ void sleep() { write(kOpMode, kSleep); }
 
 void listen() {
     rssi_in_frame = 0;
-    stand_by_empty();
+    standby_and_clear_fifo();
     write(kDioMapping1, kDio0PayloadReady);
     write(kOpMode, kRx);
 }
 
-void renew_gain() {
+void restart_agc() {
     if (!dio0() && !is_in_frame()) write(kPacketConfig2, kRestartRx);
 }
 
 void transmit(const void* frame, uint8_t size) {
-    stand_by_empty();
+    standby_and_clear_fifo();
     {
-        const Selected selected(kFifo | kWrite);
+        const SpiTransaction transaction(kFifo | kWrite);
         exchange(size);
         for (uint8_t at = 0; at < size; ++at) exchange(static_cast<const uint8_t*>(frame)[at]);
     }
@@ -205,9 +205,9 @@ uint8_t receive(uint8_t* frame, uint8_t* rssi) {
     set_mode(kStandby);
     uint8_t size = 0;
     {
-        const Selected selected(kFifo);
+        const SpiTransaction transaction(kFifo);
         size = exchange(0);
-        if (size > frame::kLongest) size = 0;
+        if (size > frame::kMaxBytes) size = 0;
         for (uint8_t at = 0; at < size; ++at) frame[at] = exchange(0);
     }
     listen();

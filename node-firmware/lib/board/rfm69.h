@@ -13,25 +13,25 @@ struct __attribute__((packed)) Tuning {
     bool is_valid() const;
 };
 
-// Resets it, and leaves it asleep. False if no RFM69 answers.
+// Resets the radio, and leaves it asleep. Returns false if no RFM69 answers.
 bool begin();
 
-// False if it has lost power, or a wire, since `begin`.
+// Returns false if the radio has lost power, or a wire, since `begin`.
 bool is_ready();
 
 void tune(const Tuning& tuning);
 void sleep();
 void listen();
 
-// While listening. The gain is chosen as listening starts, and a strong signal at that moment
-// would leave the radio deaf to weak ones until the next frame.
-void renew_gain();
+// Restarts the automatic gain control of a listening radio. The gain is chosen as listening starts,
+// and after a strong signal at that moment, weak ones would be missed until the next frame.
+void restart_agc();
 
 // Returns when the frame has left, or has failed to.
 void transmit(const void* frame, uint8_t size);
 
-// While listening: the size of a frame that has come, or 0. `frame` has room for 64 bytes, and
-// `rssi` counts half decibels below 1 mW. Call it every millisecond.
+// Returns the size of a received frame, or 0. `frame` has room for 64 bytes, and `rssi` counts
+// half decibels below 1 mW. Call it every millisecond while listening.
 uint8_t receive(uint8_t* frame, uint8_t* rssi);
 
 }  // namespace rfm69

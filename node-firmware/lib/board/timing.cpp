@@ -8,8 +8,8 @@
 
 namespace {
 
-constexpr uint8_t kTimerOn = _BV(CS01) | _BV(CS00);  // 4 µs a count
-constexpr uint8_t kLongestDoubling = 9;              // of the watchdog's 16 ms: 8 s
+constexpr uint8_t kTimerPrescaler = _BV(CS01) | _BV(CS00);  // 4 µs a count
+constexpr uint8_t kMaxDoublings = 9;                        // of the watchdog's 16 ms: 8 s
 
 static_assert(F_CPU == 16000000, "the timer and the baud rate are set for 16 MHz");
 
@@ -41,7 +41,7 @@ void await_watchdog(uint8_t doublings, uint8_t sleep_mode) {
         sleep_cpu();
         cli();
     }
-    set_watchdog(kLongestDoubling, false);
+    set_watchdog(kMaxDoublings, false);
     sei();
 }
 
@@ -58,13 +58,13 @@ namespace timing {
 
 void begin() {
     MCUSR = 0;  // after a watchdog reset, its flag would keep resets turned on
-    set_watchdog(kLongestDoubling, false);
+    set_watchdog(kMaxDoublings, false);
     UCSR0B = 0;  // as a bootloader or a restart may have left it
     ACSR = _BV(ACD);
     TCCR0A = _BV(WGM01);
     OCR0A = 249;
     TIMSK0 = _BV(OCIE0A);
-    TCCR0B = kTimerOn;
+    TCCR0B = kTimerPrescaler;
     sei();
 }
 
@@ -83,18 +83,18 @@ void idle_for(uint8_t ms) {
     for (const uint32_t end = now_ms() + ms; until(end) >= 0;) idle();
 }
 
-void sleep_until(uint32_t moment_ms) {
+void sleep_until(uint32_t time_ms) {
     TCCR0B = 0;
-    for (int8_t doublings = kLongestDoubling; doublings >= 0; --doublings) {
+    for (int8_t doublings = kMaxDoublings; doublings >= 0; --doublings) {
         const uint32_t period_us = static_cast<uint32_t>(watchdog_us) << doublings;
-        while (until(moment_ms) > static_cast<int32_t>(period_us / 1000)) {
+        while (until(time_ms) > static_cast<int32_t>(period_us / 1000)) {
             await_watchdog(doublings, SLEEP_MODE_PWR_DOWN);
             const uint32_t us = period_us + slept_us;
             ATOMIC_BLOCK(ATOMIC_RESTORESTATE) { milliseconds = milliseconds + us / 1000; }
             slept_us = us % 1000;
         }
     }
-    TCCR0B = kTimerOn;
+    TCCR0B = kTimerPrescaler;
 }
 
 void calibrate() {
@@ -106,6 +106,6 @@ void calibrate() {
     TCCR1B = 0;
 }
 
-void still_alive() { wdt_reset(); }
+void reset_watchdog() { wdt_reset(); }
 
 }  // namespace timing

@@ -8,26 +8,26 @@
 
 namespace timing {
 
-// The first call of a firmware. It turns interrupts on.
+// A firmware must call this first. It turns interrupts on.
 void begin();
 
-// Since the start, sleep included. It wraps after 49 days, so compare with `until`.
+// Returns the uptime, sleep included. It wraps after 49 days, so compare with `until`.
 uint32_t now_ms();
 
-// Negative once the moment has passed.
-inline int32_t until(uint32_t moment_ms) { return moment_ms - now_ms(); }
+// Returns the milliseconds until `time_ms`, which are negative once it has passed.
+inline int32_t until(uint32_t time_ms) { return time_ms - now_ms(); }
 
 // Stops the processor until the next interrupt, which comes within a millisecond.
 void idle();
 void idle_for(uint8_t ms);
 
-// Powers down until at most 16 ms before the moment. Only the watchdog's oscillator runs.
-void sleep_until(uint32_t moment_ms);
+// Powers down until at most 16 ms before `time_ms`. Only the watchdog's oscillator runs.
+void sleep_until(uint32_t time_ms);
 
-// Times that oscillator against the crystal, since it drifts with heat and supply. Takes 16 ms.
+// Times the watchdog's oscillator, which drifts with heat and supply, in 16 ms of the crystal.
 void calibrate();
 
-// A firmware that stays awake for 8 s without this call starts again.
-void still_alive();
+// A firmware that stays awake for 8 s without this call is restarted.
+void reset_watchdog();
 
 }  // namespace timing

@@ -24,14 +24,14 @@ Reading seal(const Sender& sender, uint32_t epoch, uint32_t counter, uint32_t se
     return reading;
 }
 
-bool acknowledges(const Sender& sender, const Header& sent, const uint8_t* heard, uint8_t size) {
+bool acknowledges(const Sender& sender, const Header& sent, const uint8_t* received, uint8_t size) {
     Header header;
     if (size != sizeof header + ascon::kTagBytes) return false;
-    memcpy(&header, heard, sizeof header);
+    memcpy(&header, received, sizeof header);
     return header.to == sender.address && header.from == sender.network &&
            header.flags == (kAcknowledgement | kVersion) && header.epoch == sent.epoch &&
            header.sequence == sent.sequence &&
-           ascon::verify(sender.key, heard, heard + sizeof header);
+           ascon::verify(sender.key, received, received + sizeof header);
 }
 
 }  // namespace frame

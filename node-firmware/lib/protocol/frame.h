@@ -8,16 +8,16 @@
 
 namespace frame {
 
-constexpr uint8_t kLongest = 64;
+constexpr uint8_t kMaxBytes = 64;
 
-// Who speaks, and under which key.
+// A node's address and key.
 struct __attribute__((packed)) Sender {
     uint8_t network;
     uint8_t address;
     uint8_t key[ascon::kKeyBytes];
 };
 
-// Also the nonce, so no frame may have the epoch and the counter of an earlier one.
+// The header is also the nonce, so no frame may have the epoch and the counter of an earlier one.
 struct __attribute__((packed)) Header {
     uint8_t to, from, id, flags;  // RadioHead's
     uint32_t epoch;
@@ -45,7 +45,7 @@ struct __attribute__((packed)) Reading {
 Reading seal(const Sender& sender, uint32_t epoch, uint32_t counter, uint32_t sequence,
              const Report& report);
 
-// Whether `heard` is the gateway's answer to this reading, in this frame or an earlier one.
-bool acknowledges(const Sender& sender, const Header& sent, const uint8_t* heard, uint8_t size);
+// Returns true if `received` acknowledges the reading, as sent in this frame or an earlier one.
+bool acknowledges(const Sender& sender, const Header& sent, const uint8_t* received, uint8_t size);
 
 }  // namespace frame

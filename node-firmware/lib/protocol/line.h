@@ -9,8 +9,8 @@
 namespace line {
 
 constexpr uint8_t kVersion = 1;
-// A type, a signal strength and a frame.
-constexpr uint8_t kLongest = 2 + frame::kLongest;
+// The longest message is a type, a signal strength and a frame.
+constexpr uint8_t kMaxBytes = 2 + frame::kMaxBytes;
 
 // The first byte of a message.
 enum Type : uint8_t {
@@ -28,16 +28,16 @@ void encode(const uint8_t* message, uint8_t size, void (*put)(uint8_t));
 
 class Decoder {
   public:
-    // The size of the message that this byte ends; 0 if it ends none, or only noise.
+    // Returns the size of the message that this byte ends, or 0 if it ends no valid one.
     uint8_t push(uint8_t byte);
-    // Valid until the next push.
+    // The message is valid until the next push.
     const uint8_t* message() const { return buffer_; }
 
   private:
     uint8_t unwrap(uint8_t size);
 
-    uint8_t buffer_[kLongest + 3] = {};  // with the CRC, and COBS's own byte
-    uint8_t size_ = 0;                   // beyond the buffer's if too much has come
+    uint8_t buffer_[kMaxBytes + 3] = {};  // with the CRC, and COBS's own byte
+    uint8_t size_ = 0;                    // beyond the buffer's if too much has come
 };
 
 }  // namespace line

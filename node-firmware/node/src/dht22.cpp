@@ -9,10 +9,10 @@ namespace {
 
 using frame::Fault;
 
-// How many turns of this loop the line stays at a level; 0 if that is over a millisecond or so.
-uint16_t length_of(bool high) {
-    for (uint16_t turns = 1; turns < 2000; ++turns) {
-        if (static_cast<bool>(bit_is_set(PIND, PD7)) != high) return turns;
+// Returns how many iterations the line stays at a level, or 0 after about a millisecond.
+uint16_t pulse_length(bool high) {
+    for (uint16_t iterations = 1; iterations < 2000; ++iterations) {
+        if (static_cast<bool>(bit_is_set(PIND, PD7)) != high) return iterations;
     }
     return 0;
 }
@@ -24,12 +24,13 @@ Fault receive(uint8_t (&bytes)[5]) {
     begin();
 
     // The line rises, and the sensor answers with 80 µs low and 80 µs high.
-    if (!length_of(false) || !length_of(true) || !length_of(false)) return Fault::kNoAnswer;
-    const uint16_t fifty_us = length_of(true) * 5 / 8;
-    // Each bit is a low, then 26 µs high for a 0 or 70 µs for a 1. The low is no yardstick:
+    if (!pulse_length(false) || !pulse_length(true) || !pulse_length(false))
+        return Fault::kNoAnswer;
+    const uint16_t fifty_us = pulse_length(true) * 5 / 8;
+    // Each bit is a low, then 26 µs high for a 0 or 70 µs for a 1. The low is no reference:
     // between bytes, sensors stretch its 50 µs to nearly 70.
     for (uint8_t bit = 0; bit < 40; ++bit) {
-        const uint16_t high = fifty_us != 0 && length_of(false) != 0 ? length_of(true) : 0;
+        const uint16_t high = fifty_us != 0 && pulse_length(false) != 0 ? pulse_length(true) : 0;
         if (high == 0) return Fault::kCutShort;
         bytes[bit / 8] = bytes[bit / 8] << 1 | (high > fifty_us);
     }

@@ -7,18 +7,18 @@
 
 namespace dht22 {
 
-// How long it needs after power-on and after each request, with a margin.
-constexpr uint16_t kRestMs = 2100;
+// How long the sensor needs after power-on and after each request, with a margin.
+constexpr uint16_t kMinIntervalMs = 2100;
 
 struct Climate {
     int16_t temperature;  // tenths of a degree Celsius
     uint16_t humidity;    // tenths of a percent
-    frame::Fault fault;   // with one, both values are 0
+    frame::Fault fault;   // with a fault, both values are 0
 };
 
 void begin();
 
-// It answers with what it measured after the request before this one, and then measures anew.
+// Returns what the sensor measured after the previous request, and starts a new measurement.
 Climate request();
 
 }  // namespace dht22

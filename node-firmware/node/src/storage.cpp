@@ -17,18 +17,20 @@ struct __attribute__((packed)) Record {
     uint16_t crc;  // of the settings
 };
 
-// "The epochs up to this one may have been used." A write that is cut short, or a cell that
-// fails, leaves the two halves at odds.
-struct Mark {
+// Records that the epochs up to this one may have been used. After a torn write or a failed cell,
+// the two halves do not match.
+struct EpochMark {
     uint32_t epoch;
     uint32_t inverse;
 };
 
-constexpr uint16_t kRecordAt = 0;
-constexpr uint16_t kMarksAt = 64;
-constexpr uint8_t kMarks = 120;
+constexpr uint16_t kRecordAddress = 0;
+constexpr uint16_t kMarksAddress = 64;
+constexpr uint8_t kMarkCount = 120;
 
-static_assert(sizeof(Record) <= kMarksAt && kMarksAt + kMarks * sizeof(Mark) == E2END + 1, "");
+static_assert(sizeof(Record) <= kMarksAddress &&
+                  kMarksAddress + kMarkCount * sizeof(EpochMark) == E2END + 1,
+              "");
 
 template <typename T>
 T read(uint16_t at) {
@@ -37,34 +39,37 @@ T read(uint16_t at) {
     return value;
 }
 
-// Whether it reads back.
+// Returns true if the value reads back as written.
 template <typename T>
 bool write(uint16_t at, const T& value) {
-    timing::still_alive();
+    timing::reset_watchdog();
     eeprom_update_block(&value, reinterpret_cast<void*>(at), sizeof value);
     const T stored = read<T>(at);
     return memcmp(&stored, &value, sizeof value) == 0;
 }
 
-// The marks take turns, which spreads the wear, and means that a write never touches the newest.
-uint16_t place_of(uint32_t epoch) { return kMarksAt + epoch % kMarks * sizeof(Mark); }
+// The marks form a ring, which spreads the wear, and means that a write never touches the newest.
+uint16_t address_of(uint32_t epoch) {
+    return kMarksAddress + epoch % kMarkCount * sizeof(EpochMark);
+}
 
-// 0 if there is none.
+// Returns the highest epoch that has a valid mark, or 0 if there is none.
 uint32_t highest_mark() {
     uint32_t highest = 0;
-    for (uint16_t at = kMarksAt; at <= E2END; at += sizeof(Mark)) {
-        const Mark mark = read<Mark>(at);
-        if (mark.inverse == ~mark.epoch && mark.epoch > highest && place_of(mark.epoch) == at) {
+    for (uint16_t at = kMarksAddress; at <= E2END; at += sizeof(EpochMark)) {
+        const EpochMark mark = read<EpochMark>(at);
+        if (mark.inverse == ~mark.epoch && mark.epoch > highest && address_of(mark.epoch) == at) {
             highest = mark.epoch;
         }
     }
     return highest;
 }
 
-// The next mark that holds, passing over worn cells but stopping short of the newest two marks.
-uint32_t mark_after(uint32_t last) {
-    for (uint32_t epoch = last + 1; epoch > last && epoch - last < kMarks / 2; ++epoch) {
-        if (write(place_of(epoch), Mark{epoch, ~epoch})) return epoch;
+// Writes the next mark, and returns its epoch, or 0 on failure. It skips worn cells, but never
+// reaches the newest two marks.
+uint32_t write_mark_after(uint32_t last) {
+    for (uint32_t epoch = last + 1; epoch > last && epoch - last < kMarkCount / 2; ++epoch) {
+        if (write(address_of(epoch), EpochMark{epoch, ~epoch})) return epoch;
     }
     return 0;
 }
@@ -78,33 +83,34 @@ bool is_valid(const Settings& settings) {
 }  // namespace
 
 bool load(Settings* settings) {
-    const Record record = read<Record>(kRecordAt);
+    const Record record = read<Record>(kRecordAddress);
     *settings = record.settings;
     return record.version == kVersion && record.crc == crc16(settings, sizeof *settings) &&
            is_valid(*settings);
 }
 
-Saved save(const Settings& settings) {
-    if (!is_valid(settings)) return Saved::kBadSettings;
+SaveResult save(const Settings& settings) {
+    if (!is_valid(settings)) return SaveResult::kBadSettings;
     Settings old;
     load(&old);
     if (memcmp(old.sender.key, settings.sender.key, sizeof old.sender.key) == 0) {
-        return Saved::kSameKey;
+        return SaveResult::kSameKey;
     }
-    // The version goes first and comes back last. So a mix of old and new is never valid, and
+    // The version is erased first and written last. So a mix of old and new is never valid, and
     // the old key is out of use before the epochs can start again.
     const uint8_t none = 0xff;
     const Record record = {none, settings, crc16(&settings, sizeof settings)};
-    const bool saved = write(kRecordAt, none) && write(kRecordAt, record) &&
-                       (highest_mark() != 0 || mark_after(0) != 0) && write(kRecordAt, kVersion);
-    return saved ? Saved::kDone : Saved::kEepromFailed;
+    const bool saved = write(kRecordAddress, none) && write(kRecordAddress, record) &&
+                       (highest_mark() != 0 || write_mark_after(0) != 0) &&
+                       write(kRecordAddress, kVersion);
+    return saved ? SaveResult::kDone : SaveResult::kEepromFailed;
 }
 
 uint32_t claim_epoch() {
     const uint32_t highest = highest_mark();
-    const uint32_t epoch = highest == 0 ? 0 : mark_after(highest);
+    const uint32_t epoch = highest == 0 ? 0 : write_mark_after(highest);
     // With a second mark beyond it, the epoch stays used even if one of the two decays.
-    return epoch != 0 && mark_after(epoch) != 0 ? epoch : 0;
+    return epoch != 0 && write_mark_after(epoch) != 0 ? epoch : 0;
 }
 
 }  // namespace storage

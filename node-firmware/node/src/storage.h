@@ -8,21 +8,21 @@
 
 namespace storage {
 
-// As they come from `pqiot node provision`.
+// The settings, in the layout that `pqiot node provision` sends.
 struct __attribute__((packed)) Settings {
     rfm69::Tuning tuning;
     uint16_t interval_s;
     frame::Sender sender;
 };
 
-enum class Saved : uint8_t { kDone, kBadSettings, kSameKey, kEepromFailed };
+enum class SaveResult : uint8_t { kDone, kBadSettings, kSameKey, kEepromFailed };
 
-// False on a board that has not been provisioned, or not to the end.
+// Returns false if the board has not been provisioned completely.
 bool load(Settings* settings);
 
-Saved save(const Settings& settings);
+SaveResult save(const Settings& settings);
 
-// An epoch that this board has never had, safely recorded; 0 if there can be no such promise.
+// Records and returns an epoch that this board has never used, or 0 if that is not certain.
 uint32_t claim_epoch();
 
 }  // namespace storage

@@ -2,5 +2,5 @@
 
 #include <stdint.h>
 
-// The processor's own supply, against its 1.1 V reference, which is good to 10%.
+// Measures the processor's supply against its 1.1 V reference, which is accurate to 10%.
 uint16_t supply_mv();

@@ -1,4 +1,4 @@
-#include "courier.h"
+#include "delivery_queue.h"
 
 #include <string.h>
 
@@ -6,45 +6,45 @@
 
 namespace {
 
-// Time for the gateway to write to its card. A later answer is not lost: the retry gets it.
-constexpr uint8_t kAnswerMs = 200;
+// Time for the gateway to write to its card. A later ack is not lost: the retry gets it.
+constexpr uint8_t kAckTimeoutMs = 200;
 // Failures in a row before the next reading. With no gateway, two keep the node awake under 1%.
-constexpr uint8_t kTries = 5;
-constexpr uint8_t kTriesIfAbsent = 2;
+constexpr uint8_t kMaxAttempts = 5;
+constexpr uint8_t kMaxAttemptsIfAbsent = 2;
 
 }  // namespace
 
-void Courier::add(const Sample& sample) {
-    if (next_ - oldest_ == kBacklog) ++oldest_;
-    backlog_[next_++ % kBacklog] = sample;
+void DeliveryQueue::add(const Sample& sample) {
+    if (next_ - oldest_ == kCapacity) ++oldest_;
+    backlog_[next_++ % kCapacity] = sample;
 }
 
-void Courier::deliver(uint32_t deadline_ms) {
+void DeliveryQueue::deliver(uint32_t deadline_ms) {
     if (!rfm69::is_ready() && !rfm69::begin()) return;
     rfm69::tune(settings_.tuning);
 
     uint8_t failures = 0;
-    while (oldest_ != next_ && timing::until(deadline_ms) > kAnswerMs) {
-        timing::still_alive();
-        if (try_oldest()) {
+    while (oldest_ != next_ && timing::until(deadline_ms) > kAckTimeoutMs) {
+        timing::reset_watchdog();
+        if (send_oldest()) {
             ++oldest_;
             failures = 0;
             gateway_seems_absent_ = false;
             continue;
         }
-        if (++failures == (gateway_seems_absent_ ? kTriesIfAbsent : kTries)) {
+        if (++failures == (gateway_seems_absent_ ? kMaxAttemptsIfAbsent : kMaxAttempts)) {
             gateway_seems_absent_ = true;
             return;
         }
-        // Up to 0.25 s at first, and 2 s in the end.
+        // The backoff is up to 0.25 s after the first failure, and up to 2 s before the last try.
         const int32_t pause_ms = 20 + random_ % (128U << failures);
         if (pause_ms >= timing::until(deadline_ms)) return;
         timing::sleep_until(timing::now_ms() + pause_ms);
     }
 }
 
-bool Courier::try_oldest() {
-    const Sample& sample = backlog_[oldest_ % kBacklog];
+bool DeliveryQueue::send_oldest() {
+    const Sample& sample = backlog_[oldest_ % kCapacity];
     const frame::Report report = {
         timing::now_ms() - sample.taken_ms,
         sample.climate.temperature,
@@ -60,19 +60,19 @@ bool Courier::try_oldest() {
 
     rfm69::transmit(&reading, sizeof reading);
     rfm69::listen();
-    const bool answered = hears_answer_to(reading.header);
+    const bool acknowledged = wait_for_ack(reading.header);
     rfm69::sleep();
-    return answered;
+    return acknowledged;
 }
 
-bool Courier::hears_answer_to(const frame::Header& sent) const {
-    for (const uint32_t end = timing::now_ms() + kAnswerMs; timing::until(end) > 0;) {
-        uint8_t heard[frame::kLongest];
+bool DeliveryQueue::wait_for_ack(const frame::Header& sent) const {
+    for (const uint32_t end = timing::now_ms() + kAckTimeoutMs; timing::until(end) > 0;) {
+        uint8_t received[frame::kMaxBytes];
         uint8_t rssi = 0;
-        const uint8_t size = rfm69::receive(heard, &rssi);
+        const uint8_t size = rfm69::receive(received, &rssi);
         if (size == 0) {
             timing::idle();
-        } else if (frame::acknowledges(settings_.sender, sent, heard, size)) {
+        } else if (frame::acknowledges(settings_.sender, sent, received, size)) {
             return true;
         }
     }

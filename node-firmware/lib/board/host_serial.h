@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-namespace host {
+namespace host_serial {
 
 struct Message {
     uint8_t type;  // 0 if none has come
@@ -20,4 +20,4 @@ Message receive();
 void send(const uint8_t* message, uint8_t size);
 void send_identity(char role, bool has_radio, bool is_set_up);
 
-}  // namespace host
+}  // namespace host_serial

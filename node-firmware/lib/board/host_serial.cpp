@@ -1,4 +1,4 @@
-#include "host.h"
+#include "host_serial.h"
 
 #include <avr/interrupt.h>
 #include <avr/io.h>
@@ -10,7 +10,7 @@ namespace {
 
 // Room for several messages, while the firmware is busy sending one.
 volatile uint8_t queue[128];
-volatile uint8_t put_count, taken_count;
+volatile uint8_t write_count, read_count;
 line::Decoder decoder;
 
 void put(uint8_t byte) {
@@ -22,13 +22,13 @@ void put(uint8_t byte) {
 
 ISR(USART_RX_vect) {
     const uint8_t byte = UDR0;
-    const uint8_t count = put_count;
-    if (static_cast<uint8_t>(count - taken_count) == sizeof queue) return;  // the CRC will tell
+    const uint8_t count = write_count;
+    if (static_cast<uint8_t>(count - read_count) == sizeof queue) return;  // dropped; the CRC fails
     queue[count % sizeof queue] = byte;
-    put_count = count + 1;
+    write_count = count + 1;
 }
 
-namespace host {
+namespace host_serial {
 
 void begin() {
     UCSR0A = _BV(U2X0);
@@ -43,9 +43,9 @@ void end() {
 }
 
 Message receive() {
-    while (taken_count != put_count) {
-        const uint8_t size = decoder.push(queue[taken_count % sizeof queue]);
-        taken_count = taken_count + 1;
+    while (read_count != write_count) {
+        const uint8_t size = decoder.push(queue[read_count % sizeof queue]);
+        read_count = read_count + 1;
         if (size != 0) {
             return {decoder.message()[0], decoder.message() + 1, static_cast<uint8_t>(size - 1)};
         }
@@ -61,4 +61,4 @@ void send_identity(char role, bool has_radio, bool is_set_up) {
     send(message, sizeof message);
 }
 
-}  // namespace host
+}  // namespace host_serial
