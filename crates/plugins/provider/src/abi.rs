@@ -14,29 +14,14 @@ pub const SELECT_PUBLIC_KEY: c_int = 2;
 
 /// OSSL_DISPATCH
 #[repr(C)]
-pub struct Dispatch(pub c_int, pub *const ());
-
-/// A terminated array of [`Dispatch`].
-macro_rules! dispatch {
-    ($($id:literal => $function:expr,)*) => {
-        [$(Dispatch($id, $function as *const ()),)* Dispatch(0, std::ptr::null())]
-    };
+pub struct Dispatch {
+    pub id: c_int,
+    pub function: *const (),
 }
-pub(crate) use dispatch;
 
-/// OpenSSL does not tell a constructor which algorithm it was called for, so each catalogue
-/// position has constructors of its own.
-macro_rules! for_position {
-    ($constructor:ident, $position:expr) => {
-        seq_macro::seq!(N in 0..128 {
-            match $position {
-                #(N => $constructor::<N> as *const (),)*
-                _ => unreachable!("the catalogue has outgrown the provider's 128 constructors"),
-            }
-        })
-    };
+impl Dispatch {
+    pub const END: Self = Self { id: 0, function: null() };
 }
-pub(crate) use for_position;
 
 pub fn security_bits(algorithm: &Algorithm) -> u32 {
     match algorithm.nist_level {
@@ -46,13 +31,49 @@ pub fn security_bits(algorithm: &Algorithm) -> u32 {
     }
 }
 
-/// # Safety
-/// `bytes` has `len` of them, or may be null if that is 0.
-pub unsafe fn input<'a>(bytes: *const u8, len: usize) -> &'a [u8] {
-    match bytes.is_null() {
-        true => &[],
+/// A C string that OpenSSL passed in. Only OpenSSL can make one.
+#[repr(transparent)]
+pub struct Text(*const c_char);
+
+impl Text {
+    pub fn to_bytes(&self) -> &[u8] {
+        // SAFETY: OpenSSL passed a C string, which outlives its call.
+        unsafe { CStr::from_ptr(self.0) }.to_bytes()
+    }
+}
+
+/// Bytes to read, or null. Only OpenSSL can make one.
+#[repr(transparent)]
+pub struct Input(*const u8);
+
+impl Input {
+    /// Returns no bytes for a null pointer.
+    ///
+    /// # Safety
+    /// `len` is the length that OpenSSL passed with the pointer.
+    pub unsafe fn bytes<'a>(self, len: usize) -> &'a [u8] {
+        match self.0.is_null() {
+            true => &[],
+            // SAFETY: the caller's promise.
+            false => unsafe { slice::from_raw_parts(self.0, len) },
+        }
+    }
+}
+
+/// A buffer to fill, or null if the caller only asks for the length. Only OpenSSL can make one.
+#[repr(transparent)]
+pub struct Output(*mut u8);
+
+impl Output {
+    pub fn is_null(&self) -> bool {
+        self.0.is_null()
+    }
+
+    /// # Safety
+    /// `len` is at most the capacity that OpenSSL passed with the pointer.
+    pub unsafe fn buffer<'a>(self, len: usize) -> Option<&'a mut [u8]> {
         // SAFETY: the caller's promise.
-        false => unsafe { slice::from_raw_parts(bytes, len) },
+        (!self.is_null()).then(|| unsafe { slice::from_raw_parts_mut(self.0, len) })
     }
 }
 
@@ -69,16 +90,21 @@ impl AlgorithmEntry {
     pub const END: Self =
         Self { names: null(), properties: null(), functions: null(), description: null() };
 
-    pub fn new(names: &CStr, properties: &CStr, functions: &[Dispatch]) -> Self {
+    pub fn new(names: &CStr, properties: &CStr, functions: *const Dispatch) -> Self {
         Self {
             names: names.as_ptr(),
             properties: properties.as_ptr(),
-            functions: functions.as_ptr(),
+            functions,
             description: null(),
         }
     }
 }
 
+/// OSSL_PASSPHRASE_CALLBACK
+pub type PassphraseCallback =
+    unsafe extern "C" fn(*mut u8, usize, &mut usize, *const Param, *mut c_void) -> c_int;
+
+/// OSSL_CALLBACK
 pub type RawCallback = unsafe extern "C" fn(*const Param, *mut c_void) -> c_int;
 
 /// OSSL_CALLBACK with its argument, both as OpenSSL gave them.
@@ -133,7 +159,7 @@ impl Param {
         }
     }
 
-    /// An object of ours, which OpenSSL only passes on.
+    /// Refers to an object of ours, which OpenSSL only passes on.
     pub fn reference<T>(key: &'static CStr, value: &T) -> Self {
         Self {
             data: from_ref(value).cast(),
@@ -146,10 +172,10 @@ impl Param {
         Self { data: value.as_ptr().cast(), size: value.len(), ..Self::describe(key, OCTET_STRING) }
     }
 
-    /// For OpenSSL to point `answer` at a text of its own.
-    pub fn question(key: &'static CStr, answer: &mut *const c_char) -> Self {
+    /// Asks OpenSSL to point `target` at a string of its own.
+    pub fn text_pointer(key: &'static CStr, target: &mut *const c_char) -> Self {
         Self {
-            data: std::ptr::from_mut(answer).cast_const().cast(),
+            data: std::ptr::from_mut(target).cast_const().cast(),
             ..Self::describe(key, UTF8_PTR)
         }
     }
@@ -171,11 +197,11 @@ extern "C" {
     fn OSSL_PARAM_set_octet_string(param: *mut Param, value: *const u8, len: usize) -> c_int;
 }
 
-/// A terminated list of parameters, or null, that OpenSSL passed in. Only it can make one.
+/// A terminated list of parameters, or null, that OpenSSL passed in. Only OpenSSL can make one.
 #[repr(transparent)]
-pub struct Request(*mut Param);
+pub struct Params(*mut Param);
 
-impl Request {
+impl Params {
     fn find(&self, key: &CStr) -> Option<*mut Param> {
         // SAFETY: the list is terminated or null.
         Some(unsafe { OSSL_PARAM_locate(self.0, key.as_ptr()) }).filter(|param| !param.is_null())
@@ -186,48 +212,48 @@ impl Request {
         unsafe { self.0.as_ref() }.is_none_or(|first| first.key.is_null())
     }
 
-    /// Succeeds too if the question was not asked.
-    fn answer(&self, key: &CStr, set: impl FnOnce(*mut Param) -> c_int) -> bool {
+    /// Sets the parameter `key`. It also succeeds if the list has no such parameter.
+    fn set_with(&self, key: &CStr, set: impl FnOnce(*mut Param) -> c_int) -> bool {
         self.find(key).is_none_or(|param| set(param) == 1)
     }
 
-    pub fn answer_number(&self, key: &CStr, value: usize) -> bool {
+    pub fn set_number(&self, key: &CStr, value: usize) -> bool {
         // SAFETY: the parameter is live, and OpenSSL checks its type and size.
-        self.answer(key, |param| unsafe { OSSL_PARAM_set_size_t(param, value) })
+        self.set_with(key, |param| unsafe { OSSL_PARAM_set_size_t(param, value) })
     }
 
-    pub fn answer_text(&self, key: &CStr, value: &'static CStr) -> bool {
-        // SAFETY: as above, and the text is static.
-        self.answer(key, |param| unsafe { OSSL_PARAM_set_utf8_ptr(param, value.as_ptr()) })
+    pub fn set_static_text(&self, key: &CStr, value: &'static CStr) -> bool {
+        // SAFETY: the parameter is live, and the text is static.
+        self.set_with(key, |param| unsafe { OSSL_PARAM_set_utf8_ptr(param, value.as_ptr()) })
     }
 
-    pub fn answer_string(&self, key: &CStr, value: &CStr) -> bool {
-        // SAFETY: as above, and the text is copied.
-        self.answer(key, |param| unsafe { OSSL_PARAM_set_utf8_string(param, value.as_ptr()) })
+    pub fn set_text(&self, key: &CStr, value: &CStr) -> bool {
+        // SAFETY: the parameter is live, and the text is copied.
+        self.set_with(key, |param| unsafe { OSSL_PARAM_set_utf8_string(param, value.as_ptr()) })
     }
 
-    pub fn answer_bytes(&self, key: &CStr, value: &[u8]) -> bool {
+    pub fn set_bytes(&self, key: &CStr, value: &[u8]) -> bool {
         let (bytes, len) = (value.as_ptr(), value.len());
-        // SAFETY: as above, and the bytes are copied.
-        self.answer(key, |param| unsafe { OSSL_PARAM_set_octet_string(param, bytes, len) })
+        // SAFETY: the parameter is live, and the bytes are copied.
+        self.set_with(key, |param| unsafe { OSSL_PARAM_set_octet_string(param, bytes, len) })
     }
 
-    /// The bytes given under `key`; empty if it is there with another type.
+    /// Returns the octet string under `key`, or no bytes if the parameter has another type.
     pub fn bytes(&self, key: &CStr) -> Option<&[u8]> {
-        self.given(key, OCTET_STRING)
+        self.string(key, OCTET_STRING)
     }
 
-    /// Likewise.
+    /// Returns the UTF-8 string under `key`, or no bytes if the parameter has another type.
     pub fn text(&self, key: &CStr) -> Option<&[u8]> {
-        self.given(key, UTF8_STRING)
+        self.string(key, UTF8_STRING)
     }
 
-    fn given(&self, key: &CStr, data_type: c_uint) -> Option<&[u8]> {
+    fn string(&self, key: &CStr, data_type: c_uint) -> Option<&[u8]> {
         // SAFETY: the parameter is live, and a string has `size` bytes at `data`.
         self.find(key).map(|param| unsafe {
             match &*param {
-                given if given.data_type != data_type => &[],
-                given => input(given.data.cast(), given.size),
+                found if found.data_type != data_type => &[],
+                found => Input(found.data.cast()).bytes(found.size),
             }
         })
     }

@@ -5,90 +5,33 @@
 //! and one of these signatures only if a certificate does.
 //!
 //! Loaded as `pqiot-liboqs`, it offers only liboqs's implementations of the standards that OpenSSL
-//! has too. OpenSSL then reads and writes their keys, and lends them to it.
+//! has too. OpenSSL then reads and writes their keys, and exports them to it.
 //!
+//! `operations` ties each function's id to its C signature, and `dispatch` stops panics.
 //! Each `key` is the logic, in safe Rust. The other modules only translate OpenSSL's calling
 //! conventions (provider-base(7) and the pages that it leads to), and rely on its promise that it
 //! hands back only pointers that it got from us, while they are live.
 #![allow(unsafe_code)]
 
 mod abi;
+mod context;
+mod dispatch;
 mod group;
+mod operations;
 mod scheme;
 mod upcalls;
 
-use std::{
-    ffi::{c_char, c_int, c_void, CStr},
-    ptr::null,
-};
+use std::ffi::{c_int, c_void, CStr};
 
-use abi::{dispatch, AlgorithmEntry, Callback, Dispatch, Param, RawCallback};
+use abi::{AlgorithmEntry, Callback, Dispatch, Param, Params, RawCallback, Text};
+use context::Provider;
+use dispatch::{boundary, Algorithms};
 use group::Group;
-use pqiot_catalogue::{Algorithm, CATALOGUE};
+use operations::Base;
+use pqiot_catalogue::CATALOGUE;
 use pqiot_tls::provider::LIBOQS;
-use scheme::{decoder, encoder, signature, Scheme};
+use scheme::Scheme;
 use upcalls::Core;
-
-/// The tables that OpenSSL reads for as long as the provider is loaded.
-struct Provider {
-    core: Core,
-    is_liboqs: bool,
-    groups: Vec<Group>,
-    schemes: Vec<Scheme>,
-    /// By the number of the operation.
-    tables: [(c_int, Vec<AlgorithmEntry>); 5],
-}
-
-impl Provider {
-    fn new(core: Core) -> Option<Self> {
-        const KEYMGMT: c_int = 10;
-        const SIGNATURE: c_int = 12;
-        const KEM: c_int = 14;
-        const ENCODER: c_int = 20;
-        const DECODER: c_int = 21;
-
-        let is_liboqs = core.is_loaded_as(LIBOQS);
-        let (ours, is_offered): (_, fn(&Algorithm) -> bool) = match is_liboqs {
-            true => (c"provider=pqiot-liboqs", |it| it.alternative().is_some()),
-            false => (c"provider=pqiot", Algorithm::needs_provider),
-        };
-        let offered = || CATALOGUE.iter().enumerate().filter(|(_, it)| is_offered(it));
-        let groups = Vec::from_iter(offered().filter_map(|(at, it)| Group::new(at, it)));
-        let schemes = Vec::from_iter(offered().filter_map(|(at, it)| Scheme::new(at, it)));
-
-        let key_managers = (groups.iter().map(|it| (&it.name, &it.key_manager)))
-            .chain(schemes.iter().map(|it| (&it.names, &it.key_manager)))
-            .map(|(names, functions)| AlgorithmEntry::new(names, ours, functions));
-        let kems =
-            groups.iter().map(|it| AlgorithmEntry::new(&it.name, ours, group::kem::FUNCTIONS));
-        let for_each_scheme = |variants: &[(&CStr, &[Dispatch])]| {
-            let entries = schemes.iter().flat_map(|it| {
-                variants
-                    .iter()
-                    .map(|(kind, functions)| AlgorithmEntry::new(&it.names, kind, functions))
-            });
-            entries.collect()
-        };
-        let mut tables: [(_, Vec<_>); 5] = [
-            (KEYMGMT, key_managers.collect()),
-            (KEM, kems.collect()),
-            (SIGNATURE, for_each_scheme(&[(ours, signature::FUNCTIONS)])),
-            (ENCODER, for_each_scheme(if is_liboqs { &[] } else { &encoder::ALL })),
-            (DECODER, for_each_scheme(if is_liboqs { &[] } else { &decoder::ALL })),
-        ];
-        tables.iter_mut().for_each(|(_, table)| table.push(AlgorithmEntry::END));
-        let registered = is_liboqs || schemes.iter().all(|it| it.register(&core));
-        registered.then_some(Self { core, is_liboqs, groups, schemes, tables })
-    }
-}
-
-const FUNCTIONS: &[Dispatch] = &dispatch![
-    1024 => teardown,
-    1025 => gettable_params,
-    1026 => get_params,
-    1027 => query_operation,
-    1030 => get_capabilities,
-];
 
 /// The entry point that OpenSSL looks for.
 #[no_mangle]
@@ -96,20 +39,61 @@ unsafe extern "C" fn OSSL_provider_init(
     core: *const c_void,
     core_functions: *const Dispatch,
     functions: &mut *const Dispatch,
-    provider: &mut *mut c_void,
+    context: &mut *mut c_void,
 ) -> c_int {
-    // SAFETY: both are OpenSSL's own.
-    let Some(made) = unsafe { Core::new(core, core_functions) }.and_then(Provider::new) else {
-        return 0;
-    };
-    *functions = FUNCTIONS.as_ptr();
-    *provider = Box::into_raw(Box::new(made)).cast();
-    1
+    boundary(|| {
+        // SAFETY: both are OpenSSL's own.
+        let core = unsafe { Core::new(core, core_functions) };
+        let Some(provider) = core.and_then(new_provider) else { return 0 };
+        *functions = provider.functions.as_ptr();
+        *context = Box::into_raw(Box::new(provider)).cast();
+        1
+    })
 }
 
-extern "C" fn teardown(_provider: Option<Box<Provider>>) {}
+fn new_provider(core: Core) -> Option<Provider> {
+    let is_liboqs = core.is_loaded_as(LIBOQS);
+    let properties = if is_liboqs { c"provider=pqiot-liboqs" } else { c"provider=pqiot" };
+    let offered = CATALOGUE.iter().enumerate().filter(|(_, algorithm)| match is_liboqs {
+        true => algorithm.alternative().is_some(),
+        false => algorithm.needs_provider(),
+    });
 
-extern "C" fn gettable_params(_provider: &Provider) -> *const Param {
+    let (mut groups, mut schemes, mut algorithms) = (Vec::new(), Vec::new(), Algorithms::default());
+    for (position, algorithm) in offered {
+        if let Some(group) = Group::new(algorithm) {
+            algorithms.add(&group.name, properties, group::keymgmt::table(position));
+            algorithms.add(&group.name, properties, group::kem::table());
+            groups.push(group);
+        }
+        if let Some(scheme) = Scheme::new(algorithm) {
+            algorithms.add(&scheme.names, properties, scheme::keymgmt::table(position));
+            algorithms.add(&scheme.names, properties, scheme::signature::table());
+            // OpenSSL knows the standards' OIDs, and reads and writes their keys itself.
+            if !is_liboqs {
+                scheme.register(&core).then_some(())?;
+                for (properties, table) in scheme::encoder::tables() {
+                    algorithms.add(&scheme.names, properties, table);
+                }
+                for (properties, table) in scheme::decoder::tables() {
+                    algorithms.add(&scheme.names, properties, table);
+                }
+            }
+            schemes.push(scheme);
+        }
+    }
+
+    let functions = Base::<Provider>::table()
+        .teardown(drop)
+        .gettable_params(gettable_params)
+        .get_params(get_params)
+        .query_operation(query_operation)
+        .get_capabilities(get_capabilities)
+        .into();
+    Some(Provider { core, is_liboqs, groups, schemes, algorithms, functions })
+}
+
+fn gettable_params(_provider: &Provider) -> *const Param {
     const LIST: &[Param] = &[
         Param::describe(c"name", abi::UTF8_PTR),
         Param::describe(c"version", abi::UTF8_PTR),
@@ -119,40 +103,42 @@ extern "C" fn gettable_params(_provider: &Provider) -> *const Param {
     LIST.as_ptr()
 }
 
-extern "C" fn get_params(provider: &Provider, request: abi::Request) -> c_int {
+fn get_params(provider: &Provider, params: Params) -> c_int {
     let name = if provider.is_liboqs {
         c"pqiot standards from liboqs"
     } else {
         c"pqiot research algorithms"
     };
     let version = CStr::from_bytes_with_nul(concat!(env!("CARGO_PKG_VERSION"), "\0").as_bytes());
-    let answered = request.answer_text(c"name", name)
-        && version.is_ok_and(|version| request.answer_text(c"version", version))
-        && request.answer_number(c"status", 1);
-    answered.into()
+    let all_set = params.set_static_text(c"name", name)
+        && version.is_ok_and(|version| params.set_static_text(c"version", version))
+        && params.set_number(c"status", 1);
+    all_set.into()
 }
 
-extern "C" fn query_operation(
+fn query_operation(
     provider: &Provider,
     operation: c_int,
-    no_cache: &mut c_int,
+    no_store: &mut c_int,
 ) -> *const AlgorithmEntry {
-    *no_cache = 0;
-    let table = provider.tables.iter().find(|(number, _)| *number == operation);
-    table.map_or(null(), |(_, table)| table.as_ptr())
+    *no_store = 0;
+    provider.algorithms.for_operation(operation)
 }
 
-unsafe extern "C" fn get_capabilities(
+fn get_capabilities(
     provider: &Provider,
-    capability: *const c_char,
+    capability: Text,
     callback: RawCallback,
     argument: *mut c_void,
 ) -> c_int {
-    let to = Callback(callback, argument);
-    // SAFETY: OpenSSL names the capability with a C string.
-    match unsafe { CStr::from_ptr(capability) }.to_bytes() {
-        b"TLS-GROUP" => provider.groups.iter().all(|it| it.announce(to)).into(),
-        b"TLS-SIGALG" => provider.schemes.iter().all(|it| it.announce(to)).into(),
+    let callback = Callback(callback, argument);
+    match capability.to_bytes() {
+        b"TLS-GROUP" => {
+            provider.groups.iter().all(|group| group.report_capability(callback)).into()
+        }
+        b"TLS-SIGALG" => {
+            provider.schemes.iter().all(|scheme| scheme.report_capability(callback)).into()
+        }
         _ => 1, // not 0, which would make every SSL_CTX_new fail
     }
 }

@@ -1,4 +1,4 @@
-//! The functions that OpenSSL's core lends to a provider.
+//! The functions that OpenSSL's core offers to a provider.
 
 use std::{
     ffi::{c_char, c_int, c_void, CStr},
@@ -17,15 +17,22 @@ use crate::abi::{Dispatch, Param};
 pub struct Bio(*mut c_void);
 
 type Text = *const c_char;
-type Name = unsafe extern "C" fn(*const c_void, Text, Text, Text) -> c_int;
-type Ask = unsafe extern "C" fn(*const c_void, *mut Param) -> c_int;
+type AddObject = unsafe extern "C" fn(*const c_void, Text, Text, Text) -> c_int;
+type GetParams = unsafe extern "C" fn(*const c_void, *mut Param) -> c_int;
 type Transfer = unsafe extern "C" fn(Bio, *mut u8, usize, &mut usize) -> c_int;
+
+// The OSSL_FUNC ids in core_dispatch.h.
+const CORE_GET_PARAMS: c_int = 2;
+const CORE_OBJ_ADD_SIGID: c_int = 11;
+const CORE_OBJ_CREATE: c_int = 12;
+const BIO_READ_EX: c_int = 42;
+const BIO_WRITE_EX: c_int = 43;
 
 pub struct Core {
     handle: *const c_void,
-    get_params: Ask,
-    add_signature_id: Name,
-    create_object: Name,
+    get_params: GetParams,
+    add_signature_id: AddObject,
+    create_object: AddObject,
     read: Transfer,
     write: Transfer,
 }
@@ -36,32 +43,33 @@ impl Core {
     pub unsafe fn new(handle: *const c_void, functions: *const Dispatch) -> Option<Self> {
         // SAFETY: the list is terminated, and each number stands for a function of that type.
         unsafe {
-            let listed = || (0..).map(|index| &*functions.add(index)).take_while(|it| it.0 != 0);
-            let find = |id| listed().find(|it| it.0 == id).map(|it| it.1);
+            let listed =
+                || (0..).map(|index| &*functions.add(index)).take_while(|entry| entry.id != 0);
+            let find = |id| listed().find(|entry| entry.id == id).map(|entry| entry.function);
             Some(Self {
                 handle,
-                get_params: transmute::<*const (), Ask>(find(2)?),
-                add_signature_id: transmute::<*const (), Name>(find(11)?),
-                create_object: transmute::<*const (), Name>(find(12)?),
-                read: transmute::<*const (), Transfer>(find(42)?),
-                write: transmute::<*const (), Transfer>(find(43)?),
+                get_params: transmute::<*const (), GetParams>(find(CORE_GET_PARAMS)?),
+                add_signature_id: transmute::<*const (), AddObject>(find(CORE_OBJ_ADD_SIGID)?),
+                create_object: transmute::<*const (), AddObject>(find(CORE_OBJ_CREATE)?),
+                read: transmute::<*const (), Transfer>(find(BIO_READ_EX)?),
+                write: transmute::<*const (), Transfer>(find(BIO_WRITE_EX)?),
             })
         }
     }
 
-    /// By that name, or by the path of a file of that name.
+    /// Returns true if the provider was loaded by that name, or from a file of that name.
     pub fn is_loaded_as(&self, wanted: &str) -> bool {
         let mut name = null();
-        let mut question = [Param::question(c"provider-name", &mut name), Param::END];
+        let mut params = [Param::text_pointer(c"provider-name", &mut name), Param::END];
         // SAFETY: the list is terminated, and an answer is a C string that outlives the provider.
         let name = unsafe {
-            (self.get_params)(self.handle, question.as_mut_ptr());
+            (self.get_params)(self.handle, params.as_mut_ptr());
             name.as_ref().map(|_| CStr::from_ptr(name).to_string_lossy())
         };
-        name.is_some_and(|it| Path::new(&*it).file_stem() == Some(wanted.as_ref()))
+        name.is_some_and(|name| Path::new(&*name).file_stem() == Some(wanted.as_ref()))
     }
 
-    /// One OID for the key and for its signatures, which have no separate digest.
+    /// Registers one OID for the key and for its signatures, which have no separate digest.
     pub fn add_signature(&self, oid: &CStr, name: &CStr) -> bool {
         let (oid, name) = (oid.as_ptr(), name.as_ptr());
         // SAFETY: all are C strings, which OpenSSL copies.
@@ -71,9 +79,9 @@ impl Core {
         }
     }
 
-    /// To the end, or to `most` bytes.
-    pub fn read(&self, from: Bio, most: usize) -> Zeroizing<Vec<u8>> {
-        let (mut bytes, mut filled) = (Zeroizing::new(vec![0; most]), 0);
+    /// Reads to the end, or up to `limit` bytes.
+    pub fn read(&self, from: Bio, limit: usize) -> Zeroizing<Vec<u8>> {
+        let (mut bytes, mut filled) = (Zeroizing::new(vec![0; limit]), 0);
         loop {
             let (rest, mut got) = (&mut bytes[filled..], 0);
             // SAFETY: the buffer goes with its length.

@@ -1,7 +1,7 @@
 //! A Mosquitto plugin that lets no TLS session outlive its client's certificate.
 //!
 //! OpenSSL checks no certificate when a session is resumed, and gives the client a new ticket each
-//! time, so an expired member could stay for ever. Mosquitto shows a plugin no TLS object. But
+//! time, so a client whose certificate has expired could stay for ever. Mosquitto shows a plugin no TLS object. But
 //! OpenSSL calls every registered ex-data constructor for each new context, and Mosquitto loads
 //! its plugins before it makes any.
 #![allow(unsafe_code)]
@@ -15,13 +15,17 @@ use openssl_sys::{
     ASN1_TIME_diff, SSL_CTX_get_ex_new_index, SSL_CTX_sess_set_cache_size, SSL_get_session,
     X509_getm_notAfter, CRYPTO_EX_DATA, SSL, SSL_CTX, SSL_SESSION, X509,
 };
+use pqiot_ffi::catch_panic;
 
-/// TLS 1.3 allows no ticket more.
-const LONGEST_SECONDS: c_long = 7 * DAY;
+/// TLS 1.3 allows a ticket no longer lifetime.
+const MAX_LIFETIME_SECONDS: c_long = 7 * DAY;
 const DAY: c_long = 86_400;
-/// Each holds a parsed certificate, and a member can have as many made as it likes.
-const MOST_SESSIONS: c_long = 2048;
+/// Each session holds a parsed certificate, and a client can create any number of them.
+const MAX_CACHED_SESSIONS: c_long = 2048;
 const PLUGIN_VERSION: c_int = 5;
+// From mosquitto.h.
+const MOSQ_ERR_SUCCESS: c_int = 0;
+const MOSQ_ERR_UNKNOWN: c_int = 13;
 
 type OnTicket = unsafe extern "C" fn(*mut SSL, *mut c_void) -> c_int;
 
@@ -41,7 +45,7 @@ extern "C" fn mosquitto_plugin_version(_count: c_int, _supported: *const c_int) 
     PLUGIN_VERSION
 }
 
-/// Mosquitto does not start unless it returns 0.
+/// Mosquitto does not start unless this succeeds.
 #[no_mangle]
 extern "C" fn mosquitto_plugin_init(
     _: *mut c_void,
@@ -49,15 +53,21 @@ extern "C" fn mosquitto_plugin_init(
     _: *mut c_void,
     _: c_int,
 ) -> c_int {
-    // SAFETY: the constructor uses none of the index's data, and stays loaded until Mosquitto ends.
-    let index =
-        unsafe { SSL_CTX_get_ex_new_index(0, null_mut(), Some(on_new_context), None, None) };
-    (index < 0).into()
+    catch_panic(MOSQ_ERR_UNKNOWN, || {
+        // SAFETY: the constructor uses none of the index's data, and stays loaded until Mosquitto ends.
+        let index =
+            unsafe { SSL_CTX_get_ex_new_index(0, null_mut(), Some(on_new_context), None, None) };
+        if index < 0 {
+            MOSQ_ERR_UNKNOWN
+        } else {
+            MOSQ_ERR_SUCCESS
+        }
+    })
 }
 
 #[no_mangle]
 extern "C" fn mosquitto_plugin_cleanup(_: *mut c_void, _: *mut c_void, _: c_int) -> c_int {
-    0
+    MOSQ_ERR_SUCCESS
 }
 
 unsafe extern "C" fn on_new_context(
@@ -69,26 +79,29 @@ unsafe extern "C" fn on_new_context(
     _: *mut c_void,
 ) {
     // SAFETY: for this class of ex-data, the parent is the new context.
-    unsafe {
+    catch_panic((), || unsafe {
         let context = context.cast();
-        SSL_CTX_sess_set_cache_size(context, MOST_SESSIONS);
+        SSL_CTX_sess_set_cache_size(context, MAX_CACHED_SESSIONS);
         SSL_CTX_set_session_ticket_cb(context, on_ticket, null(), null_mut());
-    }
+    });
 }
 
-/// The session's time runs from now.
+/// Limits a new ticket's lifetime to that of the client's certificate. Returning 0 ends the
+/// connection, so a panic issues no ticket.
 unsafe extern "C" fn on_ticket(ssl: *mut SSL, _: *mut c_void) -> c_int {
-    let (mut days, mut seconds) = (0, 0);
-    // SAFETY: a connection that issues a ticket has a session, and a null time stands for now.
-    unsafe {
-        let session = SSL_get_session(ssl);
-        let certificate = SSL_SESSION_get0_peer(session);
-        if !certificate.is_null() {
-            ASN1_TIME_diff(&mut days, &mut seconds, null(), X509_getm_notAfter(certificate));
+    catch_panic(0, || {
+        let (mut days, mut seconds) = (0, 0);
+        // SAFETY: a connection that issues a ticket has a session, and a null time stands for now.
+        unsafe {
+            let session = SSL_get_session(ssl);
+            let certificate = SSL_SESSION_get0_peer(session);
+            if !certificate.is_null() {
+                ASN1_TIME_diff(&mut days, &mut seconds, null(), X509_getm_notAfter(certificate));
+            }
+            // One second is taken off for the part of the current second that has passed.
+            let left = c_long::from(days) * DAY + c_long::from(seconds) - 1;
+            SSL_SESSION_set_timeout(session, left.clamp(0, MAX_LIFETIME_SECONDS));
         }
-        // Less the part of this second that has gone.
-        let left = c_long::from(days) * DAY + c_long::from(seconds) - 1;
-        SSL_SESSION_set_timeout(session, left.clamp(0, LONGEST_SECONDS));
-    }
-    1
+        1
+    })
 }

@@ -1,36 +1,27 @@
 //! provider-kem(7): encapsulation and decapsulation.
 
-use std::{
-    ffi::{c_int, c_void},
-    slice,
-};
+use std::ffi::c_int;
 
 use super::key::Key;
-use crate::abi::{dispatch, Dispatch, Request};
+use crate::{
+    abi::{Input, Output, Params},
+    operations::Kem,
+};
 
-pub const FUNCTIONS: &[Dispatch] = &dispatch![
-    1 => new,
-    2 => init,
-    3 => encapsulate,
-    4 => init,
-    5 => decapsulate,
-    6 => free,
-];
-
-/// OpenSSL keeps the key alive for as long as the operation.
-struct Operation<'key>(Option<&'key Key>);
-
-extern "C" fn new<'key>(_provider: *mut c_void) -> Box<Operation<'key>> {
-    Box::new(Operation(None))
+pub fn table() -> Kem<Operation, Key> {
+    Kem::table()
+        .newctx(|_provider| Some(Box::new(Operation(None))))
+        .encapsulate_init(init)
+        .encapsulate(encapsulate)
+        .decapsulate_init(init)
+        .decapsulate(decapsulate)
+        .freectx(drop)
 }
 
-extern "C" fn free(_operation: Option<Box<Operation>>) {}
+/// OpenSSL keeps the key alive for as long as the operation.
+pub struct Operation(Option<&'static Key>);
 
-extern "C" fn init<'key>(
-    operation: &mut Operation<'key>,
-    key: Option<&'key Key>,
-    _params: Request,
-) -> c_int {
+fn init(operation: &mut Operation, key: Option<&'static Key>, _params: Params) -> c_int {
     operation.0 = key;
     key.is_some().into()
 }
@@ -40,7 +31,7 @@ extern "C" fn init<'key>(
 /// # Safety
 /// `buffer` is null, or has room for the `len` bytes that the caller states.
 unsafe fn output<'a>(
-    buffer: *mut u8,
+    buffer: Output,
     len: Option<&mut usize>,
     needed: usize,
 ) -> Option<&'a mut [u8]> {
@@ -51,17 +42,18 @@ unsafe fn output<'a>(
     }
     let room = std::mem::replace(len, needed);
     // SAFETY: the caller's promise, and the check on the room.
-    (room >= needed).then(|| unsafe { slice::from_raw_parts_mut(buffer, needed) })
+    (room >= needed).then(|| unsafe { buffer.buffer(needed) })?
 }
 
-unsafe extern "C" fn encapsulate(
+fn encapsulate(
     operation: &Operation,
-    ciphertext: *mut u8,
+    ciphertext: Output,
     ciphertext_len: Option<&mut usize>,
-    secret: *mut u8,
+    secret: Output,
     secret_len: Option<&mut usize>,
 ) -> c_int {
     let Some(key) = operation.0 else { return 0 };
+    let is_length_query = ciphertext.is_null();
     // SAFETY: OpenSSL passes each buffer with its length.
     let buffers = unsafe {
         (
@@ -71,25 +63,24 @@ unsafe extern "C" fn encapsulate(
     };
     match buffers {
         (Some(ciphertext), Some(secret)) => key.encapsulate(ciphertext, secret).into(),
-        _ => ciphertext.is_null().into(), // only asking for the lengths
+        _ => is_length_query.into(),
     }
 }
 
-unsafe extern "C" fn decapsulate(
+fn decapsulate(
     operation: &Operation,
-    secret: *mut u8,
+    secret: Output,
     secret_len: Option<&mut usize>,
-    ciphertext: *const u8,
+    ciphertext: Input,
     ciphertext_len: usize,
 ) -> c_int {
     let Some(key) = operation.0 else { return 0 };
+    let is_length_query = secret.is_null();
     // SAFETY: OpenSSL passes each buffer with its length.
     unsafe {
         match output(secret, secret_len, key.secret_bytes) {
-            Some(secret) if !ciphertext.is_null() => {
-                key.decapsulate(slice::from_raw_parts(ciphertext, ciphertext_len), secret).into()
-            }
-            _ => secret.is_null().into(), // only asking for the length
+            Some(secret) => key.decapsulate(ciphertext.bytes(ciphertext_len), secret).into(),
+            None => is_length_query.into(),
         }
     }
 }

@@ -13,7 +13,7 @@ pub struct Key {
 }
 
 impl Key {
-    pub fn blank(algorithm: &'static Algorithm) -> Option<Self> {
+    pub fn empty(algorithm: &'static Algorithm) -> Option<Self> {
         let Kind::Kem { ciphertext_bytes, shared_secret_bytes, .. } = algorithm.kind else {
             return None;
         };
@@ -32,7 +32,7 @@ impl Key {
     }
 
     pub fn generate(algorithm: &'static Algorithm) -> Option<Self> {
-        let mut key = Self::blank(algorithm)?;
+        let mut key = Self::empty(algorithm)?;
         let mut public_key = vec![0; algorithm.public_key_bytes];
         key.kem.keygen(&mut public_key).ok()?;
         key.public_key = Some(public_key);

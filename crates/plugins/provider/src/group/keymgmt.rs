@@ -5,79 +5,80 @@ use std::ffi::{c_int, c_void, CStr};
 use pqiot_catalogue::{Algorithm, CATALOGUE};
 
 use super::key::Key;
-use crate::abi::{
-    self, dispatch, for_position, security_bits, Callback, Dispatch, Param, RawCallback, Request,
-    SELECT_PUBLIC_KEY, SELECT_SECRET_KEY,
+use crate::{
+    abi::{
+        self, security_bits, Callback, Param, Params, RawCallback, SELECT_PUBLIC_KEY,
+        SELECT_SECRET_KEY,
+    },
+    context::Provider,
+    dispatch::with_const_position,
+    operations::KeyManager,
 };
 
 const KEY_SHARE: &CStr = c"encoded-pub-key";
 
-pub fn functions(position: usize) -> Vec<Dispatch> {
-    Vec::from(dispatch![
-        1 => for_position!(new, position),
-        2 => for_position!(gen_init, position),
-        4 => gen_set_params,
-        5 => gen_settable_params,
-        6 => generate,
-        7 => gen_cleanup,
-        10 => free,
-        11 => get_params,
-        12 => gettable_params,
-        13 => set_params,
-        14 => settable_params,
-        21 => has,
-        40 => import,
-        41 => parts,
-        42 => export,
-        43 => parts,
-    ])
+/// Returns the key manager of the algorithm at `position` in the catalogue.
+pub fn table(position: usize) -> KeyManager<Generation, Key> {
+    let table = KeyManager::table();
+    with_const_position!(position, AT => table.new_key(new::<AT>).gen_init(gen_init::<AT>))
+        .gen_set_params(gen_set_params)
+        .gen_settable_params(gen_settable_params)
+        .generate(generate)
+        .gen_cleanup(drop)
+        .free(drop)
+        .get_params(get_params)
+        .gettable_params(gettable_params)
+        .set_params(set_params)
+        .settable_params(settable_params)
+        .has(has)
+        .import(import)
+        .import_types(key_types)
+        .export(export)
+        .export_types(key_types)
 }
 
-extern "C" fn new<const POSITION: usize>(_provider: *mut c_void) -> Option<Box<Key>> {
-    Key::blank(CATALOGUE.get(POSITION)?).map(Box::new)
+fn new<const POSITION: usize>(_provider: &Provider) -> Option<Box<Key>> {
+    Key::empty(CATALOGUE.get(POSITION)?).map(Box::new)
 }
 
-extern "C" fn free(_key: Option<Box<Key>>) {}
-
-struct Order {
+/// The context of a key generation.
+pub struct Generation {
     algorithm: &'static Algorithm,
-    /// A TLS server asks for a blank key, to put the client's share into.
-    blank: bool,
+    /// A TLS server asks for an empty key, to put the client's share into.
+    parameters_only: bool,
 }
 
-extern "C" fn gen_init<const POSITION: usize>(
-    _provider: *mut c_void,
+fn gen_init<const POSITION: usize>(
+    _provider: &Provider,
     selection: c_int,
-    _params: Request,
-) -> Option<Box<Order>> {
-    Some(Box::new(Order {
+    _params: Params,
+) -> Option<Box<Generation>> {
+    Some(Box::new(Generation {
         algorithm: CATALOGUE.get(POSITION)?,
-        blank: selection & (SELECT_SECRET_KEY | SELECT_PUBLIC_KEY) == 0,
+        parameters_only: selection & (SELECT_SECRET_KEY | SELECT_PUBLIC_KEY) == 0,
     }))
 }
 
 /// TLS sets the group's name, which says nothing new: each key type is one group.
-extern "C" fn gen_set_params(_order: *mut c_void, _params: Request) -> c_int {
+fn gen_set_params(_generation: Option<&Generation>, _params: Params) -> c_int {
     1
 }
 
-extern "C" fn gen_settable_params(_order: *mut c_void, _provider: *mut c_void) -> *const Param {
+fn gen_settable_params(_generation: Option<&Generation>, _provider: &Provider) -> *const Param {
     const LIST: &[Param] = &[Param::describe(c"group", abi::UTF8_STRING), Param::END];
     LIST.as_ptr()
 }
 
-extern "C" fn generate(
-    order: &Order,
-    _progress: *const c_void,
+fn generate(
+    generation: &Generation,
+    _progress: Option<RawCallback>,
     _argument: *mut c_void,
 ) -> Option<Box<Key>> {
-    let make = if order.blank { Key::blank } else { Key::generate };
-    make(order.algorithm).map(Box::new)
+    let make = if generation.parameters_only { Key::empty } else { Key::generate };
+    make(generation.algorithm).map(Box::new)
 }
 
-extern "C" fn gen_cleanup(_order: Option<Box<Order>>) {}
-
-extern "C" fn has(key: Option<&Key>, selection: c_int) -> c_int {
+fn has(key: Option<&Key>, selection: c_int) -> c_int {
     let has_all = key.is_some_and(|key| {
         (selection & SELECT_PUBLIC_KEY == 0 || key.public_key.is_some())
             && (selection & SELECT_SECRET_KEY == 0 || key.has_secret_key)
@@ -85,29 +86,24 @@ extern "C" fn has(key: Option<&Key>, selection: c_int) -> c_int {
     has_all.into()
 }
 
-/// OpenSSL's own hybrids move their ML-KEM half's public key so. No secret key comes or goes.
-extern "C" fn parts(_selection: c_int) -> *const Param {
+/// Only a public key is imported or exported, which OpenSSL's hybrids do with their ML-KEM half.
+fn key_types(_selection: c_int) -> *const Param {
     const LIST: &[Param] = &[Param::describe(c"pub", abi::OCTET_STRING), Param::END];
     LIST.as_ptr()
 }
 
-extern "C" fn import(key: &mut Key, _selection: c_int, given: Request) -> c_int {
-    given.bytes(c"pub").is_some_and(|it| key.set_public_key(it)).into()
+fn import(key: &mut Key, _selection: c_int, params: Params) -> c_int {
+    params.bytes(c"pub").is_some_and(|share| key.set_public_key(share)).into()
 }
 
-extern "C" fn export(
-    key: &Key,
-    _selection: c_int,
-    to: RawCallback,
-    argument: *mut c_void,
-) -> c_int {
+fn export(key: &Key, _selection: c_int, callback: RawCallback, argument: *mut c_void) -> c_int {
     let public_key = key.public_key.as_deref();
     public_key
-        .is_some_and(|it| Callback(to, argument).call(&[Param::bytes(c"pub", it)], &[]))
+        .is_some_and(|bytes| Callback(callback, argument).call(&[Param::bytes(c"pub", bytes)], &[]))
         .into()
 }
 
-extern "C" fn gettable_params(_provider: *mut c_void) -> *const Param {
+fn gettable_params(_provider: &Provider) -> *const Param {
     const LIST: &[Param] = &[
         Param::describe(c"bits", abi::INTEGER),
         Param::describe(c"security-bits", abi::INTEGER),
@@ -118,21 +114,21 @@ extern "C" fn gettable_params(_provider: *mut c_void) -> *const Param {
     LIST.as_ptr()
 }
 
-extern "C" fn get_params(key: &Key, request: Request) -> c_int {
+fn get_params(key: &Key, params: Params) -> c_int {
     let share = key.public_key.as_deref();
-    let answered = request.answer_number(c"bits", key.algorithm.public_key_bytes * 8)
-        && request.answer_number(c"security-bits", security_bits(key.algorithm) as usize)
-        && request.answer_number(c"max-size", key.ciphertext_bytes)
-        && share.is_none_or(|share| request.answer_bytes(KEY_SHARE, share));
-    answered.into()
+    let all_set = params.set_number(c"bits", key.algorithm.public_key_bytes * 8)
+        && params.set_number(c"security-bits", security_bits(key.algorithm) as usize)
+        && params.set_number(c"max-size", key.ciphertext_bytes)
+        && share.is_none_or(|share| params.set_bytes(KEY_SHARE, share));
+    all_set.into()
 }
 
-extern "C" fn settable_params(_provider: *mut c_void) -> *const Param {
+fn settable_params(_provider: &Provider) -> *const Param {
     const LIST: &[Param] = &[Param::describe(KEY_SHARE, abi::OCTET_STRING), Param::END];
     LIST.as_ptr()
 }
 
-extern "C" fn set_params(key: &mut Key, request: Request) -> c_int {
-    let share = request.bytes(KEY_SHARE);
+fn set_params(key: &mut Key, params: Params) -> c_int {
+    let share = params.bytes(KEY_SHARE);
     share.is_none_or(|share| key.set_public_key(share)).into()
 }

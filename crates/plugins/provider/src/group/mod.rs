@@ -2,35 +2,33 @@
 
 pub mod kem;
 mod key;
-mod keymgmt;
+pub mod keymgmt;
 
 use std::ffi::CString;
 
 use pqiot_catalogue::Algorithm;
 
-use crate::abi::{security_bits, Callback, Dispatch, Param};
+use crate::abi::{security_bits, Callback, Param};
 
 pub struct Group {
     algorithm: &'static Algorithm,
     pub name: CString,
     code_point: u32,
-    pub key_manager: Vec<Dispatch>,
 }
 
 impl Group {
-    pub fn new(position: usize, algorithm: &'static Algorithm) -> Option<Self> {
+    pub fn new(algorithm: &'static Algorithm) -> Option<Self> {
         let group = algorithm.tls_group()?;
         Some(Self {
             algorithm,
             name: CString::new(group.name).ok()?,
             code_point: group.code_point.into(),
-            key_manager: keymgmt::functions(position),
         })
     }
 
-    pub fn announce(&self, to: Callback) -> bool {
+    pub fn report_capability(&self, callback: Callback) -> bool {
         let security_bits = security_bits(self.algorithm);
-        to.call(
+        callback.call(
             &[
                 Param::text(c"tls-group-name", &self.name),
                 Param::text(c"tls-group-name-internal", &self.name),

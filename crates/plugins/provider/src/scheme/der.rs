@@ -13,9 +13,9 @@ const VERSION_0: [u8; 3] = [0x02, 1, 0];
 pub struct Layout {
     /// AlgorithmIdentifier, with no parameters.
     pub identifier: Vec<u8>,
-    /// Of SubjectPublicKeyInfo.
+    /// The header of SubjectPublicKeyInfo.
     pub public_header: Vec<u8>,
-    /// Of PrivateKeyInfo, in which the secret key comes first and the public key after it.
+    /// The header of PrivateKeyInfo, which the secret key and then the public key follow.
     pub pair_header: Vec<u8>,
 }
 
@@ -35,7 +35,7 @@ impl Layout {
     }
 }
 
-/// The start of an element whose content is `start` and `more` bytes after it.
+/// Returns the start of an element whose content is `start` and `more` bytes after it.
 fn wrap(tag: u8, start: &[u8], more: usize) -> Vec<u8> {
     let length = u16::try_from(start.len() + more).expect("no signing key has 64 KiB");
     let length = match length.to_be_bytes() {

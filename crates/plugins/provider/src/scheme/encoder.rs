@@ -10,9 +10,10 @@ use zeroize::Zeroizing;
 
 use super::key::Key;
 use crate::{
-    abi::{self, dispatch, Dispatch, Param, Request, SELECT_PUBLIC_KEY, SELECT_SECRET_KEY},
+    abi::{self, Param, Params, PassphraseCallback, SELECT_PUBLIC_KEY, SELECT_SECRET_KEY},
+    context::Provider,
+    operations::Encoder,
     upcalls::Bio,
-    Provider,
 };
 
 const DER: u8 = 0;
@@ -21,80 +22,70 @@ const TEXT: u8 = 2;
 const SECRET: c_int = SELECT_SECRET_KEY;
 const PUBLIC: c_int = SELECT_PUBLIC_KEY;
 
-/// Each with its properties.
-pub const ALL: [(&CStr, &[Dispatch]); 5] = [
-    (c"provider=pqiot,output=der,structure=PrivateKeyInfo", &functions::<SECRET, DER>()),
-    (c"provider=pqiot,output=pem,structure=PrivateKeyInfo", &functions::<SECRET, PEM>()),
-    (c"provider=pqiot,output=der,structure=SubjectPublicKeyInfo", &functions::<PUBLIC, DER>()),
-    (c"provider=pqiot,output=pem,structure=SubjectPublicKeyInfo", &functions::<PUBLIC, PEM>()),
-    (c"provider=pqiot,output=text", &functions::<PUBLIC, TEXT>()),
-];
-
-const fn functions<const PART: c_int, const FORM: u8>() -> [Dispatch; 7] {
-    dispatch![
-        1 => new,
-        2 => free,
-        5 => set_params,
-        6 => settable_params,
-        10 => does_selection::<PART, FORM>,
-        11 => encode::<PART, FORM>,
+/// Returns each encoder with its properties.
+pub fn tables() -> [(&'static CStr, Encoder<Context, Key>); 5] {
+    [
+        (c"provider=pqiot,output=der,structure=PrivateKeyInfo", table::<SECRET, DER>()),
+        (c"provider=pqiot,output=pem,structure=PrivateKeyInfo", table::<SECRET, PEM>()),
+        (c"provider=pqiot,output=der,structure=SubjectPublicKeyInfo", table::<PUBLIC, DER>()),
+        (c"provider=pqiot,output=pem,structure=SubjectPublicKeyInfo", table::<PUBLIC, PEM>()),
+        (c"provider=pqiot,output=text", table::<PUBLIC, TEXT>()),
     ]
 }
 
-/// A selection stands for the most secret part that is in it. An empty one takes any.
-pub fn is_for(part: c_int, selection: c_int) -> bool {
-    selection == 0 || [SECRET, PUBLIC].into_iter().find(|it| selection & it != 0) == Some(part)
+fn table<const PART: c_int, const FORM: u8>() -> Encoder<Context, Key> {
+    Encoder::table()
+        .newctx(|provider| Some(Box::new(Context { provider, cipher: None })))
+        .freectx(drop)
+        .set_ctx_params(set_params)
+        .settable_ctx_params(settable_params)
+        .does_selection(does_selection::<PART, FORM>)
+        .encode(encode::<PART, FORM>)
 }
 
-struct Encoder<'a> {
-    provider: &'a Provider,
-    /// For a secret key.
+/// A selection stands for the most secret part that is in it. An empty one takes any.
+pub fn matches_selection(part: c_int, selection: c_int) -> bool {
+    selection == 0 || [SECRET, PUBLIC].into_iter().find(|bit| selection & bit != 0) == Some(part)
+}
+
+pub struct Context {
+    provider: &'static Provider,
+    /// The cipher that encrypts a secret key.
     cipher: Option<CString>,
 }
 
-extern "C" fn new(provider: &Provider) -> Box<Encoder> {
-    Box::new(Encoder { provider, cipher: None })
+fn does_selection<const PART: c_int, const FORM: u8>(_: &Provider, selection: c_int) -> c_int {
+    (FORM == TEXT || matches_selection(PART, selection)).into()
 }
 
-extern "C" fn free(_encoder: Option<Box<Encoder>>) {}
-
-extern "C" fn does_selection<const PART: c_int, const FORM: u8>(
-    _: &Provider,
-    selection: c_int,
-) -> c_int {
-    (FORM == TEXT || is_for(PART, selection)).into()
-}
-
-extern "C" fn settable_params(_provider: &Provider) -> *const Param {
+fn settable_params(_provider: &Provider) -> *const Param {
     const LIST: &[Param] = &[Param::describe(c"cipher", abi::UTF8_STRING), Param::END];
     LIST.as_ptr()
 }
 
-extern "C" fn set_params(encoder: &mut Encoder, request: Request) -> c_int {
-    if let Some(name) = request.text(c"cipher") {
+fn set_params(encoder: &mut Context, params: Params) -> c_int {
+    if let Some(name) = params.text(c"cipher") {
         encoder.cipher = CString::new(name).ok().filter(|name| !name.is_empty());
     }
     1
 }
 
-type Passphrase =
-    unsafe extern "C" fn(*mut u8, usize, &mut usize, *const Param, *mut c_void) -> c_int;
-
-extern "C" fn encode<const PART: c_int, const FORM: u8>(
-    encoder: &Encoder,
+fn encode<const PART: c_int, const FORM: u8>(
+    encoder: &Context,
     output: Bio,
     key: Option<&Key>,
-    _abstract_key: *const Param,
+    _abstract_key: Params,
     _selection: c_int,
-    ask: Option<Passphrase>,
+    callback: Option<PassphraseCallback>,
     argument: *mut c_void,
 ) -> c_int {
     let passphrase = || {
         let (mut text, mut length) = (Zeroizing::new(vec![0; 1024]), 0);
         // SAFETY: the buffer goes with its length, and the argument is the callback's own.
-        let given = unsafe { ask?(text.as_mut_ptr(), text.len(), &mut length, null(), argument) };
+        let status =
+            unsafe { callback?(text.as_mut_ptr(), text.len(), &mut length, null(), argument) };
         text.truncate(length);
-        (given == 1).then_some(text)
+        (status == 1).then_some(text)
     };
     let encoded = key.and_then(|key| {
         let (label, der) = match (PART, &encoder.cipher) {
@@ -114,7 +105,7 @@ extern "C" fn encode<const PART: c_int, const FORM: u8>(
 }
 
 fn pem(label: &str, der: &[u8]) -> Zeroizing<Vec<u8>> {
-    // With all the room that it needs, so that no copy of a secret is left behind.
+    // The buffer never has to grow, so no copy of a secret is left behind.
     let mut pem = Zeroizing::new(Vec::with_capacity(der.len() * 2 + 100));
     pem.extend(format!("-----BEGIN {label}-----\n").bytes());
     for line in der.chunks(48) {
@@ -124,7 +115,7 @@ fn pem(label: &str, der: &[u8]) -> Zeroizing<Vec<u8>> {
     pem
 }
 
-/// EncryptedPrivateKeyInfo, with OpenSSL's defaults for the rest.
+/// Returns an EncryptedPrivateKeyInfo, with OpenSSL's defaults for the rest.
 fn encrypt(der: &[u8], cipher: &CStr, passphrase: &[u8]) -> Option<Vec<u8>> {
     extern "C" {
         fn EVP_get_cipherbyname(name: *const c_char) -> *const EVP_CIPHER;
@@ -138,8 +129,8 @@ fn encrypt(der: &[u8], cipher: &CStr, passphrase: &[u8]) -> Option<Vec<u8>> {
             iterations: c_int,
             key: *mut PKCS8_PRIV_KEY_INFO,
         ) -> *mut c_void;
-        fn i2d_X509_SIG(sealed: *const c_void, out: *mut *mut u8) -> c_int;
-        fn X509_SIG_free(sealed: *mut c_void);
+        fn i2d_X509_SIG(encrypted: *const c_void, out: *mut *mut u8) -> c_int;
+        fn X509_SIG_free(encrypted: *mut c_void);
     }
     const PBES2: c_int = -1;
     // SAFETY: each buffer goes with its length, no null object is used, and both are freed once.
@@ -148,7 +139,7 @@ fn encrypt(der: &[u8], cipher: &CStr, passphrase: &[u8]) -> Option<Vec<u8>> {
         let key =
             openssl_sys::d2i_PKCS8_PRIV_KEY_INFO(null_mut(), &mut der.as_ptr(), der.len() as _);
         let (text, length) = (passphrase.as_ptr(), passphrase.len() as c_int);
-        let sealed = PKCS8_encrypt(
+        let encrypted = PKCS8_encrypt(
             PBES2,
             cipher,
             text,
@@ -159,10 +150,10 @@ fn encrypt(der: &[u8], cipher: &CStr, passphrase: &[u8]) -> Option<Vec<u8>> {
             std::ptr::NonNull::new(key)?.as_ptr(),
         );
         openssl_sys::PKCS8_PRIV_KEY_INFO_free(key);
-        let sealed = std::ptr::NonNull::new(sealed)?.as_ptr();
-        let mut encoded = vec![0; i2d_X509_SIG(sealed, null_mut()).max(0) as usize];
-        let whole = !encoded.is_empty() && i2d_X509_SIG(sealed, &mut encoded.as_mut_ptr()) > 0;
-        X509_SIG_free(sealed);
+        let encrypted = std::ptr::NonNull::new(encrypted)?.as_ptr();
+        let mut encoded = vec![0; i2d_X509_SIG(encrypted, null_mut()).max(0) as usize];
+        let whole = !encoded.is_empty() && i2d_X509_SIG(encrypted, &mut encoded.as_mut_ptr()) > 0;
+        X509_SIG_free(encrypted);
         whole.then_some(encoded)
     }
 }

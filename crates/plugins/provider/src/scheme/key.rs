@@ -23,23 +23,23 @@ impl Key {
         Some(Self { algorithm, routines, public_key, secret_key: Some(secret_key) })
     }
 
-    /// For `import` to fill.
-    pub fn blank(algorithm: &'static Algorithm) -> Option<Self> {
+    /// Returns a key for `import` to fill.
+    pub fn empty(algorithm: &'static Algorithm) -> Option<Self> {
         let routines = Signatures::of(algorithm).ok()?;
         Some(Self { algorithm, routines, public_key: Vec::new(), secret_key: None })
     }
 
     pub fn import(&mut self, public_key: &[u8], secret_key: Option<&[u8]>) -> bool {
         let fits = public_key.len() == self.algorithm.public_key_bytes
-            && secret_key.is_none_or(|it| it.len() == self.algorithm.secret_key_bytes);
+            && secret_key.is_none_or(|key| key.len() == self.algorithm.secret_key_bytes);
         if fits {
             self.public_key = public_key.to_vec();
-            self.secret_key = secret_key.map(|it| it.to_vec().into());
+            self.secret_key = secret_key.map(|key| key.to_vec().into());
         }
         fits
     }
 
-    /// From a SubjectPublicKeyInfo or a PrivateKeyInfo, which may be a stranger's.
+    /// Reads a SubjectPublicKeyInfo or a PrivateKeyInfo, which is untrusted input.
     pub fn decode(Scheme { algorithm, layout, .. }: &Scheme, der: &[u8]) -> Option<Self> {
         let (secret_key, public_key) = match der.strip_prefix(&*layout.pair_header) {
             Some(pair) => {
@@ -48,7 +48,7 @@ impl Key {
             }
             None => (None, der.strip_prefix(&*layout.public_header)?),
         };
-        let mut key = Self::blank(algorithm)?;
+        let mut key = Self::empty(algorithm)?;
         key.import(public_key, secret_key).then_some(key)
     }
 
@@ -77,7 +77,7 @@ impl Key {
         self.secret_key.is_some()
     }
 
-    pub fn longest_signature(&self) -> usize {
+    pub fn max_signature_bytes(&self) -> usize {
         self.routines.lengths()[2]
     }
 

@@ -4,7 +4,7 @@ pub mod decoder;
 mod der;
 pub mod encoder;
 mod key;
-mod keymgmt;
+pub mod keymgmt;
 pub mod signature;
 
 use std::ffi::CString;
@@ -12,25 +12,24 @@ use std::ffi::CString;
 use pqiot_catalogue::Algorithm;
 
 use crate::{
-    abi::{security_bits, Callback, Dispatch, Param},
+    abi::{security_bits, Callback, Param},
     upcalls::Core,
 };
 
 pub struct Scheme {
     algorithm: &'static Algorithm,
-    /// Of its keys.
+    /// The name of its key type.
     name: CString,
     tls_name: CString,
     oid: CString,
-    /// Both, as OpenSSL lists an algorithm's names.
+    /// The key type's name and the OID, as OpenSSL lists an algorithm's names.
     pub names: CString,
     code_point: u32,
     layout: der::Layout,
-    pub key_manager: Vec<Dispatch>,
 }
 
 impl Scheme {
-    pub fn new(position: usize, algorithm: &'static Algorithm) -> Option<Self> {
+    pub fn new(algorithm: &'static Algorithm) -> Option<Self> {
         let scheme = algorithm.tls_scheme()?;
         let name = if algorithm.needs_provider() { scheme.name } else { algorithm.name };
         Some(Self {
@@ -41,7 +40,6 @@ impl Scheme {
             names: CString::new(format!("{name}:{}", scheme.oid)).ok()?,
             code_point: scheme.code_point.into(),
             layout: der::Layout::of(algorithm)?,
-            key_manager: keymgmt::functions(position),
         })
     }
 
@@ -50,9 +48,9 @@ impl Scheme {
         core.add_signature(&self.oid, &self.name)
     }
 
-    pub fn announce(&self, to: Callback) -> bool {
+    pub fn report_capability(&self, callback: Callback) -> bool {
         let security_bits = security_bits(self.algorithm);
-        to.call(
+        callback.call(
             &[
                 Param::text(c"tls-sigalg-iana-name", &self.tls_name),
                 Param::text(c"tls-sigalg-name", &self.name),
