@@ -12,7 +12,7 @@ use pqiot_catalogue::TlsGroup;
 
 use crate::{
     endpoint::read_pem,
-    hook::{self, Alert, HandshakeOutcome},
+    handshake::{matches_host, Alert, HandshakeOutcome},
     probe, Endpoint,
 };
 
@@ -28,21 +28,23 @@ const PROTOCOL_VERSION: u8 = 70;
 const INSUFFICIENT_SECURITY: u8 = 71;
 const CERTIFICATE_REQUIRED: u8 = 116;
 
-/// What a second connection may explain better.
+/// A failure whose cause a probe connection may find.
 #[derive(Debug, thiserror::Error)]
-pub enum Vague {
+pub enum AmbiguousFailure {
     #[error("the peer closed the connection or fell silent during the TLS handshake; check that a broker with TLS runs on that port")]
-    Unanswered,
+    NoServerHello,
     #[error("the broker closed the connection or fell silent in the middle of the TLS handshake; if that recurs, check the link's MTU")]
-    BrokenOff,
+    HandshakeInterrupted,
     #[error("the broker ended the connection after the TLS handshake ({0}); check that it speaks MQTT 5, and takes this client certificate, user name and password")]
-    Dropped(String),
+    ClosedAfterHandshake(String),
 }
 
-/// Connects once more if `error` is vague. A benchmark does without, for the sake of its capture.
-pub fn look_closer(endpoint: &Endpoint, group: TlsGroup, error: Error) -> Error {
-    let better = match error.downcast_ref() {
-        Some(Vague::Unanswered) if probe::answers_a_small_hello(&endpoint.address, group) => {
+/// Probes the broker if `error` is ambiguous. A benchmark does not, to keep its capture clean.
+pub fn refine_by_probing(endpoint: &Endpoint, group: TlsGroup, error: Error) -> Error {
+    let refined = match error.downcast_ref() {
+        Some(AmbiguousFailure::NoServerHello)
+            if probe::answers_small_hello(&endpoint.address, group) =>
+        {
             Some(anyhow!(
             "{} hangs or hangs up on the large ClientHello of {}, yet answers a small one; update \
              the broker, or the firewall or proxy before it, and check the link's MTU",
@@ -50,37 +52,45 @@ pub fn look_closer(endpoint: &Endpoint, group: TlsGroup, error: Error) -> Error 
             group.name
         ))
         }
-        Some(Vague::BrokenOff | Vague::Dropped(_)) => probe::alert(endpoint, group)
-            .map(|(code, name)| its_refusal(code, &name, group.name, true)),
+        Some(
+            AmbiguousFailure::HandshakeInterrupted | AmbiguousFailure::ClosedAfterHandshake(_),
+        ) => probe::alert(endpoint, group)
+            .map(|(code, name)| explain_received_alert(code, &name, group.name, true)),
         _ => None,
     };
-    better.unwrap_or(error)
+    refined.unwrap_or(error)
 }
 
+/// Explains `error` from how far the handshake got. `outcome` is None if none started.
 pub fn explain(
     endpoint: &Endpoint,
     group: &str,
-    seen: Option<HandshakeOutcome>,
+    outcome: Option<HandshakeOutcome>,
     error: &Error,
 ) -> Error {
-    let Some(seen) = seen else { return before_tls(endpoint, error) };
-    // OpenSSL sends this one when the peer just closes.
-    let alert = seen.alert.as_ref().filter(|it| !(it.is_ours && it.code == DECODE_ERROR));
+    let Some(outcome) = outcome else { return before_tls(endpoint, error) };
+    // OpenSSL sends decode_error when the peer just closes.
+    let alert = outcome
+        .alert
+        .as_ref()
+        .filter(|alert| !(alert.sent_by_client && alert.code == DECODE_ERROR));
     let host = &endpoint.address.host;
-    let misnamed =
-        seen.certificate.as_ref().filter(|it| !endpoint.any_name && !hook::is_for(it, host));
-    match (&seen.problem, alert, &seen.done, misnamed) {
-        (Some(problem), ..) => anyhow!("{problem}"),
-        (_, Some(alert), ..) if alert.is_ours => our_refusal(endpoint, alert, &seen),
+    let misnamed = outcome
+        .certificate
+        .as_ref()
+        .filter(|certificate| !endpoint.any_name && !matches_host(certificate, host));
+    match (&outcome.policy_error, alert, &outcome.completed, misnamed) {
+        (Some(error), ..) => check_files(endpoint).err().unwrap_or_else(|| anyhow!("{error:#}")),
+        (_, Some(alert), ..) if alert.sent_by_client => explain_sent_alert(endpoint, alert, &outcome),
         (_, _, Some(_), Some(certificate)) => anyhow!(
             "the broker's certificate is for another name ({}) than {host}; connect by that name, or \
              add this one with `pqiot site renew DIR broker --host {host}`",
             names(certificate)
         ),
-        (_, Some(alert), ..) => its_refusal(alert.code, &alert.name, group, seen.answered),
+        (_, Some(alert), ..) => explain_received_alert(alert.code, &alert.name, group, outcome.got_server_hello),
         (_, None, Some(_), _) => after_tls(error),
-        (_, None, None, _) if seen.answered => Vague::BrokenOff.into(),
-        (_, None, None, _) => Vague::Unanswered.into(),
+        (_, None, None, _) if outcome.got_server_hello => AmbiguousFailure::HandshakeInterrupted.into(),
+        (_, None, None, _) => AmbiguousFailure::NoServerHello.into(),
     }
 }
 
@@ -114,18 +124,18 @@ fn check_files(endpoint: &Endpoint) -> Result<()> {
     Ok(())
 }
 
-fn our_refusal(
+fn explain_sent_alert(
     endpoint: &Endpoint,
-    Alert { verdict, name, .. }: &Alert,
-    seen: &HandshakeOutcome,
+    Alert { verify_result, name, .. }: &Alert,
+    outcome: &HandshakeOutcome,
 ) -> Error {
-    let validity = seen.certificate.as_ref().map_or_else(String::new, |certificate| {
+    let validity = outcome.certificate.as_ref().map_or_else(String::new, |certificate| {
         format!(" (it is valid from {} to {})", certificate.not_before(), certificate.not_after())
     });
-    // To the day, so that a repeated failure reads the same.
+    // Only the date is shown, so that a repeated failure reads the same.
     let now = humantime::format_rfc3339(SystemTime::now()).to_string();
     let today = &now[..10];
-    match verdict.as_raw() {
+    match verify_result.as_raw() {
         X509_V_OK => anyhow!("the broker's answer is not valid TLS 1.3 ({name}); check the port"),
         X509_V_ERR_CERT_NOT_YET_VALID => anyhow!(
             "by this clock, which says {today}, the broker's certificate is not yet valid{validity}; \
@@ -136,9 +146,9 @@ fn our_refusal(
              the clock, or if it is right, run `pqiot site renew DIR broker`"
         ),
         _ => {
-            let file = endpoint.ca_file.as_ref().map(|it| format!("the CA in {}", it.display()));
+            let file = endpoint.ca_file.as_ref().map(|path| format!("the CA in {}", path.display()));
             anyhow!(
-                "the broker's certificate is not trusted ({verdict}): it is not from {}; give this \
+                "the broker's certificate is not trusted ({verify_result}): it is not from {}; give this \
                  broker's own CA file",
                 file.as_deref().unwrap_or("any of the system's authorities")
             )
@@ -146,9 +156,9 @@ fn our_refusal(
     }
 }
 
-fn its_refusal(code: u8, name: &str, group: &str, answered: bool) -> Error {
+fn explain_received_alert(code: u8, name: &str, group: &str, got_server_hello: bool) -> Error {
     let why = match code {
-        HANDSHAKE_FAILURE | INSUFFICIENT_SECURITY if !answered => &format!(
+        HANDSHAKE_FAILURE | INSUFFICIENT_SECURITY if !got_server_hello => &format!(
             "the broker does not offer this group, {group}, and no other is tried; give it OpenSSL \
              3.5 and that group, or name a group that it has"
         ),
@@ -185,7 +195,7 @@ fn after_tls(error: &Error) -> Error {
         Some(ReasonCode(_) | ConnectReturn(_)) => {
             anyhow!("the broker refused the login ({error}); check the user name and the password")
         }
-        _ => Vague::Dropped(error.to_string()).into(),
+        _ => AmbiguousFailure::ClosedAfterHandshake(error.to_string()).into(),
     }
 }
 
@@ -195,7 +205,9 @@ fn names(certificate: &X509Ref) -> String {
             4 => <[u8; 4]>::try_from(bytes).ok().map(std::net::IpAddr::from),
             _ => <[u8; 16]>::try_from(bytes).ok().map(std::net::IpAddr::from),
         });
-        address.map(|it| it.to_string()).or(name.dnsname().map(|it| it.escape_debug().to_string()))
+        address
+            .map(|address| address.to_string())
+            .or(name.dnsname().map(|name| name.escape_debug().to_string()))
     });
     Vec::from_iter(names.take(5)).join(", ")
 }

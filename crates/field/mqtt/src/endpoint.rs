@@ -6,43 +6,41 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{bail, ensure, Context, Result};
+use anyhow::{Context, Result};
 use openssl::{error::ErrorStack, x509::X509};
-use paho_mqtt::{SslOptions, SslOptionsBuilder};
-use pqiot_catalogue::{Algorithm, Library, TlsGroup};
+use pqiot_catalogue::{Algorithm, Library};
 use pqiot_os::Address;
 use serde::{Deserialize, Serialize};
 
-use crate::{diagnosis, hook, Handshake};
-
+/// How long to wait for the broker at each step.
 pub const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A broker, and the means to check it. Its certificate is always verified.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Endpoint {
     pub address: Address,
-    /// Without one, the system's authorities are trusted.
+    /// None stands for the system's authorities.
     pub ca_file: Option<PathBuf>,
     pub identity: Option<Identity>,
-    /// Spares the check of its name: only for a CA that vouches for no other server.
+    /// Skips the host name check. Use it only with a CA that has signed no other server.
     pub any_name: bool,
-    /// For a `Session`, in place of `FIELD_GROUP`.
+    /// The group that a `Session` offers in place of `FIELD_GROUP`.
     #[serde(skip)]
     pub group: Option<&'static Algorithm>,
-    /// For a `Session`: those of the certificates, where OpenSSL may lack them.
+    /// The certificates' algorithms that OpenSSL may lack, for which a `Session` loads the provider.
     #[serde(skip)]
     pub signatures: Vec<&'static Algorithm>,
-    /// For a `Session`.
+    /// The implementation that a `Session` has OpenSSL prefer, in the whole process.
     #[serde(skip)]
     pub library: Library,
-    /// For a `Session`.
+    /// The account that a `Session` logs in with.
     #[serde(skip)]
     pub account: Option<Account>,
 }
 
 #[derive(Clone)]
 pub struct Account {
-    /// Without one, the common name in the client's certificate.
+    /// None stands for the common name in the client's certificate.
     pub username: Option<String>,
     pub password: Option<String>,
 }
@@ -66,13 +64,13 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// STEM.crt and STEM.key.
+    /// Names the files STEM.crt and STEM.key in `dir`.
     pub fn in_folder(dir: &Path, stem: &str) -> Self {
         let file = |suffix| dir.join(format!("{stem}.{suffix}"));
         Self { certificate: file("crt"), key: file("key") }
     }
 
-    /// Only the key's holder can work it out, and it says nothing about the key.
+    /// Returns a number that only the key's holder can compute, and that reveals nothing of it.
     pub fn secret_tag(&self) -> Option<u64> {
         let digest =
             openssl::sha::sha256(&[b"pqiot client id", &*fs::read(&self.key).ok()?].concat());
@@ -103,7 +101,7 @@ impl Endpoint {
         }
     }
 
-    /// With those of ca.crt, client.crt and client.key that are in `dir`.
+    /// Uses ca.crt, client.crt and client.key, if they are in `dir`.
     pub fn with_files_in(address: Address, dir: &Path) -> Self {
         let present = |name| Some(dir.join(name)).filter(|path| path.exists());
         let identity = present("client.crt").map(|_| Identity::in_folder(dir, "client"));
@@ -112,46 +110,6 @@ impl Endpoint {
 
     pub fn uri(&self) -> String {
         format!("ssl://{}", self.address)
-    }
-
-    pub fn tls_options(&self) -> Result<SslOptions> {
-        let mut ssl = SslOptionsBuilder::new();
-        ssl.enable_server_cert_auth(true).verify(!self.any_name);
-        if let Some(ca_file) = &self.ca_file {
-            ssl.trust_store(ca_file)?;
-        }
-        if let Some(identity) = &self.identity {
-            ssl.key_store(&identity.certificate)?.private_key(&identity.key)?;
-        }
-        Ok(ssl.finalize())
-    }
-
-    /// Has `connect` offer `group` alone, checks that it got it, and explains a failure.
-    pub fn steer<T>(
-        &self,
-        group: TlsGroup,
-        manner: hook::TlsOptions,
-        connect: impl FnOnce() -> Result<T>,
-    ) -> Result<(T, Handshake)> {
-        hook::arm(group, manner);
-        let (connected, seen) = (connect(), hook::outcome());
-        let connected = match connected {
-            Ok(connected) => connected,
-            Err(error) => return Err(diagnosis::explain(self, group.name, seen, &error)),
-        };
-        let Some(hook::HandshakeOutcome { problem: None, done: Some(handshake), .. }) = seen else {
-            bail!(
-                "the connection to {} could not be steered, so its group is unknown",
-                self.address
-            );
-        };
-        ensure!(
-            handshake.group.eq_ignore_ascii_case(group.name),
-            "TLS negotiated the group {:?} in place of {}",
-            handshake.group,
-            group.name
-        );
-        Ok((connected, handshake))
     }
 }
 

@@ -1,43 +1,45 @@
-//! Steers and watches the TLS connections that Paho makes in this process.
+//! Applies each Paho connection's policy from inside OpenSSL, and records its handshake.
 //!
-//! Paho hides its SSL objects. But OpenSSL calls every registered ex-data constructor for each
-//! new one, and ours installs an info callback there. That callback sets the group as the
-//! handshake starts, and reads what was negotiated as it ends.
+//! Paho hides its SSL objects. But OpenSSL calls every registered ex-data constructor for each new
+//! one, and ours installs an info callback there. When the handshake starts, that callback looks
+//! up the object's tag. It applies the policy registered under the tag, or removes itself if there
+//! is none. When the handshake ends, it checks what was negotiated, before Paho can send CONNECT.
 #![allow(unsafe_code)]
 
 use std::{
-    ffi::{c_char, c_int, c_long, c_void, CStr, CString},
-    mem::ManuallyDrop,
-    net::TcpStream,
-    os::fd::FromRawFd,
+    collections::BTreeMap,
+    ffi::{c_int, c_long, c_void},
     ptr::null_mut,
-    sync::{Mutex, MutexGuard, Once, PoisonError},
-    time::{Instant, SystemTime},
+    slice,
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    time::Instant,
 };
 
-use anyhow::{ensure, Result};
-use foreign_types::{ForeignType, ForeignTypeRef};
+use anyhow::{Context, Result};
+use foreign_types::ForeignTypeRef;
 use openssl::{
-    nid::Nid,
-    pkey::Id,
-    ssl::SslRef,
-    x509::{X509Ref, X509VerifyResult, X509},
+    error::ErrorStack,
+    ex_data::Index,
+    ssl::{Ssl, SslRef},
 };
-use openssl_sys::{SSL_ctrl, CRYPTO_EX_DATA, SSL};
-use pqiot_catalogue::TlsGroup;
+use openssl_sys::{CRYPTO_EX_DATA, SSL};
+use pqiot_ffi::catch_panic;
 
-use crate::{ticket::Ticket, Traffic};
+use crate::{
+    handshake::{cipher_names, Alert, HandshakeOutcome, Start},
+    policy::{self, Policy},
+    tag::Tag,
+    Handshake, Ticket, Traffic,
+};
 
-type OnMessage = unsafe extern "C" fn(c_int, c_int, c_int, *const u8, usize, *mut SSL, *mut c_void);
+type InfoCallback = unsafe extern "C" fn(*mut SSL, c_int, c_int);
+type MessageCallback =
+    unsafe extern "C" fn(c_int, c_int, c_int, *const u8, usize, *mut SSL, *mut c_void);
 
 extern "C" {
-    fn SSL_set_info_callback(ssl: *mut SSL, callback: unsafe extern "C" fn(*mut SSL, c_int, c_int));
-    fn SSL_set_msg_callback(ssl: *mut SSL, callback: OnMessage);
+    fn SSL_set_info_callback(ssl: *mut SSL, callback: Option<InfoCallback>);
+    fn SSL_set_msg_callback(ssl: *mut SSL, callback: MessageCallback);
     fn SSL_get_state(ssl: *const SSL) -> c_int;
-    fn SSL_get_fd(ssl: *const SSL) -> c_int;
-    fn SSL_alert_desc_string_long(alert: c_int) -> *const c_char;
-    fn EVP_PKEY_get0_type_name(key: *const openssl_sys::EVP_PKEY) -> *const c_char;
-    fn SSL_get0_group_name(ssl: *mut SSL) -> *const c_char;
 }
 
 // From ssl.h.
@@ -49,108 +51,150 @@ const CB_READ_ALERT: c_int = 0x4004;
 const CB_WRITE_ALERT: c_int = 0x4008;
 const HANDSHAKE_RECORD: c_int = 22;
 const STATE_READ_SERVER_HELLO: c_int = 3;
-const CTRL_SET_GROUPS_LIST: c_int = 92;
-const CTRL_SET_MIN_PROTO_VERSION: c_int = 123;
+const CLOSE_NOTIFY: u8 = 0;
 
-const CHACHA_FIRST: &CStr =
-    c"TLS_CHACHA20_POLY1305_SHA256:TLS_AES_256_GCM_SHA384:TLS_AES_128_GCM_SHA256";
+/// It becomes None when the caller stops waiting for the connection.
+type SharedAttempt = Arc<Mutex<Option<Attempt>>>;
 
-/// A finished handshake that used the group asked for.
-#[derive(Debug, Clone)]
-pub struct Handshake {
-    /// Before the client makes its key.
-    pub started: Instant,
-    /// The same moment by the clock that packet captures use.
-    pub started_at: SystemTime,
-    /// When the client has sent its Finished message.
-    pub finished: Instant,
-    pub local_port: u16,
-    pub group: String,
-    pub cipher: String,
-    /// The algorithms of the CA, the server and, if it has a certificate, the client.
-    pub pki: String,
-    pub resumed: bool,
-    pub traffic: Traffic,
-    /// With the newest ticket that the broker gave, if any.
-    pub session: Option<Ticket>,
+/// The connections that are being made.
+static ATTEMPTS: Mutex<BTreeMap<Tag, SharedAttempt>> = Mutex::new(BTreeMap::new());
+/// Where an SSL object holds its attempt. It is None if the hook could not be installed.
+static ATTEMPT_INDEX: OnceLock<Option<Index<Ssl, SharedAttempt>>> = OnceLock::new();
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// What a connection is to do besides offering its group.
-#[derive(Default)]
-pub struct TlsOptions {
-    pub no_delay: bool,
-    pub prefers_chacha: bool,
-    pub resume: Option<Ticket>,
+/// Offers a policy to the connection that carries its tag, until it is dropped.
+pub struct Registration {
+    tag: Tag,
+    attempt: SharedAttempt,
 }
 
-/// What was seen of one connection.
-#[derive(Default)]
-pub struct HandshakeOutcome {
-    /// Why it could not be steered.
-    pub problem: Option<String>,
-    /// Whether a ServerHello came.
-    pub answered: bool,
-    /// The broker's, trusted or not.
-    pub certificate: Option<X509>,
-    pub alert: Option<Alert>,
-    pub done: Option<Handshake>,
-}
+impl Registration {
+    pub fn new(policy: Policy) -> Result<Self> {
+        ATTEMPT_INDEX.get_or_init(install).context("cannot install the TLS hook in OpenSSL")?;
+        let (traffic, outcome) = Default::default();
+        let attempt = Arc::new(Mutex::new(Some(Attempt { policy, start: None, traffic, outcome })));
+        let tag = Tag::unique();
+        lock(&ATTEMPTS).insert(tag.clone(), attempt.clone());
+        Ok(Self { tag, attempt })
+    }
 
-pub struct Alert {
-    pub is_ours: bool,
-    pub code: u8,
-    pub name: String,
-    /// On the broker's certificate.
-    pub verdict: X509VerifyResult,
-}
+    pub fn tag(&self) -> &Tag {
+        &self.tag
+    }
 
-#[derive(Default)]
-struct Watch {
-    group: CString,
-    manner: TlsOptions,
-    traffic: Traffic,
-    start: Option<(Instant, SystemTime, u16)>,
-    seen: HandshakeOutcome,
-}
+    pub fn handshake_started(&self) -> bool {
+        lock(&self.attempt).as_ref().is_some_and(|attempt| attempt.start.is_some())
+    }
 
-static WATCH: Mutex<Option<Watch>> = Mutex::new(None);
-
-fn watch() -> MutexGuard<'static, Option<Watch>> {
-    WATCH.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Has the next connection offer `group` and no other.
-pub fn arm(group: TlsGroup, manner: TlsOptions) {
-    static INSTALLED: Once = Once::new();
-    // SAFETY: the constructor is static, and uses none of the index's own data.
-    INSTALLED.call_once(|| unsafe {
-        openssl_sys::SSL_get_ex_new_index(0, null_mut(), Some(on_new_connection), None, None);
-    });
-    let group = CString::new(group.name).expect("catalogue names hold no NUL");
-    *watch() = Some(Watch { group, manner, ..Watch::default() });
-}
-
-pub fn has_begun() -> bool {
-    watch().as_ref().is_some_and(|it| it.start.is_some())
-}
-
-/// What became of the connection; nothing if no handshake began.
-pub fn outcome() -> Option<HandshakeOutcome> {
-    let watch = watch().take()?;
-    (watch.start.is_some() || watch.seen.problem.is_some()).then_some(watch.seen)
-}
-
-/// By the rule that Paho applies.
-pub fn is_for(certificate: &X509Ref, host: &str) -> bool {
-    let (certificate, Ok(host)) = (certificate.as_ptr(), CString::new(host)) else { return false };
-    // SAFETY: both only read the certificate and the C string.
-    unsafe {
-        openssl_sys::X509_check_host(certificate, host.as_ptr(), 0, 0, null_mut()) == 1
-            || openssl_sys::X509_check_ip_asc(certificate, host.as_ptr(), 0) == 1
+    /// Returns None if the connection never reached the hook.
+    pub fn finish(self) -> Option<HandshakeOutcome> {
+        let Attempt { start, outcome, .. } = lock(&self.attempt).take()?;
+        (start.is_some() || outcome.policy_error.is_some()).then_some(outcome)
     }
 }
 
-unsafe extern "C" fn on_new_connection(
+impl Drop for Registration {
+    fn drop(&mut self) {
+        lock(&ATTEMPTS).remove(&self.tag);
+    }
+}
+
+/// One call of Paho's connect. It has two handshakes if Paho falls back to an older MQTT version.
+struct Attempt {
+    policy: Policy,
+    start: Option<Start>,
+    traffic: Traffic,
+    outcome: HandshakeOutcome,
+}
+
+impl Attempt {
+    /// Returns an error if the connection must not go on.
+    fn handle(&mut self, ssl: &mut SslRef, event: c_int, detail: c_int) -> Result<()> {
+        match event {
+            CB_HANDSHAKE_START => {
+                let port = self.policy.apply(ssl);
+                // An error left in OpenSSL's queue would make Paho take "try again" for a failure.
+                ErrorStack::get();
+                self.traffic = Traffic::default();
+                self.start = Some(Start::now(port?));
+            }
+            CB_CONNECT_LOOP => {
+                // SAFETY: the connection is live.
+                let state = unsafe { SSL_get_state(ssl.as_ptr()) };
+                self.outcome.got_server_hello |= state == STATE_READ_SERVER_HELLO;
+            }
+            CB_HANDSHAKE_DONE => {
+                let finished = Instant::now();
+                let start = self.start.context("the TLS policy was not applied")?;
+                let handshake = Handshake::read(ssl, start, finished, self.traffic);
+                self.policy.verify(&handshake)?;
+                self.outcome.certificate = ssl.peer_certificate();
+                self.outcome.completed = Some(handshake);
+            }
+            // Tickets come after the handshake, and this event follows each of them.
+            CB_CONNECT_EXIT => {
+                if let Some(handshake) = &mut self.outcome.completed {
+                    handshake.session = ssl.session().map(|session| Ticket(session.to_owned()));
+                }
+            }
+            CB_READ_ALERT | CB_WRITE_ALERT => {
+                let code = detail as u8; // the alert's level is in the byte above
+                if code != CLOSE_NOTIFY && self.outcome.alert.is_none() {
+                    let presented = ssl.peer_cert_chain().and_then(|chain| chain.get(0));
+                    self.outcome.certificate = presented.map(ToOwned::to_owned);
+                    self.outcome.alert = Some(Alert::read(ssl, code, event == CB_WRITE_ALERT));
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn install() -> Option<Index<Ssl, SharedAttempt>> {
+    let index = Ssl::new_ex_index().ok()?;
+    // SAFETY: the constructor is static, and uses none of its own index's data.
+    let status =
+        unsafe { openssl_sys::SSL_get_ex_new_index(0, null_mut(), Some(on_new_ssl), None, None) };
+    (status >= 0).then_some(index)
+}
+
+/// Ties `ssl` to the attempt that is registered under its tag. Returns None if there is none.
+fn attach(ssl: &mut SslRef) -> Option<()> {
+    let tag = Tag::from_ciphers(cipher_names(ssl));
+    let attempt = lock(&ATTEMPTS).get(&tag)?.clone();
+    ssl.set_ex_data((*ATTEMPT_INDEX.get()?)?, attempt);
+    // SAFETY: the connection is live, and the callback is static.
+    unsafe { SSL_set_msg_callback(ssl.as_ptr(), on_message) };
+    Some(())
+}
+
+fn attempt_of(ssl: &SslRef) -> Option<SharedAttempt> {
+    ssl.ex_data((*ATTEMPT_INDEX.get()?)?).cloned()
+}
+
+/// Returns false if the connection must not go on.
+fn handle_event(ssl: &mut SslRef, event: c_int, detail: c_int) -> bool {
+    if event == CB_HANDSHAKE_START && attach(ssl).is_none() {
+        // SAFETY: the connection is live. It is not ours, and gets its context's callback back.
+        unsafe { SSL_set_info_callback(ssl.as_ptr(), None) };
+    }
+    let Some(shared) = attempt_of(ssl) else { return true };
+    let mut guard = lock(&shared);
+    let Some(attempt) = guard.as_mut() else {
+        // The policy is gone, so a handshake that is still under way could not be checked.
+        return !matches!(event, CB_HANDSHAKE_START | CB_HANDSHAKE_DONE);
+    };
+    let Err(error) = attempt.handle(ssl, event, detail) else { return true };
+    attempt.outcome.policy_error = Some(error);
+    false
+}
+
+/// OpenSSL calls this before the object has its context, so the tag cannot be read yet.
+unsafe extern "C" fn on_new_ssl(
     ssl: *mut c_void,
     _: *mut c_void,
     _: *mut CRYPTO_EX_DATA,
@@ -159,138 +203,36 @@ unsafe extern "C" fn on_new_connection(
     _: *mut c_void,
 ) {
     // SAFETY: for this class of ex-data, the parent is the new SSL object.
-    unsafe { SSL_set_info_callback(ssl.cast(), on_event) }
+    catch_panic((), || unsafe { SSL_set_info_callback(ssl.cast(), Some(on_event)) });
 }
 
 unsafe extern "C" fn on_event(ssl: *mut SSL, event: c_int, detail: c_int) {
-    let now = Instant::now();
-    let mut guard = watch();
-    let Some(watch) = guard.as_mut() else { return };
-    // SAFETY: OpenSSL calls this on the thread that is using the live connection.
-    let ssl = unsafe { SslRef::from_ptr(ssl) };
-    match event {
-        CB_HANDSHAKE_START => match steer(ssl, watch) {
-            Ok(port) => watch.start = Some((Instant::now(), SystemTime::now(), port)),
-            Err(error) => watch.seen.problem = Some(error.to_string()),
-        },
-        CB_CONNECT_LOOP => {
-            // SAFETY: the connection is live.
-            let state = unsafe { SSL_get_state(ssl.as_ptr()) };
-            watch.seen.answered |= state == STATE_READ_SERVER_HELLO;
-        }
-        CB_HANDSHAKE_DONE => {
-            watch.seen.certificate = ssl.peer_certificate();
-            watch.seen.done = watch.start.map(|(started, started_at, local_port)| Handshake {
-                started,
-                started_at,
-                finished: now,
-                local_port,
-                // SAFETY: the connection is live, and the name is null or outlives this call.
-                group: unsafe { text(SSL_get0_group_name(ssl.as_ptr())) },
-                cipher: ssl.current_cipher().map_or("", |cipher| cipher.name()).to_owned(),
-                pki: pki(ssl),
-                resumed: ssl.session_reused(),
-                traffic: watch.traffic,
-                session: None,
-            });
-        }
-        // Tickets come after the handshake, and each ends in this.
-        CB_CONNECT_EXIT => {
-            if let Some(done) = &mut watch.seen.done {
-                done.session = ssl.session().map(|it| Ticket(it.to_owned()));
-            }
-        }
-        // Alert 0 is close_notify.
-        CB_READ_ALERT | CB_WRITE_ALERT if detail & 0xff != 0 && watch.seen.alert.is_none() => {
-            let presented = ssl.peer_cert_chain().and_then(|chain| chain.get(0));
-            watch.seen.certificate = presented.map(ToOwned::to_owned);
-            watch.seen.alert = Some(Alert {
-                is_ours: event == CB_WRITE_ALERT,
-                code: detail as u8,
-                // SAFETY: it returns a static C string for any number.
-                name: unsafe { text(SSL_alert_desc_string_long(detail)) },
-                verdict: ssl.verify_result(),
-            });
-        }
-        _ => {}
+    // SAFETY: OpenSSL calls this on the one thread that is using the live connection.
+    let ssl = unsafe { SslRef::from_ptr_mut(ssl) };
+    if !catch_panic(false, || handle_event(ssl, event, detail)) {
+        catch_panic((), || policy::abort(ssl));
     }
 }
 
 unsafe extern "C" fn on_message(
-    _is_ours: c_int,
+    _is_sent: c_int,
     _version: c_int,
     record: c_int,
     message: *const u8,
     length: usize,
-    _ssl: *mut SSL,
+    ssl: *mut SSL,
     _argument: *mut c_void,
 ) {
-    if let (HANDSHAKE_RECORD, Some(watch)) = (record, watch().as_mut()) {
-        // SAFETY: OpenSSL passes a whole message with its length.
-        watch.traffic.count(unsafe { std::slice::from_raw_parts(message, length) });
+    if record != HANDSHAKE_RECORD {
+        return;
     }
-}
-
-/// Returns the connection's local port.
-fn steer(ssl: &SslRef, watch: &Watch) -> Result<u16> {
-    // SAFETY: the lists are C strings that OpenSSL only reads. The descriptor is Paho's open
-    // socket, which ManuallyDrop keeps us from closing. The session is counted, and not copied.
-    let (accepted, socket) = unsafe {
-        SSL_set_msg_callback(ssl.as_ptr(), on_message);
-        if let Some(Ticket(session)) = &watch.manner.resume {
-            openssl_sys::SSL_set_session(ssl.as_ptr(), session.as_ptr());
-        }
-        if watch.manner.prefers_chacha {
-            openssl_sys::SSL_set_ciphersuites(ssl.as_ptr(), CHACHA_FIRST.as_ptr());
-        }
-        let version = openssl_sys::TLS1_3_VERSION.into();
-        let accepted = SSL_ctrl(ssl.as_ptr(), CTRL_SET_MIN_PROTO_VERSION, version, null_mut()) == 1
-            && SSL_ctrl(
-                ssl.as_ptr(),
-                CTRL_SET_GROUPS_LIST,
-                0,
-                watch.group.as_ptr().cast_mut().cast(),
-            ) == 1;
-        (accepted, ManuallyDrop::new(TcpStream::from_raw_fd(SSL_get_fd(ssl.as_ptr()))))
-    };
-    ensure!(accepted, "OpenSSL does not know the group {:?}", watch.group);
-    if watch.manner.no_delay {
-        socket.set_nodelay(true)?;
-    }
-    Ok(socket.local_addr()?.port())
-}
-
-fn pki(ssl: &SslRef) -> String {
-    let chain: Vec<_> = ssl.verified_chain().into_iter().flatten().collect();
-    let certificates = [chain.last().copied(), chain.first().copied(), ssl.certificate()];
-    let names: Vec<_> = certificates.into_iter().flatten().filter_map(key_algorithm).collect();
-    names.join("/")
-}
-
-fn key_algorithm(certificate: &X509Ref) -> Option<String> {
-    let key = certificate.public_key().ok()?;
-    Some(match key.id() {
-        Id::RSA => format!("RSA-{}", key.bits()),
-        Id::EC => match key.ec_key().ok()?.group().curve_name()? {
-            Nid::X9_62_PRIME256V1 | Nid::SECP384R1 | Nid::SECP521R1 => {
-                format!("ECDSA-P{}", key.bits())
-            }
-            curve => format!("ECDSA-{}", curve.short_name().ok()?),
-        },
-        _ => {
-            // SAFETY: the name is null or lives as long as the key.
-            let name = unsafe { text(EVP_PKEY_get0_type_name(key.as_ptr())) };
-            pqiot_catalogue::find(&name).map_or(name, |it| it.name.to_owned())
-        }
-    })
-}
-
-/// # Safety
-/// `pointer` is null or a C string.
-unsafe fn text(pointer: *const c_char) -> String {
-    match pointer.is_null() {
-        true => String::new(),
-        // SAFETY: the caller's promise.
-        false => unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned(),
-    }
+    catch_panic((), || {
+        // SAFETY: the connection is live, and OpenSSL passes a whole message with its length.
+        let (ssl, message) =
+            unsafe { (SslRef::from_ptr(ssl), slice::from_raw_parts(message, length)) };
+        let Some(shared) = attempt_of(ssl) else { return };
+        if let Some(attempt) = lock(&shared).as_mut() {
+            attempt.traffic.count(message);
+        };
+    });
 }

@@ -1,20 +1,26 @@
 //! MQTT over TLS 1.3 with a chosen group, through unpatched Paho C.
 //!
-//! Paho has no setting for groups, so the policy is applied from inside OpenSSL (`hook`).
+//! Paho has no setting for groups, so a TLS policy is applied from inside OpenSSL. `connect` says
+//! how a connection is tied to its policy, and why it cannot succeed without it.
 
+mod connect;
 mod diagnosis;
 mod endpoint;
-mod head_start;
+mod handshake;
 mod hook;
 pub mod options;
+mod policy;
 mod probe;
 mod session;
+mod tag;
 mod ticket;
 mod trace;
 mod traffic;
 
+pub use connect::{connect_with_policy, PahoTls};
 pub use endpoint::{Account, Endpoint, Identity, TIMEOUT};
-pub use hook::{Handshake, TlsOptions};
+pub use handshake::Handshake;
+pub use policy::TlsOptions;
 pub use session::{Login, Message, Session};
 pub use ticket::{Ticket, TicketCache};
 pub use traffic::Traffic;

@@ -30,7 +30,7 @@ impl Credentials {
     }
 }
 
-/// Those, and what else a lasting connection may need.
+/// The credentials, and the other options of a long-lived connection.
 #[derive(clap::Args)]
 pub struct Access {
     #[command(flatten)]

@@ -12,7 +12,7 @@ use pqiot_os::Address;
 
 use crate::Endpoint;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 // The kinds of TLS record.
 const ALERT: u8 = 21;
 const HANDSHAKE: u8 = 22;
@@ -21,12 +21,15 @@ const ALERT_REASONS: i32 = 1000;
 
 fn connect(address: &Address) -> Option<TcpStream> {
     let mut peers = (&*address.host, address.port).to_socket_addrs().ok()?;
-    let stream = peers.find_map(|peer| TcpStream::connect_timeout(&peer, PATIENCE).ok())?;
-    stream.set_read_timeout(Some(PATIENCE)).and(stream.set_write_timeout(Some(PATIENCE))).ok()?;
+    let stream = peers.find_map(|peer| TcpStream::connect_timeout(&peer, PROBE_TIMEOUT).ok())?;
+    stream
+        .set_read_timeout(Some(PROBE_TIMEOUT))
+        .and(stream.set_write_timeout(Some(PROBE_TIMEOUT)))
+        .ok()?;
     Some(stream)
 }
 
-/// The number and name of the alert with which the broker refuses this client's certificate.
+/// Returns the number and name of the alert with which the broker refuses this client's certificate.
 ///
 /// It comes while the client is still writing, and if a write then fails, Paho never reads it.
 pub fn alert(endpoint: &Endpoint, group: TlsGroup) -> Option<(u8, String)> {
@@ -49,7 +52,7 @@ pub fn alert(endpoint: &Endpoint, group: TlsGroup) -> Option<(u8, String)> {
     })
 }
 
-/// Goes on to read, whatever became of its writes.
+/// A stream that can still be read after a write has failed.
 struct IgnoreWriteErrors(TcpStream);
 
 impl Read for IgnoreWriteErrors {
@@ -68,9 +71,11 @@ impl Write for IgnoreWriteErrors {
     }
 }
 
+/// Returns true if the server answers a ClientHello that fits in one packet.
+///
 /// A post-quantum key share makes the ClientHello longer than one packet, which some firewalls
 /// and servers never answer. This one has no key share, so no key can come of it.
-pub fn answers_a_small_hello(address: &Address, group: TlsGroup) -> bool {
+pub fn answers_small_hello(address: &Address, group: TlsGroup) -> bool {
     let Some(mut stream) = connect(address) else { return false };
     let mut first = [0];
     let answered =
@@ -78,7 +83,7 @@ pub fn answers_a_small_hello(address: &Address, group: TlsGroup) -> bool {
     answered.is_ok() && matches!(first, [ALERT | HANDSHAKE])
 }
 
-/// RFC 8446, section 4.1.2.
+/// Builds a ClientHello by RFC 8446, section 4.1.2.
 fn small_hello(group: TlsGroup) -> Vec<u8> {
     let sized = |bytes: &[u8]| [&(bytes.len() as u16).to_be_bytes(), bytes].concat();
     let extension = |kind: u8, content: &[u8]| [&[0, kind], &*sized(content)].concat();

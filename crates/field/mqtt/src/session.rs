@@ -1,11 +1,11 @@
-//! A connection that stays, to publish at QoS 1 or to subscribe.
+//! A long-lived connection, to publish at QoS 1 or to subscribe.
 //!
 //! It speaks MQTT 5, because under 3.1.1 a broker acknowledges even what it refuses.
 
 use std::{
     sync::{mpsc, Mutex, PoisonError},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{bail, ensure, Context, Result};
@@ -17,15 +17,11 @@ use paho_mqtt::{
 use pqiot_catalogue::FIELD_GROUP;
 
 use crate::{
-    diagnosis, endpoint::TIMEOUT, head_start::HeadStart, hook, Endpoint, Handshake, TicketCache,
+    connect_with_policy, diagnosis, Endpoint, Handshake, PahoTls, TicketCache, TlsOptions, TIMEOUT,
 };
 
-/// A link that goes silent is given up after about twice this.
+/// A silent link counts as lost after about twice this time.
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
-
-/// The last client that failed to connect. Paho's thread may still be in its callback, and if
-/// that held the last reference, the client would be destroyed from inside itself.
-static FAILED: Mutex<Option<AsyncClient>> = Mutex::new(None);
 
 pub struct Message {
     pub topic: String,
@@ -34,18 +30,18 @@ pub struct Message {
 }
 
 impl Message {
-    fn for_paho(&self) -> paho_mqtt::Message {
+    fn to_paho(&self) -> paho_mqtt::Message {
         let message = MessageBuilder::new().topic(&self.topic).payload(&self.payload[..]);
         message.qos(QOS_1).retained(self.retained).finalize()
     }
 }
 
 impl From<paho_mqtt::Message> for Message {
-    fn from(it: paho_mqtt::Message) -> Self {
+    fn from(message: paho_mqtt::Message) -> Self {
         Self {
-            topic: it.topic().to_owned(),
-            payload: it.payload().to_vec(),
-            retained: it.retained(),
+            topic: message.topic().to_owned(),
+            payload: message.payload().to_vec(),
+            retained: message.retained(),
         }
     }
 }
@@ -66,7 +62,7 @@ pub struct Session {
 impl Session {
     /// The most messages for one call of `publish`.
     pub const MAX_BATCH: usize = 500;
-    /// Of a packet: a payload of 1 MiB, with its topic. A broker is told to send none larger.
+    /// Room for a payload of 1 MiB and its topic. The broker is told to send no larger packet.
     pub const MAX_PACKET_BYTES: usize = (1 << 20) + 1024;
 
     pub fn open(endpoint: &Endpoint, login: &Login) -> Result<Self> {
@@ -75,7 +71,7 @@ impl Session {
 
     /// Offers the ticket in `tickets`, and leaves the next one there. Keys are exchanged either way.
     pub fn resume(endpoint: &Endpoint, login: &Login, tickets: &mut TicketCache) -> Result<Self> {
-        crate::trace::stop_unless_wanted();
+        crate::trace::disable_unless_requested();
         let client = CreateOptionsBuilder::new()
             .mqtt_version(paho_mqtt::MQTT_VERSION_5)
             .server_uri(endpoint.uri())
@@ -96,10 +92,9 @@ impl Session {
             .clean_start(!login.persistent)
             .properties(properties)
             .keep_alive_interval(KEEP_ALIVE)
-            .connect_timeout(TIMEOUT)
-            .ssl_options(endpoint.tls_options()?);
+            .connect_timeout(TIMEOUT);
         if let Some(will) = &login.will {
-            options.will_message(will.for_paho());
+            options.will_message(will.to_paho());
         }
 
         if let Some(account) = &endpoint.account {
@@ -110,36 +105,38 @@ impl Session {
         }
 
         let algorithm = endpoint.group.map_or_else(|| pqiot_catalogue::find(FIELD_GROUP), Ok)?;
-        if endpoint.signatures.iter().chain([&algorithm]).any(|it| it.needs_provider()) {
+        if endpoint.signatures.iter().chain([&algorithm]).any(|used| used.needs_provider()) {
             pqiot_tls::provider::load()?;
         }
         pqiot_tls::provider::prefer(endpoint.library)?;
-        let group = algorithm.tls_group().context("it is no group")?;
+        let group = algorithm
+            .tls_group()
+            .with_context(|| format!("{} is not a TLS group", algorithm.name))?;
         let binding = crate::ticket::binding(endpoint);
         let prefers_chacha = !pqiot_tls::cpu::has_aes();
-        let manner =
-            hook::TlsOptions { no_delay: true, prefers_chacha, resume: tickets.ticket(&binding) };
-        let connect = || {
-            let connected = connect(&client, options.finalize());
-            // In case the ticket is what the broker chokes on.
-            if hook::has_begun() {
+        let tls_options =
+            TlsOptions { no_delay: true, prefers_chacha, resume: tickets.ticket(&binding) };
+        let connect = |tls: &PahoTls| {
+            let result = connect(&client, options.ssl_options(tls.ssl_options()?).finalize());
+            // A ticket is offered only once, in case it is what makes the broker fail.
+            if tls.handshake_started() {
                 *tickets = TicketCache::default();
             }
-            connected
+            result
         };
-        let (_, handshake) = endpoint.steer(group, manner, connect).map_err(|error| {
-            *FAILED.lock().unwrap_or_else(PoisonError::into_inner) = Some(client.clone());
-            diagnosis::look_closer(endpoint, group, error)
-        })?;
-        // Paho's threads end with its last client, and only new ones can have a head start.
-        *FAILED.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        let (_, handshake) =
+            connect_with_policy(endpoint, group, tls_options, connect).map_err(|error| {
+                defer_drop(client.clone());
+                diagnosis::refine_by_probing(endpoint, group, error)
+            })?;
         tickets.keep(&binding, handshake.session.as_ref());
         Ok(Self { client, inbox, handshake })
     }
 
     /// Returns when the broker has accepted them all.
     pub fn publish(&self, messages: &[Message]) -> Result<()> {
-        let tokens = Vec::from_iter(messages.iter().map(|it| self.client.publish(it.for_paho())));
+        let tokens =
+            Vec::from_iter(messages.iter().map(|message| self.client.publish(message.to_paho())));
         for (place, (token, message)) in tokens.into_iter().zip(messages).enumerate() {
             let mut token = Token::from(token);
             let answer = token.try_wait().unwrap_or_else(|| {
@@ -164,19 +161,19 @@ impl Session {
         self.subscribe_at(QOS_1, filter)
     }
 
-    /// At QoS 0, for what its sender repeats until it is answered.
+    /// Subscribes at QoS 0, which suits messages that are resent until they are acknowledged.
     pub fn subscribe_qos0(&self, filter: &str) -> Result<()> {
         self.subscribe_at(QOS_0, filter)
     }
 
     fn subscribe_at(&self, qos: i32, filter: &str) -> Result<()> {
         let answer = self.client.subscribe(filter, qos).wait_for(TIMEOUT);
-        let granted = answer.is_ok_and(|it| it.reason_code() as i32 == qos);
+        let granted = answer.is_ok_and(|response| response.reason_code() as i32 == qos);
         ensure!(granted, "the broker did not grant a subscription to {filter} at QoS {qos}");
         Ok(())
     }
 
-    /// Nothing if none came in time.
+    /// Returns None if no message came in time.
     pub fn receive(&self, timeout: Duration) -> Result<Option<Message>> {
         match self.inbox.recv_timeout(timeout) {
             Ok(Some(message)) => Ok(Some(message.into())),
@@ -184,7 +181,7 @@ impl Session {
         }
     }
 
-    /// Those that have come and are not yet received. The broker takes them for delivered.
+    /// Takes the messages that are waiting, which the broker already counts as delivered.
     pub fn drain_received(&self) -> impl Iterator<Item = Message> + '_ {
         self.inbox.try_iter().flatten().map(Message::from)
     }
@@ -194,24 +191,33 @@ impl Session {
         Ok(())
     }
 
-    /// Leaves in good order, so that the will is not sent.
+    /// Disconnects cleanly, so that the will is not sent.
     pub fn close(&self) -> Result<()> {
         self.client.disconnect(None).wait_for(TIMEOUT)?;
         Ok(())
     }
 }
 
-/// Paho's own error leaves out the reason that an MQTT 5 broker gave.
+/// Connects and waits. Paho's own error leaves out the reason that an MQTT 5 broker gave.
 fn connect(client: &AsyncClient, options: ConnectOptions) -> Result<()> {
     let (sender, code) = mpsc::channel();
     let on_failure = move |_: &AsyncClient, _, code| _ = sender.send(code);
-    let (_head_start, token) =
-        HeadStart::give(|| client.connect_with_callbacks(options, |_, _| {}, on_failure));
+    let token = client.connect_with_callbacks(options, |_, _| {}, on_failure);
     let Err(error) = token.wait_for(2 * TIMEOUT) else { return Ok(()) };
     Err(match code.try_recv() {
         Ok(refusal @ 0x80..=0xff) => paho_mqtt::Error::ReasonCode((refusal as u32).into()),
         _ => error,
     })?
+}
+
+/// Keeps a client that failed to connect until a later failure. Paho's thread may still be in its
+/// callback, and if that held the last reference, the client would be destroyed from inside itself.
+fn defer_drop(client: AsyncClient) {
+    const GRACE_PERIOD: Duration = Duration::from_secs(1);
+    static FAILED: Mutex<Vec<(Instant, AsyncClient)>> = Mutex::new(Vec::new());
+    let mut failed = FAILED.lock().unwrap_or_else(PoisonError::into_inner);
+    failed.retain(|(since, _)| since.elapsed() < GRACE_PERIOD);
+    failed.push((Instant::now(), client));
 }
 
 fn common_name(endpoint: &Endpoint) -> Result<String> {

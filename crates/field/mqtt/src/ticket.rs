@@ -1,4 +1,4 @@
-//! What resumes a TLS session.
+//! TLS session tickets, and the cache that keeps one between connections.
 #![allow(unsafe_code)]
 
 use std::{fmt, fs};
@@ -19,13 +19,13 @@ extern "C" {
 pub struct Ticket(pub(crate) SslSession);
 
 impl Ticket {
-    /// OpenSSL marks a session as spent when a connection with it fails or ends abruptly.
+    /// Copies the session, because OpenSSL invalidates one whose connection ends abruptly.
     pub fn fresh_copy(&self) -> Result<Self> {
         Ok(Self(SslSession::from_der(&self.0.to_der()?)?))
     }
 
     /// A resumed session checks no certificate, so the broker's dates are checked here.
-    fn is_good(&self) -> bool {
+    fn is_usable(&self) -> bool {
         // SAFETY: the session is live, and its certificate, if any, lives as long.
         let (has_ticket, certificate) = unsafe {
             let peer = SSL_SESSION_get0_peer(self.0.as_ptr());
@@ -36,7 +36,7 @@ impl Ticket {
         };
         let now = Asn1Time::days_from_now(0).ok();
         let is_valid =
-            |(it, now): (&X509Ref, Asn1Time)| it.not_before() <= now && it.not_after() > now;
+            |(peer, now): (&X509Ref, Asn1Time)| peer.not_before() <= now && peer.not_after() > now;
         has_ticket == 1 && certificate.zip(now).is_some_and(is_valid)
     }
 }
@@ -49,7 +49,7 @@ impl fmt::Debug for Ticket {
 
 /// The newest ticket, for one broker and one set of keys. It is as secret as the key.
 ///
-/// Its bytes are a digest of all that the ticket was got with, and then the session in DER.
+/// Its bytes are a digest of the endpoint (see `binding`), and then the session in DER.
 #[derive(Default)]
 pub struct TicketCache(Vec<u8>);
 
@@ -66,26 +66,30 @@ impl TicketCache {
     }
 
     pub(crate) fn keep(&mut self, binding: &Binding, ticket: Option<&Ticket>) {
-        let der = ticket.filter(|it| it.is_good()).and_then(|it| it.0.to_der().ok());
+        let der =
+            ticket.filter(|ticket| ticket.is_usable()).and_then(|ticket| ticket.0.to_der().ok());
         self.0 = der.map(|der| [&binding[..], &der].concat()).unwrap_or_default();
     }
 
     pub(crate) fn ticket(&self, binding: &Binding) -> Option<Ticket> {
         let der = self.as_bytes()?.strip_prefix(binding)?;
-        Some(Ticket(SslSession::from_der(der).ok()?)).filter(Ticket::is_good)
+        Some(Ticket(SslSession::from_der(der).ok()?)).filter(Ticket::is_usable)
     }
 }
 
 type Binding = [u8; 32];
 
-/// After a renewal, the old ticket would go on speaking for the old certificate. After a change of
+/// Returns a digest of the settings and files that a ticket is valid for.
+///
+/// After a renewal, the old ticket would still authenticate as the old certificate. After a change of
 /// settings, it would hide that a full handshake no longer works.
 pub(crate) fn binding(endpoint: &Endpoint) -> Binding {
     let Endpoint { address, library, group, signatures, .. } = endpoint;
-    let algorithms = Vec::from_iter(group.iter().chain(signatures).map(|it| it.name)).join(" ");
+    let algorithms =
+        Vec::from_iter(group.iter().chain(signatures).map(|algorithm| algorithm.name)).join(" ");
     let mut digest = Sha256::new();
     digest.update(format!("pqiot ticket 1 {address} {library} {algorithms}\n").as_bytes());
-    let own = endpoint.identity.iter().flat_map(|it| [&it.certificate, &it.key]);
+    let own = endpoint.identity.iter().flat_map(|identity| [&identity.certificate, &identity.key]);
     for file in endpoint.ca_file.iter().chain(own) {
         digest.update(&fs::read(file).unwrap_or_default());
     }

@@ -11,7 +11,7 @@ extern "C" {
 // From MQTTAsync.h.
 const TRACE_ERROR: c_int = 5;
 
-pub fn stop_unless_wanted() {
+pub fn disable_unless_requested() {
     static ONCE: Once = Once::new();
     if env::var_os("MQTT_C_CLIENT_TRACE").is_none() {
         // SAFETY: it stores a number, before this process's first session has any thread.

@@ -9,7 +9,7 @@ const CERTIFICATE_VERIFY: u8 = 15;
 const COMPRESSED_CERTIFICATE: u8 = 25;
 const KEY_SHARE: [u8; 2] = [0, 51];
 
-/// Of both directions.
+/// Byte counts, summed over both directions.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Traffic {
     /// The public key and the ciphertext in the key shares.
@@ -21,12 +21,12 @@ pub struct Traffic {
 }
 
 impl Traffic {
-    /// Takes one handshake message, with its header. It may be a stranger's.
+    /// Takes one handshake message, with its header. The message is untrusted input.
     pub fn count(&mut self, message: &[u8]) {
         let length = message.len() as u64;
         match message.first() {
             Some(&(CLIENT_HELLO | SERVER_HELLO)) => {
-                self.key_exchange += key_share(message).map_or(0, |it| it.len() as u64)
+                self.key_exchange += key_share(message).map_or(0, |share| share.len() as u64)
             }
             Some(&(CERTIFICATE | COMPRESSED_CERTIFICATE)) => self.certificates += length,
             Some(&CERTIFICATE_VERIFY) => self.signatures += length,
@@ -35,12 +35,12 @@ impl Traffic {
     }
 }
 
-/// The first, and a pqiot client sends no other.
+/// Returns the first key share. A pqiot client sends only one.
 fn key_share(hello: &[u8]) -> Option<&[u8]> {
-    let is_clients = hello[0] == CLIENT_HELLO;
+    let from_client = hello[0] == CLIENT_HELLO;
     let mut rest = hello.get(4 + 2 + 32..)?; // the header, the version, the random
     vector(&mut rest, 1)?; // the session's id
-    match is_clients {
+    match from_client {
         true => _ = (vector(&mut rest, 2)?, vector(&mut rest, 1)?), // ciphers and compressions
         false => rest = rest.get(3..)?,
     }
@@ -49,13 +49,13 @@ fn key_share(hello: &[u8]) -> Option<&[u8]> {
         let (kind, mut rest) = extensions.split_first_chunk()?;
         let content = vector(&mut rest, 2)?;
         if *kind == KEY_SHARE {
-            return vector(&mut content.get(if is_clients { 4 } else { 2 }..)?, 2);
+            return vector(&mut content.get(if from_client { 4 } else { 2 }..)?, 2);
         }
         extensions = rest;
     }
 }
 
-/// Takes off the front a length of so many bytes, and as many bytes as it says.
+/// Takes a vector off the front of `bytes`. Its length prefix is `width` bytes long.
 fn vector<'a>(bytes: &mut &'a [u8], width: usize) -> Option<&'a [u8]> {
     let (length, rest) = bytes.split_at_checked(width)?;
     let length = length.iter().fold(0, |sum, &byte| (sum << 8) | usize::from(byte));

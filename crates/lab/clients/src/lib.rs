@@ -1,6 +1,9 @@
-//! Connects to a broker, checks the group, and leaves.
+//! Connects to a broker, checks the group, and disconnects.
 
 mod synchronous;
+#[cfg(test)]
+#[path = "../../../field/mqtt/tests/broker/mod.rs"]
+mod test_broker;
 
 use std::{
     process,
@@ -11,20 +14,20 @@ use std::{
 use anyhow::{ensure, Context, Result};
 use paho_mqtt::{AsyncClient, ConnectOptionsBuilder, CreateOptionsBuilder, Message};
 use pqiot_catalogue::{Algorithm, TlsGroup};
-use pqiot_mqtt::{Endpoint, Handshake, Ticket, TlsOptions, TIMEOUT};
+use pqiot_mqtt::{connect_with_policy, Endpoint, Handshake, PahoTls, Ticket, TlsOptions, TIMEOUT};
 use pqiot_tls::provider;
 
 const TOPIC: &str = "pqiot";
-/// As much as the second paper's device sends at a time.
+/// The payload has the size that the device of Schöffel et al. (2022) sends.
 const PAYLOAD: [u8; 12] = [b'0'; 12];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Style {
     /// The asynchronous library, with Nagle's algorithm off.
     NoDelay,
-    /// Likewise, and each connection but the first resumes the one before it.
+    /// Like `NoDelay`, and each connection but the first resumes the one before it.
     Resuming,
-    /// Likewise, with one message at QoS 1.
+    /// Like `NoDelay`, with one message at QoS 1.
     Publishing,
     /// The synchronous library, with every default.
     Synchronous,
@@ -41,13 +44,13 @@ pub struct Connection {
 pub struct Times {
     pub called: Instant,
     pub acknowledged: Instant,
-    /// At PUBACK.
+    /// When the PUBACK came.
     pub delivered: Option<Instant>,
 }
 
-/// The group is a setting of the whole process, so a process has one client at a time.
+/// Makes timed connections to one broker, with one group.
 pub struct Client {
-    /// For each step of a connection. The synchronous library keeps its own.
+    /// The limit for each step of a connection. The synchronous library uses its own.
     pub timeout: Duration,
     endpoint: Endpoint,
     group: TlsGroup,
@@ -58,8 +61,9 @@ pub struct Client {
 
 impl Client {
     pub fn new(endpoint: Endpoint, algorithm: &Algorithm, style: Style) -> Result<Self> {
-        // For every group, since its signature schemes lengthen the ClientHello, and the broker's
-        // certificate may need one. Without it, OpenSSL's own groups can still be measured.
+        // The provider is loaded for every group, since its signature schemes lengthen the
+        // ClientHello, and the broker's certificate may need one. Without it, OpenSSL's own
+        // groups can still be measured.
         if let (Err(error), true) = (provider::load(), algorithm.needs_provider()) {
             return Err(error.into());
         }
@@ -76,18 +80,19 @@ impl Client {
     }
 
     pub fn connect_once(&mut self) -> Result<Connection> {
-        // Of one length, so that the bytes on the wire do not depend on it.
+        // The id has a fixed length, so that the bytes on the wire do not depend on it.
         let id = format!("pqiot-{:08}", process::id());
         let resume = self.ticket.as_ref().map(Ticket::fresh_copy).transpose()?;
-        let visit = || match &self.synchronous {
-            Some(paho) => paho.visit(&self.endpoint, &id).map(|(called, acknowledged)| {
-                (Times { called, acknowledged, delivered: None }, None)
-            }),
-            None => self.visit_asynchronously(&id),
+        let connect = |tls: &PahoTls| match &self.synchronous {
+            Some(paho) => paho.connect_once(&self.endpoint, tls.cipher_list(), &id).map(
+                |(called, acknowledged)| (Times { called, acknowledged, delivered: None }, None),
+            ),
+            None => self.connect_asynchronously(tls, &id),
         };
-        let manner =
+        let options =
             TlsOptions { no_delay: self.synchronous.is_none(), prefers_chacha: false, resume };
-        let ((times, _client), handshake) = self.endpoint.steer(self.group, manner, visit)?;
+        let ((times, _client), handshake) =
+            connect_with_policy(&self.endpoint, self.group, options, connect)?;
         if self.style == Style::Resuming {
             ensure!(
                 self.ticket.is_none() || handshake.resumed,
@@ -98,12 +103,16 @@ impl Client {
         Ok(Connection { times, handshake, _client })
     }
 
-    fn visit_asynchronously(&self, id: &str) -> Result<(Times, Option<AsyncClient>)> {
+    fn connect_asynchronously(
+        &self,
+        tls: &PahoTls,
+        id: &str,
+    ) -> Result<(Times, Option<AsyncClient>)> {
         let timeout = self.timeout;
         let options = ConnectOptionsBuilder::with_mqtt_version(paho_mqtt::MQTT_VERSION_3_1_1)
             .clean_session(true)
             .connect_timeout(timeout)
-            .ssl_options(self.endpoint.tls_options()?)
+            .ssl_options(tls.ssl_options()?)
             .finalize();
         let client = CreateOptionsBuilder::new_v3()
             .server_uri(self.endpoint.uri())

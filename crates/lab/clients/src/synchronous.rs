@@ -1,6 +1,6 @@
-//! Paho's synchronous C library, which the first paper used. (The `paho-mqtt` crate's
-//! "synchronous" client is the asynchronous library with a wait.) It is opened at run time,
-//! because the two libraries share symbol names.
+//! Paho's synchronous C library, which Septien-Hernandez et al. (2022) used. (The `paho-mqtt`
+//! crate's "synchronous" client is the asynchronous library with a wait.) It is opened at run
+//! time, because the two libraries share symbol names.
 #![allow(unsafe_code)]
 
 use std::{
@@ -28,8 +28,11 @@ struct SslOptions {
     check_certificate: c_int,
     ssl_version: c_int,
     check_name: c_int,
-    /// From `CApath` to `protos_len`, all unset.
-    rest: [usize; 8],
+    /// From `CApath` to `ssl_psk_context`, all unset.
+    unset: [usize; 5],
+    disable_default_trust_store: c_int,
+    /// `protos` and `protos_len`, both unset.
+    alpn: [usize; 2],
 }
 
 /// MQTTClient_connectOptions, version 8.
@@ -93,27 +96,36 @@ impl Paho {
         }
     }
 
-    /// Connects with Paho's defaults and leaves again. Returns when the call began and ended.
-    pub fn visit(&self, endpoint: &Endpoint, client_id: &str) -> Result<(Instant, Instant)> {
+    /// Connects with Paho's defaults and disconnects. Returns when the call began and ended.
+    ///
+    /// `cipher_list` comes from `PahoTls`. Paho is given no CA, which the TLS policy supplies.
+    pub fn connect_once(
+        &self,
+        endpoint: &Endpoint,
+        cipher_list: &str,
+        client_id: &str,
+    ) -> Result<(Instant, Instant)> {
         let c_path = |path: &Path| CString::new(path.as_os_str().as_bytes());
         let identity = endpoint.identity.as_ref();
-        let ca = endpoint.ca_file.as_deref().map(c_path).transpose()?;
-        let certificate = identity.map(|it| c_path(&it.certificate)).transpose()?;
-        let key = identity.map(|it| c_path(&it.key)).transpose()?;
+        let cipher_list = CString::new(cipher_list)?;
+        let certificate = identity.map(|identity| c_path(&identity.certificate)).transpose()?;
+        let key = identity.map(|identity| c_path(&identity.key)).transpose()?;
         let pointer = |text: &Option<CString>| text.as_deref().map_or(null(), CStr::as_ptr);
         let (uri, client_id) = (CString::new(endpoint.uri())?, CString::new(client_id)?);
         let ssl = SslOptions {
             id: *b"MQTS",
             version: 5,
-            trust_store: pointer(&ca),
+            trust_store: null(),
             key_store: pointer(&certificate),
             private_key: pointer(&key),
             private_key_password: null(),
-            cipher_suites: null(),
+            cipher_suites: cipher_list.as_ptr(),
             check_certificate: 1,
             ssl_version: 0,
             check_name: 1,
-            rest: [0; 8],
+            unset: [0; 5],
+            disable_default_trust_store: 1,
+            alpn: [0; 2],
         };
         let mut options = ConnectOptions {
             id: *b"MQTC",
@@ -152,5 +164,72 @@ impl Paho {
             ensure!(code == 0, "Paho's code {code}");
             Ok((called, returned))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        sync::{Barrier, LazyLock},
+        thread,
+    };
+
+    use pqiot_catalogue::TlsGroup;
+    use pqiot_mqtt::{connect_with_policy, Handshake, TlsOptions};
+
+    use super::*;
+    use crate::test_broker::Broker;
+
+    static PAHO: LazyLock<Paho> = LazyLock::new(|| Paho::open().unwrap());
+
+    /// Connects under a policy, once every party to `registered` has registered its own.
+    fn connect(broker: &Broker, name: &'static str, registered: &Barrier) -> Result<Handshake> {
+        let (endpoint, group) = (&broker.endpoint, TlsGroup { name, code_point: 0 });
+        let connected = connect_with_policy(endpoint, group, TlsOptions::default(), |tls| {
+            registered.wait();
+            PAHO.connect_once(endpoint, tls.cipher_list(), "test")
+        });
+        Ok(connected?.1)
+    }
+
+    #[test]
+    fn a_connection_that_escapes_the_hook_cannot_complete_a_handshake() {
+        let broker = Broker::start("X25519MLKEM768:X25519:secp256r1");
+        assert!(PAHO.connect_once(&broker.endpoint, "DEFAULT", "test").is_err());
+        // Paho tries MQTT 3.1.1, and then 3.1.
+        for _ in 0..2 {
+            assert!(!broker.next_connection().completed_handshake);
+        }
+    }
+
+    #[test]
+    fn a_policy_that_is_not_applied_or_not_met_sends_no_data() {
+        for (name, message) in [
+            ("no-such-group", "does not know the group"),
+            ("X25519:X25519MLKEM768", "TLS negotiated the group"),
+        ] {
+            let broker = Broker::start("X25519");
+            let error = connect(&broker, name, &Barrier::new(1)).unwrap_err().to_string();
+            assert!(error.contains(message), "{error}");
+            // Paho tries MQTT 3.1.1, and then 3.1.
+            for _ in 0..2 {
+                assert_eq!(broker.next_connection().data, b"");
+            }
+        }
+    }
+
+    #[test]
+    fn concurrent_connections_keep_their_own_groups() {
+        let names = ["X25519MLKEM768", "X25519"];
+        let (broker, registered) = (&Broker::start(&names.join(":")), &Barrier::new(names.len()));
+        thread::scope(|scope| {
+            for name in names {
+                scope.spawn(move || {
+                    let handshake = connect(broker, name, registered).unwrap();
+                    assert!(handshake.group.eq_ignore_ascii_case(name));
+                    assert!(broker.next_connection().data.ends_with(b"test"));
+                });
+            }
+        });
     }
 }

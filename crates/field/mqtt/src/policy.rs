@@ -1,0 +1,132 @@
+//! What a connection's TLS must be like, and the OpenSSL calls that make it so.
+#![allow(unsafe_code)]
+
+use std::{
+    ffi::{c_int, CStr, CString},
+    mem::ManuallyDrop,
+    net::{Shutdown, TcpStream},
+    os::{fd::FromRawFd, unix::ffi::OsStrExt},
+    path::PathBuf,
+    ptr::null,
+};
+
+use anyhow::{ensure, Context, Result};
+use foreign_types::{ForeignType, ForeignTypeRef};
+use openssl::ssl::{SslRef, SslVersion};
+use openssl_sys::{SSL, SSL_RECEIVED_SHUTDOWN, SSL_SENT_SHUTDOWN};
+use pqiot_catalogue::TlsGroup;
+
+use crate::{Handshake, Ticket};
+
+extern "C" {
+    fn SSL_get_fd(ssl: *const SSL) -> c_int;
+    fn SSL_set_shutdown(ssl: *mut SSL, mode: c_int);
+}
+
+// From ssl.h.
+const CTRL_SET_GROUPS_LIST: c_int = 92;
+
+const CHACHA_FIRST: &CStr =
+    c"TLS_CHACHA20_POLY1305_SHA256:TLS_AES_256_GCM_SHA384:TLS_AES_128_GCM_SHA256";
+
+/// The optional parts of a connection's policy.
+#[derive(Default)]
+pub struct TlsOptions {
+    /// Turns Nagle's algorithm off.
+    pub no_delay: bool,
+    pub prefers_chacha: bool,
+    pub resume: Option<Ticket>,
+}
+
+pub struct Policy {
+    /// The only group to offer.
+    pub group: TlsGroup,
+    /// None stands for the system's authorities.
+    pub ca_file: Option<PathBuf>,
+    pub options: TlsOptions,
+}
+
+impl Policy {
+    /// Configures `ssl` before its ClientHello is made, and returns its local port.
+    pub fn apply(&self, ssl: &mut SslRef) -> Result<u16> {
+        ssl.set_min_proto_version(Some(SslVersion::TLS1_3))?;
+        self.set_group(ssl)?;
+        if self.options.prefers_chacha {
+            // SAFETY: the connection is live, and OpenSSL only reads the C string.
+            let status =
+                unsafe { openssl_sys::SSL_set_ciphersuites(ssl.as_ptr(), CHACHA_FIRST.as_ptr()) };
+            ensure!(status == 1, "OpenSSL refused the ciphers {CHACHA_FIRST:?}");
+        }
+        let socket = socket(ssl).context("the TLS connection has no socket")?;
+        if self.options.no_delay {
+            socket.set_nodelay(true)?;
+        }
+        let port = socket.local_addr()?.port();
+
+        // A CA and a ticket each allow a handshake to succeed, so they must come last.
+        self.load_ca(ssl)?;
+        if let Some(Ticket(session)) = &self.options.resume {
+            // SAFETY: both are live, and OpenSSL takes its own reference to the session. If it
+            // refuses the session, the handshake is a full one, which `Handshake::resumed` shows.
+            unsafe { openssl_sys::SSL_set_session(ssl.as_ptr(), session.as_ptr()) };
+        }
+        Ok(port)
+    }
+
+    /// Checks what was negotiated.
+    pub fn verify(&self, handshake: &Handshake) -> Result<()> {
+        ensure!(
+            handshake.group.eq_ignore_ascii_case(self.group.name),
+            "TLS negotiated the group {:?} in place of {}",
+            handshake.group,
+            self.group.name
+        );
+        Ok(())
+    }
+
+    fn set_group(&self, ssl: &mut SslRef) -> Result<()> {
+        let name = CString::new(self.group.name)?;
+        let list = name.as_ptr().cast_mut().cast();
+        // SAFETY: the connection is live, and OpenSSL only reads the C string.
+        let status = unsafe { openssl_sys::SSL_ctrl(ssl.as_ptr(), CTRL_SET_GROUPS_LIST, 0, list) };
+        ensure!(status == 1, "OpenSSL does not know the group {name:?}");
+        Ok(())
+    }
+
+    /// Makes the call that Paho would have made. The CA goes into the context's store, from which
+    /// OpenSSL also completes the client's own chain. Paho makes a context for each connection.
+    fn load_ca(&self, ssl: &mut SslRef) -> Result<()> {
+        let context = ssl.ssl_context().as_ptr();
+        let Some(file) = &self.ca_file else {
+            // SAFETY: the context is live, and no other connection uses it.
+            let status = unsafe { openssl_sys::SSL_CTX_set_default_verify_paths(context) };
+            ensure!(status == 1, "cannot load the system's certificate authorities");
+            return Ok(());
+        };
+        let path = CString::new(file.as_os_str().as_bytes())?;
+        // SAFETY: the context is live, no other connection uses it, and the path is a C string.
+        let status =
+            unsafe { openssl_sys::SSL_CTX_load_verify_locations(context, path.as_ptr(), null()) };
+        ensure!(status == 1, "cannot load the CA in {}", file.display());
+        Ok(())
+    }
+}
+
+/// Ends the connection so that nothing more can be sent. An info callback cannot return a failure.
+pub fn abort(ssl: &mut SslRef) {
+    // SAFETY: the connection is live. With these flags, SSL_write fails.
+    unsafe { SSL_set_shutdown(ssl.as_ptr(), SSL_SENT_SHUTDOWN | SSL_RECEIVED_SHUTDOWN) };
+    if let Some(socket) = socket(ssl) {
+        // This stops a handshake too. It fails only if the socket is no longer connected.
+        let _ = socket.shutdown(Shutdown::Both);
+    }
+}
+
+/// Borrows Paho's socket.
+fn socket(ssl: &SslRef) -> Option<ManuallyDrop<TcpStream>> {
+    // SAFETY: the socket is open while its connection is live, and ManuallyDrop never closes it.
+    unsafe {
+        let descriptor = SSL_get_fd(ssl.as_ptr());
+        (descriptor >= 0).then(|| ManuallyDrop::new(TcpStream::from_raw_fd(descriptor)))
+    }
+}
