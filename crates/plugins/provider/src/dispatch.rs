@@ -96,6 +96,8 @@ macro_rules! dispatch_table {
             }
 
             $(pub fn $name<F: Fn($($type),*) $(-> $result)? + Copy>(mut self, _function: F) -> Self {
+                // Not every signature names both of the table's types.
+                #[allow(clippy::extra_unused_type_parameters)]
                 extern "C" fn entry<$context: 'static, $key: 'static, F>($($argument: $type),*) $(-> $result)?
                 where
                     F: Fn($($type),*) $(-> $result)? + Copy,
