@@ -9,12 +9,17 @@ from emulator import Card
 from emulator.card import BOOT, DATA, IDENTITY, KERNEL_A, ROOT_A, ROOT_B
 from testbed import run
 
-SECRET = re.compile(
-    rb"PRIVATE KEY-----\r?\n[A-Za-z0-9+/]{40}"
-    rb"|\0\0\0\x0bssh-ed25519\0\0\0\x40"  # Dropbear's
-    rb"|\n(password|psk) ?= ?[\"'][^\n%$]"
-    rb"|:\$[1256y]a?\$[./A-Za-z0-9$]{20}"
-)
+# Each pattern starts with plain text, which Python finds many times faster than an alternation.
+SECRETS = [
+    rb"PRIVATE KEY-----\r?\n[A-Za-z0-9+/]{40}",
+    rb"\x0bssh-ed25519\0\0\0\x40",  # Dropbear's
+    rb"\np(assword|sk) ?= ?[\"'][^\n%$]",
+    rb":\$[1256y]a?\$[./A-Za-z0-9$]{20}",
+]
+
+
+def has_secret(data):
+    return any(re.search(pattern, data) for pattern in SECRETS)
 
 
 def assert_no_secrets(image, folder):
@@ -25,13 +30,13 @@ def assert_no_secrets(image, folder):
     assert len(files) > 500
     # GnuTLS carries published keys for its self-test.
     found = [
-        path for path in files if SECRET.search(path.read_bytes()) and "libgnutls" not in path.name
+        path for path in files if has_secret(path.read_bytes()) and "libgnutls" not in path.name
     ]
     found += [path for path in files if path.name == "authorized_keys" or path.suffix == ".key"]
     found += [
         partition
         for partition in (BOOT, KERNEL_A, IDENTITY, DATA)
-        if SECRET.search(card.read_partition(partition))
+        if has_secret(card.read_partition(partition))
     ]
     assert found == []
     hashes = {line.split(":")[1][:1] for line in (root / "etc/shadow").read_text().splitlines()}
