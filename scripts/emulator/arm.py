@@ -17,6 +17,8 @@ VIRT_KERNEL_ARGS = [
     *["nokaslr", "mitigations=off"],
     # Debian's kernel has security modules and self-checks that the image does not rely on.
     *["lsm=capability", "audit=0", "init_on_alloc=0", "cryptomgr.notests"],
+    # networkd would load the Wi-Fi stack, for which virt has no use.
+    "modprobe.blacklist=cfg80211",
 ]
 
 
@@ -49,11 +51,11 @@ class Virt(Machine):
         boards: Sequence[Path] = (),
         services: Mapping[int, int] = {},
         stick: Optional[Path] = None,
-        cores: int = 1,
     ) -> None:
         super().__init__(log, {port: free_port() for port in ports}, services)
+        # One core needs no locking in QEMU, and a performance monitor slows every exception.
         options = ["-machine", "virt", "-cpu", "cortex-a53,pmu=off", "-accel", "tcg"]
-        options += ["-smp", str(cores), "-m", "1024"]
+        options += ["-smp", "1", "-m", "1024"]
         options += _kernel_options(card, self._run_boot_script(card))
         options += ["-drive", f"if=none,id=card,format=raw,cache=unsafe,file={escaped(card.path)}"]
         options += ["-device", "virtio-blk-pci,drive=card"]

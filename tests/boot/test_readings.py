@@ -32,21 +32,20 @@ def test_a_reading_is_marked_until_the_clock_is_set(gateway):
 
 
 def test_the_local_broker_keeps_a_subscribers_readings_across_its_restart(gateway):
-    subscribe = "pqiot subscribe --json --session laptop"
-    # The first subscription creates the session. It ends as soon as the broker has confirmed it.
-    gateway.ssh(
-        f": >/tmp/err; {subscribe} 2>/tmp/err &"
-        " until grep -q Subscribed /tmp/err; do sleep 0.5; done; kill $!"
-    )
+    def subscribe_until(text):
+        """Resumes the session until the subscriber has printed `text`, and returns its output."""
+        subscribe = "pqiot subscribe --json --session laptop >/tmp/out 2>&1"
+        wait = f"until grep -q {text} /tmp/out || ! kill -0 $!; do sleep 0.5; done"
+        return gateway.ssh(f": >/tmp/out; {subscribe} & {wait}; kill $!; wait; cat /tmp/out")
+
+    gateway.wait_until(lambda: "Subscribed" in subscribe_until("Subscribed"), "the subscription")
     before = gateway.pqiot("status")["frames"]["stored"]
     gateway.field.do("power shed on")
     gateway.status(lambda status: status["frames"]["stored"] > before)
     gateway.field.do("power shed off")
     gateway.status(lambda status: status["queue"]["waiting"] == 0)
     gateway.ssh("systemctl restart pqiot-broker")
-    assert '"temperature_c":-7.5' in gateway.wait_until(
-        lambda: gateway.ssh(f"{subscribe} --count 1", status=None), "the stored reading"
-    )
+    gateway.wait_until(lambda: '"temperature_c":-7.5' in subscribe_until("shed"), "the reading")
 
 
 def test_the_web_page_shows_the_sensors(gateway):

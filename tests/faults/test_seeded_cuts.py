@@ -30,9 +30,7 @@ def test_it_boots_and_has_every_reading_that_it_acknowledged(gateway, seed):
 
     if generator.random() < 0.2:
         gateway.power_on()
-        gateway.wait_for_console(
-            generator.choice(["Linux version", "moved the clock", "this gateway is"])
-        )
+        gateway.wait_for_console(generator.choice(["[vda]", "device-mapper", "this gateway is"]))
         time.sleep(generator.uniform(0, 5))
         gateway.cut_power()
     if is_offline:
