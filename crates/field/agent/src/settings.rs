@@ -13,7 +13,7 @@ use pqiot_device::{
 
 use crate::{card_sync, clock, file::set_file, import, receipt, undo};
 
-/// Returns the settings, and whether the card and the identity partition could be brought up to date.
+/// Returns the settings, and whether the card and the identity partition could be updated.
 /// A failure there must not keep the device off the network. SSH is set up for either kind.
 pub fn choose(layout: &Layout, device: Device) -> (Settings, Result<()>) {
     let recovered = undo::roll_back_if_interrupted(layout, device).and(card_sync::update(layout));
