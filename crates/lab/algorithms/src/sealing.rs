@@ -8,7 +8,7 @@ use pqiot_catalogue::Operation;
 
 use crate::{Error, Exchange, Result, Workload};
 
-/// As long as the message that SUPERCOP encrypts.
+/// The message has the length of the one that SUPERCOP encrypts.
 const MESSAGE: [u8; 59] = [0x59; 59];
 /// Each key seals one message.
 const NONCE: [u8; 12] = [0; 12];

@@ -76,7 +76,7 @@ impl Workload for Exchange {
     }
 }
 
-/// As long as what a TLS 1.3 CertificateVerify signs under SHA-256.
+/// The message has the length of what a TLS 1.3 CertificateVerify signs under SHA-256.
 const MESSAGE: [u8; 130] = [0x20; 130];
 
 struct Signing {

@@ -38,6 +38,10 @@ impl Case {
         &self.algorithm().implementations[self.implementation]
     }
 
+    pub fn uses_openssl(self) -> bool {
+        matches!(self.implementation(), Implementation::OpenSsl(_) | Implementation::Hybrid(..))
+    }
+
     pub fn workload(self) -> Result<Box<dyn Workload>> {
         Ok(pqiot_algorithms::workload(self.algorithm(), self.implementation())?)
     }

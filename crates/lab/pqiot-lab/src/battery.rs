@@ -17,10 +17,10 @@ pub struct Arguments {
     /// The cell's voltage
     #[arg(long, default_value_t = Battery::PUBLISHED.volts, value_parser = not_negative)]
     volts: f64,
-    /// Its capacity
+    /// The cell's capacity
     #[arg(long, default_value_t = Battery::PUBLISHED.amp_hours, value_parser = not_negative)]
     amp_hours: f64,
-    /// What ageing leaves of that
+    /// What ageing leaves of the capacity
     #[arg(long, default_value_t = Battery::PUBLISHED.usable_percent, value_parser = not_negative)]
     usable_percent: f64,
     /// The device's current between transfers, in microamperes

@@ -12,7 +12,7 @@ pub const COSTS: [&str; 3] = ["CPU time", "traffic", "memory"];
 
 pub struct Candidate<'a> {
     pub algorithm: &'a AlgorithmFacts,
-    /// In the order of [`COSTS`].
+    /// Its costs, in the order of [`COSTS`].
     pub costs: [Option<f64>; 3],
     /// The time to CONNACK, in nanoseconds.
     pub latency: Option<f64>,

@@ -21,7 +21,7 @@ fn line(label: &str, value: &[u8]) -> String {
     format!("{label} = {}\n", hex::encode_upper(value))
 }
 
-/// Each algorithm with the words after its name.
+/// Returns each row's algorithm, with the words after its name.
 fn rows(table: &str) -> impl Iterator<Item = (&'static Algorithm, Vec<&str>)> {
     table.lines().filter(|line| !line.starts_with('#')).map(|line| {
         let mut words = line.split(' ');

@@ -1,5 +1,5 @@
-//! Turns connections into rows: at once what the client saw, and the rest when the
-//! capture has been read.
+//! Turns connections into rows: at once what the client saw, and the rest when the capture has
+//! been read.
 
 use std::time::Duration;
 

@@ -60,7 +60,7 @@ pub fn measure(session: &mut Session) -> Result<()> {
     let total = cases.len();
     cases.retain(|(_, series)| session.earlier.state(series).samples == 0);
     // Setting OpenSSL up advances massif's clock, and so coarsens every curve after it.
-    cases.sort_by_key(|(case, _)| case.implementation().library() == "openssl");
+    cases.sort_by_key(|(case, _)| case.uses_openssl());
     let estimates = Vec::from_iter(
         cases.iter().map(|(case, series)| session.forecast.series(session.plan, *case, series)),
     );
