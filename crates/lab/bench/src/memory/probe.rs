@@ -8,59 +8,38 @@
 use std::{
     ffi::{CStr, CString},
     hint::black_box,
-    mem,
 };
 
 use anyhow::Result;
-use pqiot_algorithms::Workload;
 
 use crate::{case::Case, worker};
 
-/// OpenSSL 3.5 allocates about 720 kB as it sets itself up. No result depends on this figure.
-const OPENSSL_SETUP_BYTES: usize = 1 << 20;
-
-/// Returns the files for the operation at `index`: a snapshot before it, one after it, and all so far.
+/// The files for the operation at `index`: a snapshot before it, one after it, and all so far.
 pub fn files(index: usize) -> [String; 3] {
     ["before", "after", "all"].map(|name| format!("{name}{index}"))
 }
 
 /// Serves requests, each of which is a case and the bytes of ballast.
 pub fn serve() -> Result<()> {
-    let mut openssl_is_set_up = false;
-    for (case, ballast) in worker::requests::<(Case, usize)>() {
-        worker::reply_with_label(case)?;
-        let sets_openssl_up = case.uses_openssl() && !mem::replace(&mut openssl_is_set_up, true);
-        let workload = warm_up(case, if sets_openssl_up { OPENSSL_SETUP_BYTES } else { 0 })?;
-        probe(case, workload, ballast)?;
-    }
-    Ok(())
+    worker::requests().try_for_each(|(case, ballast)| {
+        worker::reply_with_label(case).and_then(|()| probe(case, ballast))
+    })
 }
 
-/// Runs one round, since the libraries set things up on first use that later operations reuse.
-///
-/// massif takes a costly snapshot at each new peak, and OpenSSL's set-up would reach thousands. So
-/// the peak is first raised by `headroom`, and the heap is lifted back above it afterwards.
-fn warm_up(case: Case, headroom: usize) -> Result<Box<dyn Workload>> {
-    drop(allocate(headroom));
-    let mut workload = case.workload()?;
-    case.algorithm().operations().into_iter().try_for_each(|operation| workload.run(operation))?;
-    workload.finish()?;
-    mem::forget(allocate(headroom));
-    Ok(workload)
-}
-
-fn allocate(bytes: usize) -> Vec<u8> {
-    black_box(Vec::with_capacity(bytes))
-}
-
-fn probe(case: Case, mut workload: Box<dyn Workload>, ballast: usize) -> Result<()> {
+fn probe(case: Case, ballast: usize) -> Result<()> {
     let operations = case.algorithm().operations();
+    let mut workload = case.workload()?;
+
+    // The libraries set things up on first use, which no later operation needs to do again.
+    operations.into_iter().try_for_each(|operation| workload.run(operation))?;
+    workload.finish()?;
+
     for (index, operation) in operations.into_iter().enumerate() {
         let [before, after, all] = files(index);
         let before = CString::new(format!("snapshot {before}"))?;
         let after = CString::new(format!("snapshot {after}"))?;
         let all = CString::new(format!("all_snapshots {all}"))?;
-        mem::forget(allocate(ballast));
+        std::mem::forget(black_box(Vec::<u8>::with_capacity(ballast)));
         monitor_command(&before);
         workload.run(operation)?;
         monitor_command(&after);
