@@ -230,8 +230,8 @@ mod tests {
         let (root, layout) = scratch();
         let (hosts, ssh_keys) = (vec!["broker.example.org".to_owned()], Vec::new());
         let pki = "ML-DSA-65/ML-DSA-65".parse().unwrap();
-        let founding = pqiot_site::Founding { hosts, port: 8883, pki, ssh_keys };
-        let mut site = pqiot_site::Site::found(&root.path().join("site"), &founding).unwrap();
+        let options = pqiot_site::InitOptions { hosts, port: 8883, pki, ssh_keys };
+        let mut site = pqiot_site::Site::init(&root.path().join("site"), &options).unwrap();
         site.add_gateways(&["roof".to_owned()], None).unwrap();
         let drag =
             |name, folder| pqiot_card::write(&site, name, &layout.card.join(folder)).unwrap();

@@ -207,16 +207,16 @@ fn wait_for_broker(layout: &Layout, device: Device) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use pqiot_device::layout::scratch;
-    use pqiot_site::{Founding, Site};
+    use pqiot_site::{InitOptions, Site};
 
     use super::*;
     use crate::settings::choose;
 
     fn site(dir: &Path) -> Site {
         let pki = "ML-DSA-65/ML-DSA-65".parse().unwrap();
-        let founding =
-            Founding { hosts: vec!["b".to_owned()], port: 8883, pki, ssh_keys: Vec::new() };
-        let mut site = Site::found(dir, &founding).unwrap();
+        let options =
+            InitOptions { hosts: vec!["b".to_owned()], port: 8883, pki, ssh_keys: Vec::new() };
+        let mut site = Site::init(dir, &options).unwrap();
         site.add_gateways(&["roof".to_owned(), "mast".to_owned()], None).unwrap();
         site
     }
