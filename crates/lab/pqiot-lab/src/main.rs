@@ -24,7 +24,7 @@ use pqiot_results::FolderInUse;
 #[command(name = "pqiot", bin_name = "pqiot", version, after_help = EXIT_STATUS_HELP)]
 enum Command {
     Algorithms(algorithms::Arguments),
-    Bench(bench::Arguments),
+    Bench(Box<bench::Arguments>),
     Report(report::Arguments),
     Compare(compare::Arguments),
     Advise(advise::Arguments),
@@ -57,7 +57,7 @@ fn run() -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     match parse() {
-        Command::Bench(arguments) => return bench::run(arguments),
+        Command::Bench(arguments) => return bench::run(*arguments),
         Command::Algorithms(arguments) => algorithms::run(arguments)?,
         Command::Report(arguments) => report::run(arguments)?,
         Command::Compare(arguments) => compare::run(arguments)?,
