@@ -24,7 +24,7 @@
 
 struct pqiot_host {
     /* The module's only source of randomness. It keeps the first one that it is given. */
-    void (*random_bytes)(uint8_t *out, size_t length);
+    void (*random_bytes)(uint8_t* out, size_t length);
     /* The PQIOT_CPU_ features that the module may use. It detects none by itself. */
     uint32_t cpu_features;
 };
@@ -36,19 +36,19 @@ struct pqiot_routines {
     size_t secret_key_bytes;
     size_t output_bytes;        /* the ciphertext, or the longest signature */
     size_t shared_secret_bytes; /* 0 for a signature scheme */
-    int (*keypair)(uint8_t *public_key, uint8_t *secret_key);
-    int (*encaps)(uint8_t *ciphertext, uint8_t *shared_secret, const uint8_t *public_key);
-    int (*decaps)(uint8_t *shared_secret, const uint8_t *ciphertext, const uint8_t *secret_key);
-    int (*sign)(uint8_t *signature, size_t *signature_bytes, const uint8_t *message,
-                size_t message_bytes, const uint8_t *secret_key);
-    int (*verify)(const uint8_t *message, size_t message_bytes, const uint8_t *signature,
-                  size_t signature_bytes, const uint8_t *public_key);
+    int (*keypair)(uint8_t* public_key, uint8_t* secret_key);
+    int (*encaps)(uint8_t* ciphertext, uint8_t* shared_secret, const uint8_t* public_key);
+    int (*decaps)(uint8_t* shared_secret, const uint8_t* ciphertext, const uint8_t* secret_key);
+    int (*sign)(uint8_t* signature, size_t* signature_bytes, const uint8_t* message,
+                size_t message_bytes, const uint8_t* secret_key);
+    int (*verify)(const uint8_t* message, size_t message_bytes, const uint8_t* signature,
+                  size_t signature_bytes, const uint8_t* public_key);
 };
 
 /* Fills in `routines` for the algorithm that the catalogue calls `name`, or returns false if the
  * module lacks it. `code_path` ("portable", "avx2", "neon", ...) chooses among separate builds. A
  * library that chooses for itself goes by cpu_features, which lead it to that same path. */
-bool pqiot_module_2(const struct pqiot_host *host, const char *name, const char *code_path,
-                    struct pqiot_routines *routines);
+bool pqiot_module_2(const struct pqiot_host* host, const char* name, const char* code_path,
+                    struct pqiot_routines* routines);
 
 #endif

@@ -63,7 +63,9 @@ def matches(file: str, patterns: Iterable[str]) -> bool:
 def tests_for(file: str) -> list[str]:
     top, _, name = file.partition("/")
     if top != "tests":
-        return next((tests for pattern, tests in TESTS.items() if fnmatch(file, pattern)), "").split()
+        return next(
+            (tests for pattern, tests in TESTS.items() if fnmatch(file, pattern)), ""
+        ).split()
     suite = name.partition("/")[0]
     if suite in EVERY_SUITE.split():
         return [name if fnmatch(name, "*/test_*.py") and (metadata.TOP / file).exists() else suite]

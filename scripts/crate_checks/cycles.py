@@ -43,7 +43,9 @@ class Crate:
         if path[0] == "crate":
             return path[1:]
         if path[0] == "super":
-            return self.absolute(module[:-1], path[1:] if path[1] == "super" else ("self", *path[1:]))
+            return self.absolute(
+                module[:-1], path[1:] if path[1] == "super" else ("self", *path[1:])
+            )
         if path[0] == "self":
             return module + path[1:]
         return module + path if module + path[:1] in self.code else None
@@ -65,7 +67,11 @@ class Crate:
         paths = [tuple(found.split("::")) for found in PATH.findall(body)]
         for visibility, tree in USE.findall(code):
             # A re-export is no dependency, unless the module uses that name itself.
-            used = (p for p in expand(tree) if not visibility or re.search(rf"\b{re.escape(p[-1])}\b", body))
+            used = (
+                p
+                for p in expand(tree)
+                if not visibility or re.search(rf"\b{re.escape(p[-1])}\b", body)
+            )
             paths += used
         targets = (self.absolute(module, path) for path in paths)
         return {self.home(target) for target in targets if target is not None} - {module}
@@ -74,7 +80,9 @@ class Crate:
 def violations(src: Path) -> Iterator[str]:
     crate = Crate(src)
     try:
-        graphlib.TopologicalSorter({name: crate.dependencies(name) for name in crate.code}).prepare()
+        graphlib.TopologicalSorter(
+            {name: crate.dependencies(name) for name in crate.code}
+        ).prepare()
     except graphlib.CycleError as error:
         names = ["::".join(("crate", *module)) for module in reversed(error.args[1])]
         yield f"the modules in {src} form a cycle: {' uses '.join(names)}"

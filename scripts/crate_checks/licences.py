@@ -38,4 +38,4 @@ def violations(packages: list[Package]) -> Iterator[str]:
         name, expression = package["name"], package["license"]
         allowed = ALLOWED | {WEAK_COPYLEFT[name]} if name in WEAK_COPYLEFT else ALLOWED
         if not expression or not is_allowed(expression, allowed):
-            yield f"{name} {package['version']} is under a licence that is not allowed: {expression}"
+            yield f"{name} {package['version']} has a licence that is not allowed: {expression}"

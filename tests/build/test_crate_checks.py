@@ -1,4 +1,4 @@
-"""The checks on the crates find what they are meant to. scripts/check runs them on the real ones."""
+"""The checks on the crates find faults. scripts/check runs them on the real crates."""
 
 import pytest
 
@@ -11,7 +11,9 @@ def crate(folder, *dependencies):
         "name": folder.split("/")[1],
         "manifest_path": TOP / "crates" / folder / "Cargo.toml",
         "dependencies": [
-            {"name": name.split("/")[1], "path": TOP / "crates" / name} if "/" in name else {"name": name}
+            {"name": name.split("/")[1], "path": TOP / "crates" / name}
+            if "/" in name
+            else {"name": name}
             for name in dependencies
         ],
     }
