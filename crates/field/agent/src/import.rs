@@ -152,6 +152,7 @@ pub fn restore_passwords(
     card: &SettingsFile,
     stored: Option<&SettingsFile>,
 ) -> Result<SettingsFile> {
+    let (file, mut missing) = (name_of(&card.path), Vec::new());
     let text = edit::change_passwords(&card.text, |section, password| {
         if password != edit::MOVED {
             return Ok(None);
@@ -160,12 +161,13 @@ pub fn restore_passwords(
             "wifi" => stored.settings.wifi.as_ref()?.password.as_ref(),
             _ => stored.settings.broker.as_ref()?.password.as_ref(),
         });
-        let file = name_of(&card.path);
-        let kept = kept.with_context(|| {
-            format!("{file}: [{section}] password is not on this device; type it again")
-        })?;
-        Ok(Some(kept.reveal().to_owned()))
+        if kept.is_none() {
+            missing
+                .push(format!("{file}: [{section}] password is not on this device; type it again"));
+        }
+        Ok(kept.map(|password| password.reveal().to_owned()))
     })?;
+    ensure!(missing.is_empty(), missing.join("\n"));
     Ok(SettingsFile::from_bytes(&card.path, text.as_bytes())?)
 }
 

@@ -146,6 +146,11 @@ mod tests {
         let (_root, other) = scratch();
         assert_eq!(boot(&other, &bare), Settings::default());
         let note = fs::read_to_string(other.card.join(ERRORS_FILE)).unwrap();
-        assert!(note.contains("[wifi] password is not on this device"), "{note}");
+        for section in ["wifi", "broker"] {
+            assert!(
+                note.contains(&format!("[{section}] password is not on this device")),
+                "{note}"
+            );
+        }
     }
 }
