@@ -18,9 +18,9 @@ from emulator import PEER, Boot, Card, Field, FieldError, GuestError, Login, Ser
 from stages import Stage, Stages
 from testbed import ProcessError, Site, run
 
-BOOT = Stage("Booting the gateway and its broker", 45)
+BOOT = Stage("Booting the gateway and its broker", 55)
 BENCHMARK = Stage("Benchmarking the gateway against the broker", 60)
-READINGS = Stage("Delivering readings from simulated sensors to the collector", 30)
+READINGS = Stage("Delivering readings from simulated sensors to the collector", 20)
 RESULTS = Stage("Copying the results from the card, and checking the capture", 3)
 
 # Each node's temperature and humidity, around which its sensor's values vary.

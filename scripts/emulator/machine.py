@@ -15,7 +15,7 @@ PEER = "10.0.2.100"
 # QEMU would send nc's error messages to the guest, as if they came from the service.
 RELAY = "sh -c 'exec busybox nc 127.0.0.1 $0 2>/dev/null'"
 # A guest that makes no progress for this many seconds is stuck (see progress.py).
-STALL_TIMEOUT = 80.0
+STALL_TIMEOUT = 95.0
 # Ends a wait even if the guest keeps making progress.
 OVERALL_TIMEOUT = 3600.0
 POLL_INTERVAL = 0.1
