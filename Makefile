@@ -64,7 +64,7 @@ simulator: firmware ## The simulated sensor field, to run as scripts/sdk pqiot-s
 deb: ## Packages for Debian 13 on amd64 and arm64, in output/deb/
 	@scripts/deb
 
-bench: host ## The study on this computer, in output/bench/; options go in ARGS=
+bench: host ## The benchmark on this computer, in output/bench/; options go in ARGS=
 	@scripts/sdk pqiot bench --out output/bench/$$(date +%Y%m%d-%H%M%S) $(ARGS)
 
 bench-fleet: host ## 1,000 gateways on one broker and collector; options go in ARGS=

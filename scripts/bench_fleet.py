@@ -154,7 +154,7 @@ def main() -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
-    # Not in /tmp, which may be memory: the collector's syncs must reach a disk.
+    # The site is not in /tmp, which may be memory: the collector's syncs must reach a disk.
     with tempfile.TemporaryDirectory(dir="output") as scratch, Site(Path(scratch)) as site:
         names = [f"gateway-{number}" for number in range(arguments.gateways)]
         site.do("add-gateway", *names)

@@ -148,7 +148,7 @@ def demo(image: Path, broker_image: Path, out: Path, stages: Stages) -> None:
                     stages.begin(READINGS)
                     show_readings(login, field, gateway, broker, out)
 
-        # Even after a failure, since the report says what went wrong in a benchmark.
+        # Results are saved even after a failure, since the report says what went wrong.
         stages.begin(RESULTS)
         if "results" not in card.names():
             raise gateway.error("the gateway has put no results on its card")

@@ -31,11 +31,11 @@ def sha256(digest: str) -> list[dict[str, str]]:
 
 
 def debian(manifest: Path, root: Path) -> Iterator[Part]:
-    """Every package that was unpacked, though the image keeps only part of most."""
+    """Yields every package that was unpacked, though the image keeps only part of most."""
     for line in manifest.read_text().splitlines():
         name, version, architecture, digest = line.split("\t")
         purl = f"pkg:deb/debian/{quote(name)}@{quote(version)}?arch={architecture}&distro=trixie"
-        # Some have only a link to a sibling's folder.
+        # Some packages have only a link to a sibling's folder.
         notice = root / "usr/share/doc" / name / "copyright"
         files = {f"debian/{name}": notice} if notice.is_file() else {}
         yield component("library", name, version, purl, hashes=sha256(digest)), files
@@ -49,21 +49,21 @@ def buildroot(legal_info: Path) -> Iterator[Part]:
             licences = [{"license": {"name": row["LICENSE"]}}]
             folder = legal_info / "licenses" / f"{name}-{version}"
             files = {
-                f"buildroot/{name}/{it.relative_to(folder)}": it
-                for it in folder.rglob("*")
-                if it.is_file()
+                f"buildroot/{name}/{path.relative_to(folder)}": path
+                for path in folder.rglob("*")
+                if path.is_file()
             }
             yield component("library", name, version, purl, licenses=licences), files
 
 
 def crates(workspace: Path, target: str) -> Iterator[Part]:
-    """Those that are linked in, and not those that only build or test."""
+    """Yields the crates that are linked in, and not those that only build or test."""
     command = ["cargo", "metadata", "--locked", "--format-version=1", f"--filter-platform={target}"]
     metadata = json.loads(subprocess.check_output(command, cwd=workspace))
-    packages = {it["id"]: it for it in metadata["packages"]}
-    nodes = {it["id"]: it for it in metadata["resolve"]["nodes"]}
+    packages = {package["id"]: package for package in metadata["packages"]}
+    nodes = {node["id"]: node for node in metadata["resolve"]["nodes"]}
     lock = tomllib.loads((workspace / "Cargo.lock").read_text())["package"]
-    digests = {(it["name"], it["version"]): it.get("checksum") for it in lock}
+    digests = {(entry["name"], entry["version"]): entry.get("checksum") for entry in lock}
 
     linked, waiting = set(), list(metadata["workspace_members"])
     while waiting:
@@ -72,15 +72,17 @@ def crates(workspace: Path, target: str) -> Iterator[Part]:
             continue
         linked.add(package["id"])
         for dependency in nodes[package["id"]]["deps"]:
-            if any(it["kind"] is None for it in dependency["dep_kinds"]):
+            if any(kind["kind"] is None for kind in dependency["dep_kinds"]):
                 waiting.append(dependency["pkg"])
 
-    for package in (packages[it] for it in linked if packages[it]["source"]):
+    for package in (packages[key] for key in linked if packages[key]["source"]):
         name, version = package["name"], package["version"]
         folder = Path(package["manifest_path"]).parent
-        # From all its folders, for the C libraries that some crates carry.
-        found = (it for it in folder.rglob("*") if LICENCE_FILE.match(it.name) and it.is_file())
-        files = {f"crates/{name}-{version}/{it.relative_to(folder)}": it for it in found}
+        # Every subfolder is searched, for the C libraries that some crates carry.
+        found = (
+            path for path in folder.rglob("*") if LICENCE_FILE.match(path.name) and path.is_file()
+        )
+        files = {f"crates/{name}-{version}/{path.relative_to(folder)}": path for path in found}
         more: dict[str, Any] = {"hashes": sha256(digests[name, version])}
         if package["license"]:
             more["licenses"] = [{"expression": re.sub(r" */ *", " OR ", package["license"])}]
@@ -112,7 +114,7 @@ def main() -> None:
         root = arguments.debian / "root"
         parts = list(debian(arguments.debian / "packages.tsv", root))
         common = (root / "usr/share/common-licenses").iterdir()
-        files |= {f"debian/common-licenses/{it.name}": it for it in common}
+        files |= {f"debian/common-licenses/{path.name}": path for path in common}
     else:
         parts = list(buildroot(arguments.buildroot))
     for workspace in (TOP, TOP / "modules", TOP / "modules/sike"):
@@ -132,13 +134,13 @@ def main() -> None:
         hashes=sha256(digest),
         licenses=mit,
     )
-    unique = {it["bom-ref"]: it for it, _ in parts}
+    unique = {part["bom-ref"]: part for part, _ in parts}
     sbom = {
         "bomFormat": "CycloneDX",
         "specVersion": "1.6",
         "version": 1,
         "metadata": {"component": whole},
-        "components": [unique[it] for it in sorted(unique)],
+        "components": [unique[reference] for reference in sorted(unique)],
     }
     arguments.image.with_suffix(".cdx.json").write_text(json.dumps(sbom, indent=1) + "\n")
     write_licences(arguments.image.with_suffix(".licences.tar.xz"), files)

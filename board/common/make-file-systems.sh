@@ -28,8 +28,8 @@ for file in kernel/*; do
 	printf 'write %s %s\nset_inode_field %s mode 0100644\n' "$file" "${file#*/}" "${file#*/}"
 done | LC_ALL=C sort -s -k 1,1r | debugfs -w -f - kernel.ext4 >/dev/null 2>&1
 
-# Without holes: bmaptool skips those, and would leave an earlier flash's journal in them.
-# Without an orphan file: e2fsck 1.47.2 can fail to remake one, and leave its inode free for the next file.
+# The file has no holes: bmaptool skips those, and would leave an earlier flash's journal in them.
+# There is no orphan file: e2fsck 1.47.2 can fail to remake one, and leave its inode free for the next file.
 writable_ext4() {
 	ext4 sparse "$1" "$2" "$3" -T default -O ^orphan_file -J size="$4"
 	cp --sparse=never sparse "$1.ext4"

@@ -13,7 +13,7 @@ if [ "$base" = buildroot ]; then
 fi
 
 mkdir -p "$root"/{card,data,identity,srv,var/tmp}
-# They hold passwords, if only made-up ones.
+# These files hold passwords, if only made-up ones.
 rm -f "$root"/etc/mosquitto/*.example
 ln -sfn ../proc/self/mounts "$root/etc/mtab"
 sed -i "s/@BOARD@/$(cat "$root/usr/lib/pqiot/board")/" "$root/etc/rauc/system.conf"

@@ -4,7 +4,7 @@
 #
 ################################################################################
 
-# legal-info passes over a package that has no version.
+# legal-info skips a package that has no version.
 PQIOT_VERSION = local
 PQIOT_SITE = $(BR2_EXTERNAL_PQIOT_PATH)/..
 PQIOT_SITE_METHOD = local

@@ -18,7 +18,7 @@ ALLOWED = {
     "Unlicense",
     "Zlib",
 }
-# These ask for the source of changes to their own files, and pqiot uses them unchanged.
+# These licences ask for the source of changes to a crate, and pqiot changes no crate.
 WEAK_COPYLEFT = {"paho-mqtt": "EPL-2.0", "paho-mqtt-sys": "EPL-2.0", "serialport": "MPL-2.0"}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 TOP = Path(__file__).resolve().parents[2]
-# Those whose output is installed.
+# The Cargo workspaces whose output is installed.
 WORKSPACES = [TOP, TOP / "modules", TOP / "modules/sike"]
 
 Package = dict[str, Any]

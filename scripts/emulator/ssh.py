@@ -26,7 +26,7 @@ class Login:
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
         self.key = key
         self.public_key = key.with_suffix(".pub").read_text().strip()
-        # Not beside the key, because a socket's path must be short.
+        # The control socket is not beside the key, because a socket's path must be short.
         self._sockets = tempfile.mkdtemp(prefix="pqiot-ssh-", dir="/tmp")
         weakref.finalize(self, shutil.rmtree, self._sockets, ignore_errors=True)
 

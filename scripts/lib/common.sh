@@ -5,7 +5,7 @@ PQIOT_TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 PQIOT_CACHE=${PQIOT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pqiot}
 export PQIOT_TOP PQIOT_CACHE
 
-# Those whose output is installed.
+# The Cargo workspaces whose output is installed.
 # shellcheck disable=SC2034
 CARGO_WORKSPACES=(. modules modules/sike)
 

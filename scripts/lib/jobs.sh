@@ -11,7 +11,7 @@ start_job() {
 	stage "Beginning in the background: $name"
 	mkdir -p "$PQIOT_CACHE/logs"
 	trap stop_jobs EXIT
-	# In a process group of its own, so that all of it can be stopped.
+	# The job gets a process group of its own, so that all of it can be stopped.
 	set -m
 	(
 		"$@"

@@ -26,7 +26,7 @@ step() {
 		echo "  $title ($(time_line "$reference" $((SECONDS - began))))"
 	done &
 	ticker=$!
-	# Not under `if` or `||`, which would turn errexit off inside the command.
+	# The command must not run under `if` or `||`, which would turn errexit off inside the command.
 	set +e
 	(
 		set -e

@@ -8,7 +8,9 @@ from bundles import small_root
 from support import TOP
 from testbed import run
 
-DEFCONFIGS = {it.name.split("_")[0]: it.read_text() for it in sorted((TOP / "configs").iterdir())}
+DEFCONFIGS = {
+    path.name.split("_")[0]: path.read_text() for path in sorted((TOP / "configs").iterdir())
+}
 PIS = {
     "rpi3": ("bcm2837-rpi-3-b-plus.dtb", {"bootcode.bin", "start.elf", "fixup.dat"}),
     "rpi4": ("bcm2711-rpi-4-b.dtb", {"start4.elf", "fixup4.dat"}),
@@ -57,7 +59,7 @@ def partitions_of(board, folder):
     """Runs post-image.sh with a genimage that only keeps the folders of files that it is given."""
     tree, firmware = PIS[board]
     (folder / "rpi-firmware").mkdir()
-    for name in ("Image.gz", "u-boot.bin", *(f"rpi-firmware/{it}" for it in firmware)):
+    for name in ("Image.gz", "u-boot.bin", *(f"rpi-firmware/{file}" for file in firmware)):
         (folder / name).touch()
     run("dtc", "--symbols", "--out", folder / tree, input=TREE)
     genimage = folder / "genimage"
@@ -74,8 +76,8 @@ def test_a_pis_card_has_its_own_firmware_and_device_tree(board, tmp_path):
     tree, firmware = PIS[board]
     card, kernel = partitions_of(board, tmp_path)
     shared = {"boot.scr", "config.txt", "pqiot.toml", "u-boot.bin", "uboot.env"}
-    assert {it.name for it in card.iterdir()} == shared | firmware | {tree}
-    assert {it.name for it in kernel.iterdir()} == {"Image.gz", "slot.env", tree}
+    assert {path.name for path in card.iterdir()} == shared | firmware | {tree}
+    assert {path.name for path in kernel.iterdir()} == {"Image.gz", "slot.env", tree}
     assert f'/{tree.removesuffix(".dtb")}"' in DEFCONFIGS[board]
     assert f"\ndevice_tree={tree}\n" in (card / "config.txt").read_text()
     assert f" /{tree} ".encode() in (card / "boot.scr").read_bytes()

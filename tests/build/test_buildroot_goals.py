@@ -74,7 +74,8 @@ def test_each_board_has_its_own_build_and_goals_go_to_the_last_one(project):
         (images / f"broker.{suffix}").touch()
     make(project, "source")
     assert (images.parent / "goals").read_text().split() == ["broker_pqiot_defconfig", "source"]
-    assert {it.resolve() for it in (project / "output/images").iterdir()} == set(images.iterdir())
+    linked = {path.resolve() for path in (project / "output/images").iterdir()}
+    assert linked == set(images.iterdir())
 
 
 def test_the_cards_link_is_to_the_pi_built_last(project):

@@ -37,7 +37,7 @@ def test_the_arm64_package_takes_neon_on_a_cortex_a53(tmp_path):
     listing = run(
         "qemu-aarch64", "-cpu", "cortex-a53", tmp_path / "usr/bin/pqiot-lab", "algorithms", "--json"
     )
-    paths = {it["name"]: it["implementations"] for it in json.loads(listing.stdout)}
+    paths = {entry["name"]: entry["implementations"] for entry in json.loads(listing.stdout)}
     assert paths["Kyber512"] == ["liboqs-neon"]
     assert paths["LightSaber"] == ["pqclean-neon"]
     assert paths["ML-KEM-768"] == ["openssl-native", "liboqs-neon"]

@@ -28,12 +28,16 @@ def test_the_trace_shows_aes_instructions_only_if_the_processor_has_them(tmp_pat
 @pytest.mark.long
 def test_no_family_needs_an_instruction_that_the_board_lacks(tmp_path):
     catalogue = pqiot_json("algorithms")
-    firsts = {it["family"]: it for it in reversed(catalogue)}.values()
-    others = [it for it in catalogue if it["name"] in ("Kyber512-90s", "SPHINCS+-SHA2-128f-simple")]
+    firsts = {entry["family"]: entry for entry in reversed(catalogue)}.values()
+    others = [
+        entry
+        for entry in catalogue
+        if entry["name"] in ("Kyber512-90s", "SPHINCS+-SHA2-128f-simple")
+    ]
     assert len(others) == 2
-    for it in [*firsts, *others]:
-        for library in (label.split("-")[0] for label in it["implementations"]):
-            assert cryptography_of(tmp_path, it["name"], library) == set(), it["name"]
+    for entry in [*firsts, *others]:
+        for library in (label.split("-")[0] for label in entry["implementations"]):
+            assert cryptography_of(tmp_path, entry["name"], library) == set(), entry["name"]
 
 
 @pytest.mark.parametrize("name, library", [("ML-KEM-768", "liboqs"), ("LightSaber", "pqclean")])

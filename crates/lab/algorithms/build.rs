@@ -30,7 +30,7 @@ fn version_of(program: impl AsRef<OsStr>) -> String {
     text.lines().next().unwrap_or_default().to_owned()
 }
 
-/// GCC's own account where there is one, since Buildroot's wrapper adds flags unseen.
+/// Returns the flags as GCC reports them if it can, since Buildroot's wrapper adds its own.
 fn flags_of(compiler: &cc::Tool) -> String {
     let dry_run = compiler.to_command().args(["-###", "-E", "-x", "c", "/dev/null"]).output();
     let account = String::from_utf8_lossy(&dry_run.expect("the compiler runs").stderr).into_owned();

@@ -24,7 +24,7 @@ macro_rules! redirect_random_bytes {
     ($($name:ident),*) => {$(
         #[no_mangle]
         unsafe extern "C" fn $name(out: *mut u8, length: usize) -> c_int {
-            // The entry has set it before it gave out any routine.
+            // The module's entry sets the host before it returns any routine.
             let Some(random_bytes) = RANDOM_BYTES.get() else { process::abort() };
             // SAFETY: the C code gives room for `length` bytes.
             unsafe { random_bytes(out, length) };

@@ -15,7 +15,7 @@ pub fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }
 
-/// After a power cut, the file is either the old one or the new one.
+/// Replaces a file atomically: after a power cut, it is either the old one or the new one.
 pub fn replace_file(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     let write = || -> Result<()> {
         let path = std::path::absolute(path)?;

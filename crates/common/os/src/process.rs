@@ -70,7 +70,7 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    /// Starts it, and waits until it writes `ready` to its standard error, which goes to `log`.
+    /// Starts the program, and waits for `ready` on its standard error, which goes to `log`.
     pub fn start(command: &mut Command, log: PathBuf, ready: &str) -> Result<Self> {
         File::create(&log)?;
         let child = spawn(command.stderr(File::options().append(true).open(&log)?))?;

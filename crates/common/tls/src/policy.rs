@@ -5,7 +5,7 @@ use pqiot_catalogue::{Algorithm, Library, Status};
 use crate::provider;
 
 pub struct TlsPolicy<'a> {
-    /// The only groups that it accepts.
+    /// The only groups that Mosquitto accepts.
     pub groups: &'a [&'static Algorithm],
     /// The algorithms of its own and its clients' certificates that OpenSSL may lack.
     pub signatures: &'a [&'static Algorithm],

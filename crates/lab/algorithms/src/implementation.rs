@@ -1,4 +1,4 @@
-//! From an entry of the catalogue to the code that runs it.
+//! Maps an entry of the catalogue to the code that runs it.
 
 use pqiot_catalogue::{Algorithm, Implementation};
 use pqiot_tls::cpu::portable_only;

@@ -57,7 +57,7 @@ impl Signatures {
         self.check(unsafe { (self.keypair)(public_key.as_mut_ptr(), secret_key.as_mut_ptr()) })
     }
 
-    /// Returns the signature's length.
+    /// Signs the message, and returns the signature's length.
     pub fn sign(&self, secret_key: &[u8], message: &[u8], signature: &mut [u8]) -> Result<usize> {
         let [_, secret, longest] = self.lengths;
         require(secret_key.len() == secret && signature.len() >= longest)?;
@@ -67,7 +67,7 @@ impl Signatures {
         Ok(length)
     }
 
-    /// The signature may have any length.
+    /// Verifies a signature, which may have any length.
     pub fn verify(&self, public_key: &[u8], message: &[u8], signature: &[u8]) -> Result<bool> {
         let [public, _, longest] = self.lengths;
         require(public_key.len() == public)?;

@@ -9,7 +9,7 @@ pub trait Kem {
     fn keygen(&mut self, public_key: &mut [u8]) -> Result<()>;
     fn encaps(&self, public_key: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) -> Result<()>;
     fn decaps(&self, ciphertext: &[u8], secret: &mut [u8]) -> Result<()>;
-    /// The secret key in its specification's encoding.
+    /// Returns the secret key in its specification's encoding.
     fn secret_key(&self) -> Result<Vec<u8>>;
     /// Wipes the secret key.
     fn forget(&mut self);
@@ -18,10 +18,10 @@ pub trait Kem {
 /// Signs and verifies with one key. It keeps the key of its last `keygen`.
 pub trait Signer {
     fn keygen(&mut self) -> Result<()>;
-    /// Returns the signature's length. `signature` must have the catalogue's.
+    /// Returns the signature's length. `signature` must have the catalogue's length.
     fn sign(&self, message: &[u8], signature: &mut [u8]) -> Result<usize>;
     fn verify(&self, message: &[u8], signature: &[u8]) -> Result<bool>;
-    /// The public and the secret key, for a scheme that has one encoding of them.
+    /// Returns the public and the secret key, for a scheme that has one encoding of them.
     fn keys(&self) -> Result<[Vec<u8>; 2]>;
     fn forget(&mut self);
 }

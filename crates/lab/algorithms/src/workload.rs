@@ -48,7 +48,7 @@ impl Exchange {
             kem: kem(algorithm, implementation)?,
             public_key: vec![0; algorithm.public_key_bytes],
             ciphertext: vec![0; ciphertext_bytes],
-            // Unequal at first, so that operations which do nothing cannot seem to agree.
+            // The secrets start unequal, so that operations that do nothing cannot seem to agree.
             sent_secret: vec![0; shared_secret_bytes],
             received_secret: vec![1; shared_secret_bytes],
         })

@@ -73,7 +73,7 @@ fn scripted_by(
         done.run(operation).unwrap();
     }
     assert_eq!(done.sent_secret, done.received_secret);
-    // OpenSSL does not give out a hybrid's.
+    // OpenSSL does not export a hybrid's secret key.
     if algorithm.family != "Hybrid ML-KEM" {
         assert_eq!(done.kem.secret_key().unwrap().len(), algorithm.secret_key_bytes);
     }

@@ -29,7 +29,7 @@ fn rows(table: &str) -> impl Iterator<Item = (&'static Algorithm, Vec<&str>)> {
     })
 }
 
-/// Takes minutes in an emulator. Each family keeps a parameter set that is not.
+/// Returns true if it takes minutes in an emulator. Each family has a faster parameter set.
 fn is_slow(Algorithm { name, family, .. }: &Algorithm) -> bool {
     match *family {
         "Classic McEliece" => !name.ends_with("348864f"),

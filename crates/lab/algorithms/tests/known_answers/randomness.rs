@@ -15,7 +15,7 @@ use pqiot_module_interface::{Entry, Host, Routines, ENTRY};
 pub enum Source {
     /// NIST's AES-256 CTR_DRBG without a derivation function, as in its known-answer programs.
     Nist { key: [u8; 32], counter: u128 },
-    /// Bytes in a row, however they are asked for.
+    /// One stream of bytes, however the requests divide it.
     Stream(VecDeque<u8>),
     /// One entry for each request.
     Script(VecDeque<Vec<u8>>),
