@@ -74,7 +74,7 @@ class Gateway:
     def queue(self) -> "closing[sqlite3.Connection]":
         return closing(sqlite3.connect(self.folder / "queue.sqlite", timeout=60))
 
-    def take(self, count: int) -> None:
+    def enqueue(self, count: int) -> None:
         """Queues readings. The one with sequence n has a temperature of -(n % 400) / 10 °C."""
         first, now = len(self.ids), int(time.time() * 1000)
         sequences = range(first, first + count)
@@ -112,7 +112,7 @@ class Gateway:
 
         def feed() -> None:
             while not ended.wait(0.1):
-                self.take(per_second // 10)
+                self.enqueue(per_second // 10)
 
         feeder = threading.Thread(target=feed)
         feeder.start()

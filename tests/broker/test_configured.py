@@ -44,7 +44,7 @@ def test_only_the_documented_ports_listen_each_under_its_own_user(broker):
 
 def test_it_collects_a_gateways_readings_under_the_hybrid_group(broker):
     gateway = broker.site.gateway("roof").start()
-    gateway.take(50)
+    gateway.enqueue(50)
     broker.wait_for_delivery(gateway)
     gateway.assert_stored_once(parse_csv(broker.ssh("pqiot export")))
 

@@ -13,7 +13,7 @@ def assert_still_collects(broker, image):
     gateway = broker.site.gateway("cellar").start()
 
     def check():
-        gateway.take(5)
+        gateway.enqueue(5)
         broker.wait_for_delivery(gateway)
         gateway.assert_stored_once(parse_csv(broker.ssh("pqiot export")))
 

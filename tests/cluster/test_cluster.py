@@ -39,7 +39,7 @@ def test_killing_a_node_in_a_stream_loses_nothing_and_doubles_nothing(broker):
     broker.site.set("home_assistant", "discovery = true")
     gateway = broker.site.gateway("roof")
     (gateway.folder / "nodes.toml").write_text(NODES)
-    gateway.start().take(5000)
+    gateway.start().enqueue(5000)
     gateway.drain()
     assert "no collector answers" not in gateway.program.output()
     with gateway.stream():

@@ -17,13 +17,13 @@ def test_the_brokers_name_gets_another_address(tmp_path):
         gateway = site.gateway("roof")
         its_own_hosts = ["bwrap", "--dev-bind", "/", "/", "--bind", str(hosts), "/etc/hosts"]
         gateway.program.command[:0] = [*its_own_hosts, "--die-with-parent"]
-        gateway.start().take(3)
+        gateway.start().enqueue(3)
         gateway.drain()
 
         site.server.stop()
         hosts.write_text("127.0.0.2 broker.test\n")
         site.serve("127.0.0.2")
-        gateway.take(3)
+        gateway.enqueue(3)
         gateway.drain()
         gateway.assert_stored_once(site.stored())
 
@@ -61,12 +61,12 @@ def test_a_link_goes_silent_without_closing(tmp_path, readings):
         settings = gateway.folder / "pqiot.toml"
         port = str(nat.listener.getsockname()[1])
         settings.write_text(settings.read_text().replace(f"port = {site.port}", f"port = {port}"))
-        gateway.start().take(3)
+        gateway.start().enqueue(3)
         gateway.drain()
 
         nat.forget()
-        gateway.take(readings)
+        gateway.enqueue(readings)
         wait_for(lambda: len(nat.known) > len(nat.forgotten), 180)
-        gateway.take(3)
+        gateway.enqueue(3)
         gateway.drain()
         gateway.assert_stored_once(site.stored())

@@ -45,12 +45,12 @@ def test_a_puback_releases_nothing_and_subscribers_are_served_meanwhile(site):
     site.server.process.send_signal(signal.SIGSTOP)  # the collector, and not its Mosquitto
     gateway = site.gateway("roof").start()
     wait_for(admin.lines)
-    gateway.take(20)
+    gateway.enqueue(20)
     wait_for(lambda: admin.lines().count("pqiot/roof/shed/reading") == 20)
     assert "collector = false" in gateway.status(lambda status: status["problems"])["problems"][0]
 
     gateway.program.stop()
-    gateway.start().take(1)
+    gateway.start().enqueue(1)
     wait_for(lambda: admin.lines().count("pqiot/roof/shed/reading") > 20)
     assert (admin.lines().count("pqiot/roof/shed/reading"), gateway.waiting()) == (21, 21)
     site.server.process.send_signal(signal.SIGCONT)
@@ -66,7 +66,7 @@ def test_what_cannot_be_stored_is_not_confirmed(site):
         db.execute(
             "CREATE TRIGGER full BEFORE INSERT ON readings BEGIN SELECT raise(FAIL, 'full'); END"
         )
-        gateway.take(5)
+        gateway.enqueue(5)
         wait_for(lambda: "cannot store readings" in site.server.output())
         assert gateway.waiting() == 5
         db.execute("DROP TRIGGER full")
@@ -83,7 +83,7 @@ def test_a_backlog_is_not_released_past_a_reading_that_is_not_confirmed(site):
             "CREATE TRIGGER corrupt AFTER INSERT ON readings WHEN new.sequence = 1200 "
             "BEGIN UPDATE readings SET time_ms = 1 WHERE id = new.id; END"
         )
-    gateway.take(3000)
+    gateway.enqueue(3000)
     wait_for(lambda: gateway.confirmed() >= 1200)
     assert len(site.stored()) > 2000 and gateway.confirmed() == 1200
     gateway.program.stop()
@@ -97,7 +97,7 @@ def test_readings_are_deleted_after_their_retention_and_not_before(site):
     site.set("collector", "retention_days = 30")
     site.serve()
     gateway = site.gateway("roof").start()
-    gateway.take(4)
+    gateway.enqueue(4)
     gateway.drain()
     site.server.stop()
     with database(site) as db:
@@ -132,8 +132,8 @@ def fleet(tmp_path_factory):
         options = "--suite cpu,handshake --algorithms ML-KEM-768,Kyber512 --iterations 3".split()
         site.results = bench(site.folder / "run", *options)
         shutil.copytree(site.folder / "run", roof.folder / "results" / MARKUP.replace("/", ""))
-        roof.start().take(30)
-        cellar.take(2)
+        roof.start().enqueue(30)
+        cellar.enqueue(2)
         wait_for(lambda: site.stored("--benchmarks"))
         roof.drain(), cellar.drain()
         cellar.program.stop(signal.SIGKILL)

@@ -111,7 +111,7 @@ def test_a_third_party_broker_with_a_password_and_no_collector(site, tmp_path):
     where = ["--broker", f"127.0.0.1:{port}", "--ca-file", tmp_path / "their.crt"]
     admin = site.program("admin", "pqiot", "subscribe", "--json", *where, *login).start()
     wait_for(lambda: "Subscribed" in admin.stderr())
-    start(password).take(3)
+    start(password).enqueue(3)
     gateway.drain()
     wait_for(lambda: len(admin.lines()) == 3)
     assert gateway.status()["problems"] == []

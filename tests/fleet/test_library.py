@@ -14,7 +14,7 @@ def test_the_setting_chooses_the_library_at_both_ends(tmp_path, library):
         gateway, calls = site.gateway("roof"), tmp_path / "calls"
         callgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={calls}"]
         gateway.program.command[:0] = callgrind
-        gateway.start().take(3)
+        gateway.start().enqueue(3)
         gateway.drain()
         gateway.program.stop()
         gateway.assert_stored_once(site.stored())

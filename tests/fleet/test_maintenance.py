@@ -24,7 +24,7 @@ def doctor(gateway, *options, **run_options):
 def test_a_database_of_zeros_is_set_aside_and_reported_and_the_service_continues(site):
     site.serve()
     gateway = site.gateway("roof").start()
-    gateway.take(3)
+    gateway.enqueue(3)
     gateway.drain()
     gateway.program.stop(signal.SIGKILL), site.server.stop()
     files = [gateway.folder / "queue.sqlite", site.dir / "data/collector.sqlite"]
@@ -37,7 +37,7 @@ def test_a_database_of_zeros_is_set_aside_and_reported_and_the_service_continues
     assert "set aside" in doctor(gateway)["storage"]
     assert all(set(path.with_suffix(".sqlite.damaged-1").read_bytes()) == {0} for path in files)
     gateway.ids.clear()
-    gateway.take(4)
+    gateway.enqueue(4)
     gateway.drain()
     gateway.assert_stored_once(site.stored())
 
@@ -74,7 +74,7 @@ def test_a_message_over_the_limit_is_refused_and_the_service_continues(site, tmp
             *client, "-d", "-t", "pqiot/roof/shed/reading", "-f", tmp_path / "large", status=None
         )
         assert ("received PUBACK" in done.stdout) == is_accepted
-    gateway.take(3)
+    gateway.enqueue(3)
     gateway.drain()
     gateway.assert_stored_once(site.stored())
     assert "larger than 4096 bytes" in site.server.output()

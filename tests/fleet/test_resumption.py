@@ -19,7 +19,7 @@ def site(tmp_path):
 
 def handshake_kind(gateway):
     """Delivers one reading in a new gateway process, and returns its kind of handshake."""
-    gateway.start().take(1)
+    gateway.start().enqueue(1)
     gateway.drain()
     assert gateway.program.stop() == 0
     return re.findall(r"broker: a (\w+)", gateway.program.output())[-1]

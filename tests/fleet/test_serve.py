@@ -61,11 +61,11 @@ def test_a_classical_group_must_be_configured_at_both_ends(site):
 def test_revoking_ends_the_connection_and_a_renewed_gateway_reconnects(site):
     site.serve()
     gateway = site.gateway("roof").start()
-    gateway.take(3)
+    gateway.enqueue(3)
     gateway.drain()
     site.do("revoke", "roof")
     gateway.status(lambda status: "is revoked" in (status["broker"]["problem"] or ""))
-    gateway.take(3)
+    gateway.enqueue(3)
     assert "renew" in site.do("write", "roof", gateway.folder, status=2).stderr
 
     site.do("renew", "roof")
@@ -98,7 +98,7 @@ def test_mistakes_in_the_settings_stop_neither_the_broker_nor_a_revocation(site)
     wait_for(lambda: "there is no benchmark listener" in site.server.output())
     site.set("server", "extra_groups = 5")
     wait_for(lambda: "extra_groups must be a list" in site.server.output())
-    gateway.take(1)
+    gateway.enqueue(1)
     gateway.drain()
     site.do("revoke", "roof")
     gateway.status(lambda status: "is revoked" in (status["broker"]["problem"] or ""))
@@ -117,7 +117,7 @@ def test_no_member_can_disconnect_a_gateway_by_taking_its_client_id(site):
         "-t",
         "x",
     )
-    gateway.take(1)
+    gateway.enqueue(1)
     gateway.drain()
     assert "not connected" not in gateway.program.output()
 
@@ -126,7 +126,7 @@ def test_a_site_with_a_mixed_pki_delivers_readings_and_revokes(tmp_path):
     with Site(tmp_path, "--pki", "Falcon-1024/Falcon-512/Dilithium2") as site:
         site.serve()
         gateway = site.gateway("roof").start()
-        gateway.take(3)
+        gateway.enqueue(3)
         gateway.drain()
         gateway.assert_stored_once(site.stored())
         for file, algorithm in (("ca", "falcon1024"), ("gateways/roof/client", "dilithium2")):

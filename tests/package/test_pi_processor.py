@@ -55,7 +55,7 @@ def test_the_gateway_prefers_chacha20_and_needs_no_instruction_that_it_lacks(tmp
         gateway = site.gateway("roof")
         emulator = pi_processor.emulator(tmp_path, "in_asm", MODULES)
         gateway.program.command[:1] = [*emulator, str(ROOT / "bin/pqiot")]
-        gateway.start().take(3)
+        gateway.start().enqueue(3)
         gateway.drain()
         wait_for(lambda: "under TLS_CHACHA20_POLY1305_SHA256" in gateway.program.log.read_text())
         assert gateway.program.stop() == 0

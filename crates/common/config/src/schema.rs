@@ -190,7 +190,7 @@ settings! {
         authorized_keys: Vec<String> {
             check: values::authorized_keys,
             default: Vec::new(),
-            example: r#"["ssh-ed25519 AAAA... me@desk"]"#,
+            example: r#"["ssh-ed25519 AAAA... me@laptop"]"#,
             card: "SSH is off until a key is here. Log in as root.",
             site: "SSH is off until a key is here. Log in as root.",
         }

@@ -10,7 +10,7 @@ use crate::{
 };
 
 const KEY: &str =
-    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f me@desk";
+    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f me@laptop";
 const WIFI: &str =
     "[wifi]\nssid = \"Café del Niño\"\npassword = 'a\\b \"hunter2\"'\ncountry = \"mx\"\n";
 const TOP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../..");

@@ -8,7 +8,7 @@ use plotters::prelude::*;
 use crate::format::with_separators;
 
 const SIZE: (u32, u32) = (340, 180);
-const MOST_STEPS: usize = 125;
+const MAX_STEPS: usize = 125;
 /// The colours of .s0 to .s3 in style.css, from Okabe and Ito's palette, which colour-blind readers tell apart.
 const COLOURS: [RGBColor; 4] =
     [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115), RGBColor(204, 121, 167)];
@@ -44,7 +44,7 @@ fn thin(line: &[(f64, f64)]) -> Line {
             BTreeSet::from_iter(places.into_iter().flatten()).into_iter().map(|at| points[at]),
         )
     };
-    line.chunks(line.len().div_ceil(MOST_STEPS).max(1)).flat_map(ends).collect()
+    line.chunks(line.len().div_ceil(MAX_STEPS).max(1)).flat_map(ends).collect()
 }
 
 /// Plots values over time, with the present at 0. Returns None if there are too few for a line.

@@ -48,7 +48,7 @@ pub struct Figure {
 }
 
 impl BenchmarkUpload {
-    pub const LARGEST: usize = 1 << 20;
+    pub const MAX_BYTES: usize = 1 << 20;
 
     /// Makes the upload for the run in `dir`. Returns None while the run has not finished.
     pub fn pack(dir: &Path) -> Result<Option<Self>> {
@@ -62,7 +62,7 @@ impl BenchmarkUpload {
         let name = dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let is_over = run.outcome != Outcome::Running;
         let mut upload = Self { version: VERSION, id, name, run, summary };
-        if serde_json::to_vec(&upload)?.len() > Self::LARGEST {
+        if serde_json::to_vec(&upload)?.len() > Self::MAX_BYTES {
             upload.keep_main_metrics();
         }
         Ok(is_over.then_some(upload))
@@ -87,7 +87,7 @@ impl BenchmarkUpload {
     }
 
     pub fn from_json(payload: &[u8]) -> Result<Self> {
-        ensure!(payload.len() <= Self::LARGEST, "it is larger than 1 MiB");
+        ensure!(payload.len() <= Self::MAX_BYTES, "it is larger than 1 MiB");
         let upload: Self = serde_json::from_slice(payload).ok().context("it is not a benchmark")?;
         ensure!(
             (upload.version, upload.run.format_version) == (VERSION, FORMAT_VERSION),

@@ -87,7 +87,7 @@ pub fn same_gateway(
         refuse_unless!(
             old == new || !edit::is_set(&unmarked, "radio", key),
             "{shown} has `{key} = {old}`, and nodes that were given that would not be heard with the site's \
-             {new}; copy the line to gateways/{new_name}/pqiot.toml, or delete file"
+             {new}; copy the line to gateways/{new_name}/pqiot.toml, or delete it"
         );
     }
     Ok(())

@@ -60,7 +60,7 @@ pub fn record(algorithm: &Algorithm, implementation: &Implementation) -> String 
 }
 
 fn check_slh_dsa(slow: bool) {
-    for (algorithm, words) in rows(SLH_DSA).filter(|(it, _)| is_slow(it) == slow) {
+    for (algorithm, words) in rows(SLH_DSA).filter(|(algorithm, _)| is_slow(algorithm) == slow) {
         // OpenSSL draws the two secret seeds together, and then the public one.
         let seeds = bytes(words[0]);
         let (secret, public) = seeds.split_at(seeds.len() / 3 * 2);

@@ -8,7 +8,7 @@ use crate::{
     ranking::{candidate, rank, Candidate, COSTS},
 };
 
-const LARGEST_KEY_SHARE: usize = 65_535;
+const MAX_KEY_SHARE_BYTES: usize = 65_535;
 const STRENGTH_WITHIN: f64 = 1.25;
 const WEAKNESS_FROM: f64 = 2.0;
 
@@ -32,12 +32,12 @@ pub fn section(data: &Data) -> Section {
     let all_known = [0, 1, 2].map(|cost| measured.iter().any(|kem| known(kem)[cost]));
     let (ranked, others): (Vec<_>, Vec<_>) = measured.iter().partition(|kem| {
         kem.algorithm.is_sound()
-            && kem.algorithm.public_key_bytes <= LARGEST_KEY_SHARE
+            && kem.algorithm.public_key_bytes <= MAX_KEY_SHARE_BYTES
             && known(kem) == all_known
     });
     let ranked = rank(ranked);
     let advised = ranked.iter().enumerate().map(|(place, kem)| {
-        let (strengths, weaknesses) = judge(kem, &ranked);
+        let (strengths, weaknesses) = assess(kem, &ranked);
         let usage = when_to_use(kem, &ranked[..place]);
         (kem, [(place + 1).to_string(), strengths, weaknesses, usage])
     });
@@ -46,7 +46,7 @@ pub fn section(data: &Data) -> Section {
             ("classical", _) => ("falls to a quantum computer", "As a baseline only"),
             ("broken", caveat) => (caveat.as_deref().unwrap_or("broken"), "Never: it is broken"),
             (_, Some(caveat)) => (&**caveat, "For measurement only"),
-            _ if kem.algorithm.public_key_bytes > LARGEST_KEY_SHARE => {
+            _ if kem.algorithm.public_key_bytes > MAX_KEY_SHARE_BYTES => {
                 ("its public key does not fit TLS", "Not with TLS")
             }
             _ => ("not measured in every suite", "This run cannot say"),
@@ -98,7 +98,7 @@ pub fn section(data: &Data) -> Section {
     }
 }
 
-fn judge(candidate: &Candidate, candidates: &[&Candidate]) -> (String, String) {
+fn assess(candidate: &Candidate, candidates: &[&Candidate]) -> (String, String) {
     let (mut strengths, mut weaknesses) = (Vec::new(), Vec::new());
     for (cost, name) in COSTS.into_iter().enumerate().filter(|_| candidates.len() > 1) {
         let least = candidates.iter().filter_map(|kem| kem.costs[cost]).reduce(f64::min);
