@@ -2,7 +2,7 @@
 //! wrappers cannot be told which code path to take, and copy keys on the stack.
 
 /// Takes the pqcrypto crate, and each KEM's name in the catalogue, its prefix in PQClean's symbols,
-/// and the builds that it has besides plain C.
+/// and the builds that it has besides plain C. One with `avx2` has a cargo feature of that name.
 #[macro_export]
 macro_rules! pqclean_module {
     ($krate:ident { $($name:literal => $prefix:ident [$($path:ident),*],)* }) => {
@@ -17,7 +17,7 @@ macro_rules! pqclean_module {
         }
     };
     (@avx2 $asked:ident, $krate:ident, $prefix:ident) => {
-        #[cfg(target_arch = "x86_64")]
+        #[cfg(all(target_arch = "x86_64", feature = "avx2"))]
         $crate::pqclean_module!(@offer $asked, b"avx2", $krate, $prefix, AVX2);
     };
     (@neon $asked:ident, $krate:ident, $prefix:ident) => {
