@@ -12,6 +12,9 @@ from typing import NamedTuple
 
 CRYPTOGRAPHY = re.compile(r"aes|sha1|sha256|pmull2? +v\d+\.1q")
 PORTABLE = ["PQIOT_PORTABLE=1", "OPENSSL_armcap=0"]
+# Where `scripts/build arm64` installs.
+ROOT = Path(__file__).resolve().parents[2] / "output/debian/arm64/usr"
+MODULES = f"OPENSSL_MODULES={ROOT}/lib/aarch64-linux-gnu/ossl-modules"
 
 
 class Count(NamedTuple):
@@ -28,7 +31,7 @@ def emulator(folder: Path, log: str, *variables: str, is_pi: bool = True) -> lis
             ["aarch64-linux-gnu-gcc", "-shared", "-fPIC", "-o", library, source], check=True
         )
         variables += (f"LD_PRELOAD={library}",)
-    options = [word for variable in variables for word in ("-E", variable)]
+    options = [word for variable in (MODULES, *variables) for word in ("-E", variable)]
     return ["qemu-aarch64", "-cpu", "cortex-a53", *options, "-d", log, "-D", str(folder / "trace")]
 
 

@@ -6,16 +6,14 @@ from pathlib import Path
 import pytest
 
 from emulator import pi_processor
-from support import TOP, pqiot_json
+from support import pqiot_json
 from testbed import Site, run, wait_for
 
-ROOT = TOP / "output/debian/arm64/usr"
-MODULES = f"OPENSSL_MODULES={ROOT}/lib/aarch64-linux-gnu/ossl-modules"
 PROBE = Path(os.environ["CARGO_TARGET_DIR"], "aarch64-unknown-linux-gnu/release/pqiot-perf")
 
 
 def cryptography_of(folder, name, library, **how):
-    emulator = pi_processor.emulator(folder, "in_asm", MODULES, **how)
+    emulator = pi_processor.emulator(folder, "in_asm", **how)
     run(*emulator, PROBE, 1, "direct", name, library)
     return pi_processor.cryptography_in(folder)
 
@@ -53,8 +51,8 @@ def test_the_gateway_prefers_chacha20_and_needs_no_instruction_that_it_lacks(tmp
         site.set("broker", f'implementation = "{library}"')
         site.serve()
         gateway = site.gateway("roof")
-        emulator = pi_processor.emulator(tmp_path, "in_asm", MODULES)
-        gateway.program.command[:1] = [*emulator, str(ROOT / "bin/pqiot")]
+        emulator = pi_processor.emulator(tmp_path, "in_asm")
+        gateway.program.command[:1] = [*emulator, str(pi_processor.ROOT / "bin/pqiot")]
         gateway.start().enqueue(3)
         gateway.drain()
         wait_for(lambda: "under TLS_CHACHA20_POLY1305_SHA256" in gateway.program.log.read_text())

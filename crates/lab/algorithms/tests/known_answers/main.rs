@@ -1,4 +1,4 @@
-//! Every implementation against published known answers. scripts/check-targets runs this on each
+//! Every implementation against published known answers. scripts/known-answers runs this on each
 //! kind of processor, and leaves the tests named `slow` to `make test-long`.
 
 mod kems;
