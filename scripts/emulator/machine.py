@@ -12,9 +12,8 @@ from .progress import ProgressMonitor
 
 # The address at which a guest finds its `services`.
 PEER = "10.0.2.100"
-# QEMU would send socat's error messages to the guest, as if they came from the service. Without
-# nodelay, the relay would add 40 ms to a connection. QEMU reads two commas as one.
-RELAY = "sh -c 'exec socat -t 60 - TCP:127.0.0.1:$0,,nodelay 2>/dev/null'"
+# QEMU would send nc's error messages to the guest, as if they came from the service.
+RELAY = "sh -c 'exec busybox nc 127.0.0.1 $0 2>/dev/null'"
 # A guest that makes no progress for this many seconds is stuck (see progress.py).
 STALL_TIMEOUT = 95.0
 # Ends a wait even if the guest keeps making progress.
