@@ -13,17 +13,20 @@ pub enum UnknownAlgorithm {
 /// Finds an algorithm. It ignores case, `-`, `_` and spaces, and knows aliases and the names in TLS.
 pub fn find(name: &str) -> Result<&'static Algorithm, UnknownAlgorithm> {
     let wanted = fold(name);
-    let (distance, nearest) = CATALOGUE
-        .iter()
-        .flat_map(|algorithm| spellings(algorithm).map(move |known| (known, algorithm)))
-        .map(|(known, algorithm)| (distance(&wanted, &known), algorithm))
-        .min_by_key(|(distance, _)| *distance)
-        .expect("the catalogue is not empty");
-    match (distance, ABSENT.iter().find(|(name, _)| wanted.starts_with(&fold(name)))) {
-        ((_, 0), _) => Ok(nearest),
-        (_, Some(&(name, why))) => Err(UnknownAlgorithm::Absent { name, why }),
-        _ => Err(UnknownAlgorithm::Misspelt { given: name.to_owned(), nearest: nearest.name }),
+    let known = || {
+        CATALOGUE
+            .iter()
+            .flat_map(|algorithm| spellings(algorithm).map(move |spelling| (spelling, algorithm)))
+    };
+    if let Some((_, algorithm)) = known().find(|(spelling, _)| *spelling == wanted) {
+        return Ok(algorithm);
     }
+    if let Some(&(name, why)) = ABSENT.iter().find(|(name, _)| wanted.starts_with(&fold(name))) {
+        return Err(UnknownAlgorithm::Absent { name, why });
+    }
+    let nearest = known().min_by_key(|(spelling, _)| distance(&wanted, spelling));
+    let (_, nearest) = nearest.expect("the catalogue is not empty");
+    Err(UnknownAlgorithm::Misspelt { given: name.to_owned(), nearest: nearest.name })
 }
 
 /// A name that contains what was typed ("frodo") comes before one that is merely as short.

@@ -66,7 +66,7 @@ pub fn connect_with_policy<T>(
             let handshake = outcome.and_then(|outcome| outcome.completed).with_context(|| {
                 format!("the TLS policy was not applied to the connection to {}", endpoint.address)
             })?;
-            Ok((connection, handshake))
+            Ok((connection, handshake.with_catalogue_names()))
         }
     }
 }

@@ -60,6 +60,14 @@ pub struct Handshake {
 }
 
 impl Handshake {
+    /// Replaces OpenSSL's names in `pki` with the catalogue's. This is done after the connection is
+    /// made, since a benchmark would count it in the time to CONNACK.
+    pub(crate) fn with_catalogue_names(self) -> Self {
+        let in_catalogue =
+            |name| pqiot_catalogue::find(name).map_or(name, |algorithm| algorithm.name);
+        Self { pki: Vec::from_iter(self.pki.split('/').map(in_catalogue)).join("/"), ..self }
+    }
+
     pub(crate) fn read(ssl: &SslRef, start: Start, finished: Instant, traffic: Traffic) -> Self {
         Self {
             started: start.instant,
@@ -141,11 +149,8 @@ fn key_algorithm(certificate: &X509Ref) -> Option<String> {
             }
             curve => format!("ECDSA-{}", curve.short_name().ok()?),
         },
-        _ => {
-            // SAFETY: the name is null or lives as long as the key.
-            let name = unsafe { text(EVP_PKEY_get0_type_name(key.as_ptr())) };
-            pqiot_catalogue::find(&name).map_or(name, |algorithm| algorithm.name.to_owned())
-        }
+        // SAFETY: the name is null or lives as long as the key.
+        _ => unsafe { text(EVP_PKEY_get0_type_name(key.as_ptr())) },
     })
 }
 
