@@ -18,8 +18,8 @@ from emulator import PEER, Boot, Card, Field, FieldError, GuestError, Login, Ser
 from stages import Stage, Stages
 from testbed import ProcessError, Site, run
 
-BOOT = Stage("Booting the gateway and its broker", 55)
-BENCHMARK = Stage("Benchmarking the gateway against the broker", 60)
+BOOT = Stage("Booting the gateway and its broker", 50)
+BENCHMARK = Stage("Benchmarking the gateway against the broker", 112)
 READINGS = Stage("Delivering readings from simulated sensors to the collector", 20)
 RESULTS = Stage("Copying the results from the card, and checking the capture", 3)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 # scripts/demo counts the build as the first stages.
 BUILD_STAGES = 2
 # What a build with an empty cache takes on the computer that the stages were timed on.
-COLD_BUILD_SECONDS = 600
+COLD_BUILD_SECONDS = 490
 
 
 class Stage(NamedTuple):
