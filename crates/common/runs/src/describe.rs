@@ -33,6 +33,8 @@ pub fn machine_name(run: &Run) -> String {
     let machine = &run.machine;
     let name = machine.board.as_ref().or(machine.cpu.as_ref()).unwrap_or(&machine.architecture);
     match machine.emulation {
+        // The name in the device tree of QEMU's virt machine.
+        Some(_) if name == "linux,dummy-virt" => "QEMU's virt machine".to_owned(),
         Some(_) => format!("an emulated {name}"),
         None => name.clone(),
     }
