@@ -42,6 +42,11 @@ pub struct Clock {
 }
 
 impl Clock {
+    /// Takes note of when this boot began according to the site's collector.
+    pub fn set_by_collector(&self, booted_unix_ms: i64) {
+        log::debug!("by the collector's clock, this boot began at {booted_unix_ms}");
+    }
+
     pub fn now(&self) -> Now {
         self.evaluate(uptime_ms(), apparent_boot_ms())
     }
