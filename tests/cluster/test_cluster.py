@@ -6,7 +6,8 @@ from testbed import NODES, mosquitto_client, parse_csv, run
 
 class TestCluster(Admission):
     def login(self, name):
-        client = [] if name == "pqiot.subscriber" else ["-i", f"pqiot-gateway-{name}"]
+        clients = {"pqiot.subscriber": [], "pqiot.collector": ["-i", "pqiot-collector-test"]}
+        client = clients.get(name, ["-i", f"pqiot-gateway-{name}"])
         return ["-u", name, "-P", "not the only lock", *client]
 
 

@@ -20,6 +20,11 @@ def site_with_bad_certificates(folder, *options, **settings):
     files["expired"] = site.export("expired", env=ten_days_ago)
     site.do("revoke", "stolen")
 
+    site.do("write", "broker", folder / "broker-files")
+    keys = files["collector"] = folder / "broker-files/server"
+    for suffix in ("crt", "key"):
+        shutil.copy(keys / f"collector.{suffix}", keys / f"client.{suffix}")
+
     other = Site(folder / "other")
     other.do("add-gateway", "east")
     files["foreign"] = other.export("east")
@@ -67,7 +72,7 @@ class Admission:
 
     def is_accepted(self, broker, name, topic, user=None):
         client = mosquitto_client("mosquitto_pub", broker.port, getattr(broker.files, name))
-        user = user or ("pqiot.subscriber" if name == "admin" else name)
+        user = user or {"admin": "pqiot.subscriber", "collector": "pqiot.collector"}.get(name, name)
         done = run(*client, *self.login(user), "-d", "-t", topic, "-m", "x", status=None)
         return any(f"received PUBACK (Mid: 1, RC:{code})" in done.stdout for code in (0, 16))
 
@@ -107,7 +112,10 @@ class Admission:
 
     def test_a_gateway_writes_only_its_own_and_a_subscriber_nothing(self, broker):
         assert self.is_accepted(broker, "east", "pqiot/east/shed/reading")
+        assert self.is_accepted(broker, "east", "pqiot/east/batch")
         for name, topic in [
+            ("east", "pqiot/west/batch"),
+            ("admin", "pqiot/east/batch"),
             ("east", "pqiot/west/shed/reading"),
             ("east", "pqiot/west/status"),
             ("east", "pqiot/west/ack"),
@@ -123,6 +131,11 @@ class Admission:
             ("admin", "pqiot/pqiot.subscriber/status"),
         ]:
             assert not self.is_accepted(broker, name, topic), (name, topic)
+
+    def test_the_collector_writes_readings_but_no_batch_status_or_order(self, broker):
+        assert self.is_accepted(broker, "collector", "pqiot/east/shed/reading")
+        for leaf in ("batch", "status", "settings"):
+            assert not self.is_accepted(broker, "collector", f"pqiot/east/{leaf}"), leaf
 
     def test_a_user_name_does_not_override_the_certificate(self, broker):
         client = mosquitto_client("mosquitto_pub", broker.port, broker.files.east)

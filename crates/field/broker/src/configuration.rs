@@ -110,11 +110,19 @@ impl Environment<'_> {
 /// The rules name no member, so new ones need no restart. A pattern applies to every user, which
 /// is why the collector and the subscribers are denied what lies under their own names.
 fn access_rules(settings: &Settings) -> String {
-    let mut writable = vec![topic::reading("%u", "+"), topic::status("%u"), topic::benchmark("%u")];
-    writable.push(topic::orders("%u")[1].clone());
+    let mut writable = vec![
+        topic::reading("%u", "+"),
+        topic::batch("%u"),
+        topic::status("%u"),
+        topic::benchmark("%u"),
+        topic::orders("%u")[1].clone(),
+    ];
     if settings.home_assistant.discovery {
         writable.push("homeassistant/sensor/%u/+/config".to_owned());
     }
+    // The collector publishes the readings of a batch on their usual topics.
+    let collector_writable =
+        [topic::ack("+"), topic::reading("+", "+"), topic::orders(BROKER)[1].clone()];
     let [orders, receipts] = topic::orders("+");
     let reader = |user: &str| {
         format!(
@@ -123,12 +131,11 @@ fn access_rules(settings: &Settings) -> String {
         )
     };
     format!(
-        "pattern read pqiot/%u/#\npattern write {}\n\n{}\n{}topic write {}\ntopic write {}\n\n\
+        "pattern read pqiot/%u/#\npattern write {}\n\n{}\n{}topic write {}\n\n\
          user {ADMIN}\ntopic write {orders}\ntopic read {receipts}\n",
         writable.join("\npattern write "),
         reader(SUBSCRIBER),
         reader(COLLECTOR),
-        topic::ack("+"),
-        topic::orders(BROKER)[1],
+        collector_writable.join("\ntopic write "),
     )
 }

@@ -6,6 +6,10 @@ pub fn reading(gateway: &str, node: &str) -> String {
     format!("pqiot/{gateway}/{node}/reading")
 }
 
+pub fn batch(gateway: &str) -> String {
+    format!("pqiot/{gateway}/batch")
+}
+
 pub fn status(gateway: &str) -> String {
     format!("pqiot/{gateway}/status")
 }
