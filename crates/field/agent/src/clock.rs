@@ -1,15 +1,15 @@
 //! A floor for the time. A Pi boots with the date of its image, when no certificate is valid yet.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use log::info;
 use pqiot_device::{
     keys::{self, Files},
-    Layout,
+    ClockFloor, Layout,
 };
-use pqiot_os::unix_seconds;
-use rustix::time::{clock_settime, ClockId, Timespec};
+use pqiot_os::{unix_ms, unix_seconds};
+use rustix::time::{clock_gettime, clock_settime, ClockId};
 
 /// The file whose modification time pqiot-clock.service keeps current.
 const SAVED: &str = "clock";
@@ -21,16 +21,26 @@ pub fn raise(layout: &Layout, keys: &Files) -> Result<()> {
         keys::earliest_time(keys).map(|time| (time, "its certificates were made")),
         saved.map(|modified| (unix_seconds(modified), "it was last saved")),
     ];
-    let is_set = layout.gateway.clock_flag.as_ref().is_some_and(|flag| flag.exists());
-    if let Some((floor, when)) = moments
-        .into_iter()
-        .flatten()
-        .max()
-        .filter(|&(floor, _)| !is_set && unix_seconds(SystemTime::now()) < floor)
-    {
-        clock_settime(ClockId::Realtime, Timespec { tv_sec: floor, tv_nsec: 0 })
-            .context("cannot set the clock")?;
+    let Some((seconds, when)) = moments.into_iter().flatten().max() else { return Ok(()) };
+    let path = layout.gateway.clock_floor();
+    let mut floor = ClockFloor { unix_ms: seconds * 1000, ..ClockFloor::read(&path) };
+    let is_synchronized = || layout.gateway.clock_flag.as_ref().is_some_and(|flag| flag.exists());
+    if is_synchronized() || unix_ms(SystemTime::now()) >= floor.unix_ms {
+        return floor.write(&path);
+    }
+
+    // The leap is recorded before the gateway can see it. TLS needs it even if that fails.
+    let boot_ms = floor.unix_ms - uptime_ms()?;
+    floor.raised_boots_ms.push(boot_ms);
+    let recorded = floor.write(&path);
+    if !is_synchronized() {
+        let now = Duration::from_millis((boot_ms + uptime_ms()?).try_into()?);
+        clock_settime(ClockId::Realtime, now.try_into()?).context("cannot set the clock")?;
         info!("moved the clock on to when {when}");
     }
-    Ok(())
+    recorded
+}
+
+fn uptime_ms() -> Result<i64> {
+    Ok(Duration::try_from(clock_gettime(ClockId::Boottime))?.as_millis() as i64)
 }

@@ -96,6 +96,11 @@ impl GatewayPaths {
         self.settings.with_file_name(BENCHMARK_CA)
     }
 
+    /// Returns the file of the [`ClockFloor`](crate::ClockFloor), which only an image has.
+    pub fn clock_floor(&self) -> PathBuf {
+        self.settings.with_file_name("clock-floor.json")
+    }
+
     /// Returns the file that holds the broker's password, once it has been moved off the card.
     pub fn password_file(&self) -> PathBuf {
         self.keys.join("broker-password")

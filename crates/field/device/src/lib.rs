@@ -1,10 +1,12 @@
 //! A device's files: where they are, its certificates and keys, and its nodes' keys.
 
+mod clock_floor;
 mod gateway_paths;
 pub mod keys;
 pub mod layout;
 pub mod nodes;
 pub mod state_file;
 
+pub use clock_floor::ClockFloor;
 pub use gateway_paths::{GatewayPaths, Keys};
 pub use layout::Layout;

@@ -1,4 +1,4 @@
-//! A small JSON file on the identity partition, with a version.
+//! A small JSON file with a version.
 
 use std::{fs, path::Path};
 

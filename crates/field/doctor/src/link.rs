@@ -8,6 +8,7 @@ use std::{
 
 use openssl::x509::X509;
 use pqiot_device::keys::{self, Device};
+use pqiot_gateway::status::ClockSource;
 use pqiot_os::{
     process::{command, output_of},
     unix_seconds,
@@ -30,18 +31,23 @@ impl Target {
         let now = SystemTime::now();
         let shown = humantime::format_rfc3339_seconds(now);
         let floor = self.device.read(&self.keys).ok().and_then(|files| keys::earliest_time(&files));
-        let is_set = match &self.status {
-            Ok(status) => status.clock_is_set,
-            Err(_) => self.home.clock_flag.as_ref().is_none_or(|flag| flag.exists()),
+        let source = match (&self.status, &self.home.clock_flag) {
+            (Ok(status), _) => status.clock_source,
+            (Err(_), Some(flag)) => flag.exists().then_some(ClockSource::TimeServer),
+            (Err(_), None) => Some(ClockSource::System),
         };
-        match () {
+        match source {
             _ if floor.is_some_and(|floor| unix_seconds(now) < floor) => {
                 failed(format!("it says {shown}, before its certificates were made"), SET_THE_CLOCK)
             }
-            _ if !is_set => {
+            None => {
                 warning(format!("it says {shown}, and no time server has set it"), SET_THE_CLOCK)
             }
-            _ => ok(shown),
+            Some(source @ ClockSource::Collector) => {
+                ok(format!("readings are dated by {source}; the system's own clock says {shown}"))
+            }
+            Some(ClockSource::System) => ok(shown),
+            Some(source) => ok(format!("{shown}, set by {source}")),
         }
     }
 

@@ -4,6 +4,8 @@ use std::{
     collections::HashMap,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    sync::mpsc::{self, SyncSender},
+    thread,
     time::{Duration, Instant},
 };
 
@@ -14,19 +16,27 @@ use pqiot_device::GatewayPaths;
 use pqiot_radio::link::{Noise, Reply, Request, Role};
 
 use crate::{
+    clock::uptime_ms,
     latest::Latest,
     receiver::Receiver,
     shutdown::Shutdown,
     status,
-    usb::{self, Port},
+    usb::{self, Port, Window},
 };
 
 const SEARCH_INTERVAL: Duration = Duration::from_millis(500);
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
-/// After this long without a reply, the port is reopened, which resets the board.
-const REPLY_TIMEOUT: Duration = Duration::from_secs(15);
+const READ_TIMEOUT: Duration = Duration::from_millis(250);
+/// After this many polls without a reply, the port is reopened, which resets the board. A timeout
+/// would also expire while the gateway is stalled.
+const MAX_UNANSWERED_POLLS: u32 = 8;
+/// How many reads can wait for a slow commit. Further input waits in the port's buffer.
+const MAX_WAITING_READS: usize = 1024;
 /// How long a board that does not run pqiot's firmware is left alone.
 const UNKNOWN_BOARD_RETRY_DELAY: Duration = Duration::from_secs(60);
+
+/// What a read of the port gave, and when that arrived.
+type Input = (Result<Option<Result<Reply, Noise>>>, Window);
 
 pub struct Bridge {
     pub home: GatewayPaths,
@@ -53,35 +63,54 @@ impl Bridge {
                 }
             };
             self.set_state(level, status::Bridge { port: None, problem: Some(problem) });
+            self.receiver.store_expired(uptime_ms());
             self.shutdown.sleep(SEARCH_INTERVAL);
         }
     }
 
     /// Runs until the port must be released, or the bridge is lost.
-    fn serve(&mut self, mut port: Port) -> Result<()> {
+    fn serve(&mut self, port: Port) -> Result<()> {
+        let output = port.try_clone()?;
+        let (sender, inputs) = mpsc::sync_channel(MAX_WAITING_READS);
+        thread::scope(|scope| {
+            scope.spawn(|| read_inputs(port, sender));
+            self.handle_inputs(inputs, output)
+        })
+    }
+
+    fn handle_inputs(&mut self, inputs: mpsc::Receiver<Input>, mut port: Port) -> Result<()> {
         let tune = Request::Tune(usb::tuning(&self.radio));
-        let (mut is_tuned, mut poll_at, mut last_reply) = (false, Instant::now(), Instant::now());
+        let (mut is_tuned, mut poll_at, mut unanswered_polls) = (false, Instant::now(), 0);
         // `pqiot node` may have changed the keys a moment ago.
         self.receiver.keys.reload();
         while !self.must_release_ports() {
             if Instant::now() >= poll_at {
+                ensure!(
+                    unanswered_polls < MAX_UNANSWERED_POLLS,
+                    "{} has stopped responding",
+                    port.path.display()
+                );
                 port.send(if is_tuned { &Request::Identify } else { &tune })?;
+                unanswered_polls += 1;
                 poll_at = Instant::now() + POLL_INTERVAL;
             }
-            match port.receive(Duration::from_millis(250))? {
+            let (reply, arrival) = inputs.recv()?;
+            match reply? {
                 Some(Ok(Reply::Received { rssi_dbm, frame })) => {
-                    if let Some(acknowledgement) = self.receiver.handle_frame(&frame, rssi_dbm) {
+                    if let Some(acknowledgement) =
+                        self.receiver.handle_frame(&frame, rssi_dbm, arrival)
+                    {
                         // The uplink may be waiting for a new reading.
                         self.shutdown.wake_all();
                         port.send(&Request::Transmit(&acknowledgement))?;
                     }
-                    last_reply = Instant::now();
+                    unanswered_polls = 0;
                 }
                 Some(Ok(Reply::Identity(identity))) => {
                     if std::mem::replace(&mut is_tuned, identity.is_set_up) && !is_tuned {
                         poll_at = Instant::now();
                     }
-                    last_reply = Instant::now();
+                    unanswered_polls = 0;
                     let (level, problem) = match (identity.has_radio, is_tuned) {
                         (false, _) => (Level::Warn, Some(usb::NO_RADIO.to_owned())),
                         (true, false) => (Level::Info, Some("being tuned".to_owned())),
@@ -97,11 +126,8 @@ impl Bridge {
                 }
                 None => {}
             }
-            ensure!(
-                last_reply.elapsed() < REPLY_TIMEOUT,
-                "{} has stopped responding",
-                port.path.display()
-            );
+            // Until then, all that the nodes have sent has been handled.
+            self.receiver.store_expired(arrival.earliest_ms);
         }
         Ok(())
     }
@@ -114,6 +140,18 @@ impl Bridge {
 
     fn must_release_ports(&self) -> bool {
         self.shutdown.is_requested() || self.home.keys_are_being_edited()
+    }
+}
+
+/// Reads the port until no one takes its input. On a thread of its own, it sees when each frame
+/// arrives however long a commit takes.
+fn read_inputs(mut port: Port, inputs: SyncSender<Input>) {
+    loop {
+        let reply = port.receive(READ_TIMEOUT);
+        let has_failed = reply.is_err();
+        if inputs.send((reply, port.arrival())).is_err() || has_failed {
+            return;
+        }
     }
 }
 

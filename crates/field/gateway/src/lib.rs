@@ -11,6 +11,7 @@ mod bridge;
 mod clock;
 mod collector;
 mod discovery;
+mod held;
 mod latest;
 mod node_keys;
 mod observer;

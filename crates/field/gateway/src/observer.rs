@@ -10,8 +10,14 @@ use pqiot_config::Web;
 use pqiot_os::replace_file;
 
 use crate::{
-    clock::Clock, node_keys::NodeKeys, page, problems::Problems, reporter::Reporter,
-    shutdown::Shutdown, status, store::Store,
+    clock::{is_leap, Clock},
+    node_keys::NodeKeys,
+    page,
+    problems::Problems,
+    reporter::Reporter,
+    shutdown::Shutdown,
+    status,
+    store::Store,
 };
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -34,14 +40,17 @@ impl Observer {
         let write =
             |name: &str, content: &[u8]| replace_file(&self.folder.join(name), content, 0o644);
         let (mut written, mut page_is_stale, mut render_at) = (Vec::new(), true, Instant::now());
-        let mut boot_time_is_saved = false;
+        // None until the queue has been told this boot's time, or that it is unknown.
+        let mut boot_time = None;
         while !self.shutdown.is_requested() {
             self.keys.reload();
             let now = self.clock.now();
-            if !boot_time_is_saved && now.booted_unix_ms.is_some() {
-                let saved = store.save_boot_time(now);
-                boot_time_is_saved = self.problems.track("cannot store the time", saved).is_some();
-            }
+            let is_saved = boot_time.is_some_and(|last| !is_correction(last, now.booted_unix_ms))
+                || self
+                    .problems
+                    .track("cannot store the time", store.save_boot_time(now))
+                    .is_some();
+            boot_time = is_saved.then_some(now.booted_unix_ms);
             let mut update = || -> Result<()> {
                 let status = self.reporter.status(&store)?;
                 let json = serde_json::to_vec(&status)?;
@@ -59,4 +68,9 @@ impl Observer {
             self.shutdown.sleep(POLL_INTERVAL);
         }
     }
+}
+
+/// Returns true if the boot's earlier readings need a new time. Drift does not apply to them.
+fn is_correction(from_ms: Option<i64>, to_ms: Option<i64>) -> bool {
+    from_ms.zip(to_ms).map_or(from_ms != to_ms, |(from_ms, to_ms)| is_leap(from_ms, to_ms))
 }

@@ -34,7 +34,7 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn status(&self, store: &Store) -> Result<Status> {
-        let now = self.clock.now();
+        let (now, clock_source) = (self.clock.now(), self.clock.source());
         let known = self.keys.current();
         let nodes = known.iter().map(|(name, node)| {
             let (counts, newest) = store.sender(node.key_id(), now)?;
@@ -56,7 +56,8 @@ impl Reporter {
             version: VERSION,
             online: true,
             gateway: self.gateway.clone(),
-            clock_is_set: now.booted_unix_ms.is_some(),
+            clock_is_set: clock_source.is_some(),
+            clock_source,
             radio_khz: self.radio.khz(),
             network: self.radio.network,
             bridge: self.bridge.get(),

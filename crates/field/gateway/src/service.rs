@@ -19,6 +19,7 @@ use crate::{
     bridge::Bridge,
     clock::{self, Clock},
     collector,
+    held::Held,
     latest::Latest,
     node_keys::NodeKeys,
     observer::Observer,
@@ -70,7 +71,7 @@ fn start_threads(
 ) -> Result<[JoinHandle<()>; 3]> {
     let (uplink_store, observer_store) = (store.connect_again()?, store.connect_again()?);
     let name = &settings.gateway.name;
-    let clock = Clock { flag: home.clock_flag.clone(), initial_boot_ms: store.initial_boot_ms };
+    let clock = Clock::new(&home, clock::boot_id()?, store.initial_boot_ms);
     let keys = NodeKeys::load(home.nodes_file(), problems.clone());
     let (bridge_state, broker_state, frames) =
         (Latest::default(), Latest::default(), Latest::default());
@@ -117,7 +118,15 @@ fn start_threads(
     let bridge = Bridge {
         home,
         radio: settings.radio,
-        receiver: Receiver { network, keys, store, clock, frames, problems: problems.clone() },
+        receiver: Receiver {
+            network,
+            keys,
+            store,
+            clock,
+            frames,
+            problems: problems.clone(),
+            held: Held::default(),
+        },
         state: bridge_state,
         shutdown: shutdown.clone(),
     };

@@ -16,6 +16,8 @@ pub struct Status {
     pub online: bool,
     pub gateway: String,
     pub clock_is_set: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clock_source: Option<ClockSource>,
     pub radio_khz: u32,
     pub network: u8,
     pub bridge: Bridge,
@@ -24,6 +26,17 @@ pub struct Status {
     pub frames: Frames,
     pub problems: Vec<String>,
     pub nodes: Vec<Node>,
+}
+
+/// Whose time the readings are dated by.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ClockSource {
+    TimeServer,
+    User,
+    Collector,
+    /// The clock of an ordinary computer, which is trusted.
+    System,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -85,9 +98,7 @@ impl Status {
     /// Reads the status that the running gateway last wrote.
     pub fn read(home: &GatewayPaths) -> Result<Self> {
         let hint = match home.clock_flag {
-            Some(_) => {
-                "it starts after the benchmark; see `systemctl status pqiot-gateway`".to_owned()
-            }
+            Some(_) => "see `systemctl status pqiot-gateway`".to_owned(),
             None => format!("start it with `pqiot gateway --dir {}`", home.data.display()),
         };
         ensure!(Lock::is_held(&home.running_lock()), "the gateway is not running; {hint}");
@@ -102,10 +113,13 @@ impl Status {
         let Queue { waiting, capacity, dropped } = self.queue;
         let Frames { stored, repeated, replayed, forged, unknown, foreign, malformed, line_noise } =
             self.frames;
-        let clock = if self.clock_is_set { "set" } else { "not set, so readings are marked" };
+        let clock = match self.clock_source {
+            Some(source) => format!("set, by {source}"),
+            None => "not set, so readings are marked".to_owned(),
+        };
         let mut facts = vec![
             ("gateway", self.gateway.clone()),
-            ("clock", clock.to_owned()),
+            ("clock", clock),
             ("radio", format!("{} MHz, network {}", f64::from(self.radio_khz) / 1000.0, self.network)),
             ("bridge", self.bridge.to_string()),
             ("broker", self.broker.to_string()),
@@ -137,6 +151,17 @@ impl Status {
             .into_iter()
             .chain(rows)
             .collect()
+    }
+}
+
+impl fmt::Display for ClockSource {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::TimeServer => "a time server",
+            Self::User => "a user",
+            Self::Collector => "the site's collector",
+            Self::System => "this computer",
+        })
     }
 }
 

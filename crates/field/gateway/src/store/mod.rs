@@ -24,6 +24,8 @@ use crate::{
 const HISTORY: u32 = 100_000;
 /// The version that schema.sql sets.
 const VERSION: i64 = 2;
+/// No boot has this id, so a reading of it never gets a time.
+const NO_BOOT: i64 = 0;
 
 #[derive(Clone)]
 pub struct Config {
@@ -91,8 +93,9 @@ impl Store {
         Ok(Self { db: connect(&self.config.path, "NORMAL")?, config: self.config.clone(), ..*self })
     }
 
-    /// Stores the reading and the replay state in one transaction.
-    pub fn insert(&mut self, arrival: &Arrival, now: Now) -> Result<Verdict> {
+    /// Stores the reading and the replay state in one transaction. `arrived` is when its frame
+    /// came. If that is unknown, the reading has no time.
+    pub fn insert(&mut self, arrival: &Arrival, arrived: Option<Now>) -> Result<Verdict> {
         let Arrival { node, id, report, rssi_dbm } = *arrival;
         let key_id = id.key_id as i64;
         let tx = self.db.transaction_with_behavior(Immediate)?;
@@ -108,6 +111,12 @@ impl Store {
             Some(_) => (id.sequence, 1),
         };
 
+        let age_ms = i64::from(report.age_ms);
+        let (boot, time_ms) = match arrived {
+            Some(Now { uptime_ms, booted_unix_ms: Some(ms) }) => (None, ms + uptime_ms - age_ms),
+            Some(Now { uptime_ms, booted_unix_ms: None }) => (Some(self.boot), uptime_ms - age_ms),
+            None => (Some(NO_BOOT), 0),
+        };
         let row = newest_row(&tx)? + 1;
         let sender: i64 = tx
             .prepare_cached(
@@ -136,8 +145,8 @@ impl Store {
                 sender,
                 id.epoch,
                 id.sequence,
-                now.booted_unix_ms.is_none().then_some(self.boot),
-                now.booted_unix_ms.unwrap_or(0) + now.uptime_ms - i64::from(report.age_ms),
+                boot,
+                time_ms,
                 report.climate.ok().map(|climate| climate.temperature),
                 report.climate.ok().map(|climate| climate.humidity),
                 report.climate.err().map_or(0, |fault| fault as u8),
@@ -155,11 +164,12 @@ impl Store {
         Ok(Verdict::Stored)
     }
 
-    /// Once the clock is set, gives this boot's earlier readings a permanent time.
+    /// Dates the readings that came while this boot's clock was not set, or takes that date back.
     pub fn save_boot_time(&self, now: Now) -> Result<()> {
-        if let Some(began_ms) = now.booted_unix_ms {
-            self.db.execute("UPDATE boots SET began_ms = ? WHERE id = ?", [began_ms, self.boot])?;
-        }
+        self.db.execute(
+            "UPDATE boots SET began_ms = ?1 WHERE id = ?2 AND began_ms IS NOT ?1",
+            params![now.booted_unix_ms, self.boot],
+        )?;
         Ok(())
     }
 

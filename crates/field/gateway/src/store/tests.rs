@@ -14,7 +14,7 @@ fn insert(store: &mut Store, epoch: u32, sequence: u32, now: Now) -> Verdict {
     let climate = Ok(Climate { temperature: -55, humidity: 1000 });
     let report = Report { age_ms: 12_000, interval_s: 60, supply_mv: 5000, climate };
     let id = Id { key_id: u64::MAX, epoch, sequence };
-    store.insert(&Arrival { node: "shed", id, report, rssi_dbm: -70 }, now).unwrap()
+    store.insert(&Arrival { node: "shed", id, report, rssi_dbm: -70 }, Some(now)).unwrap()
 }
 
 fn waiting<T>(store: &Store, now: Now, part: fn(Reading) -> T) -> Vec<T> {

@@ -12,9 +12,14 @@ use anyhow::{anyhow, ensure, Context, Result};
 use pqiot_radio::link::{self, Decoder, Identity, Noise, Reply, Request};
 use serialport::{ClearBuffer, SerialPort, TTYPort};
 
+use super::backlog::{Backlog, Found, Window};
+use crate::clock::uptime_ms;
+
 /// Time for a reset, either bootloader and the firmware's start.
 const STARTUP_TIMEOUT: Duration = Duration::from_secs(5);
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// A line that is quiet for this long after a stall has no more old input.
+const QUIET_TIME: Duration = Duration::from_millis(20);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{} is in use by another program", .0.display())]
@@ -25,6 +30,7 @@ pub struct Port {
     tty: TTYPort,
     decoder: Decoder,
     inbox: VecDeque<Result<Reply, Noise>>,
+    backlog: Backlog,
 }
 
 impl Port {
@@ -45,7 +51,17 @@ impl Port {
         }
         // Buffered input is of unknown age.
         tty.clear(ClearBuffer::Input)?;
-        Ok(Self { path: path.to_owned(), tty, decoder: Decoder::default(), inbox: VecDeque::new() })
+        Ok(Self::new(path, tty))
+    }
+
+    /// Returns a second handle, with which to send while another thread receives with this one.
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self::new(&self.path, self.tty.try_clone_native()?))
+    }
+
+    fn new(path: &Path, tty: TTYPort) -> Self {
+        let (decoder, backlog) = (Decoder::default(), Backlog::empty_at(uptime_ms()));
+        Self { path: path.to_owned(), tty, decoder, inbox: VecDeque::new(), backlog }
     }
 
     /// Opens the port, waiting for the gateway to release it.
@@ -107,20 +123,27 @@ impl Port {
     pub fn receive(&mut self, timeout: Duration) -> Result<Option<Result<Reply, Noise>>> {
         if self.inbox.is_empty() {
             let mut bytes = [0; 256];
-            self.tty.set_timeout(timeout)?;
-            let size = match self.tty.read(&mut bytes) {
+            let limit = if self.backlog.is_catching_up() { QUIET_TIME } else { timeout };
+            self.tty.set_timeout(timeout.min(limit))?;
+            let began_ms = uptime_ms();
+            let (size, found) = match self.tty.read(&mut bytes) {
                 Ok(0) => return Err(anyhow!(self.unplugged_message())),
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::Interrupted) =>
-                {
-                    0
-                }
-                read => read.with_context(|| self.unplugged_message())?,
+                Ok(size) if size < bytes.len() => (size, Found::Rest),
+                Ok(size) => (size, Found::Part),
+                Err(error) if error.kind() == ErrorKind::TimedOut => (0, Found::Nothing),
+                Err(error) if error.kind() == ErrorKind::Interrupted => (0, Found::Part),
+                Err(error) => return Err(error).with_context(|| self.unplugged_message()),
             };
+            self.backlog.record(began_ms, uptime_ms(), found);
             let messages = bytes[..size].iter().filter_map(|&byte| self.decoder.push(byte));
             self.inbox.extend(messages.map(|message| Reply::parse(&message?)));
         }
         Ok(self.inbox.pop_front())
+    }
+
+    /// Returns when the reply that `receive` last returned reached this computer.
+    pub fn arrival(&self) -> Window {
+        self.backlog.arrival
     }
 
     fn unplugged_message(&self) -> String {
