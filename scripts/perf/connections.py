@@ -15,6 +15,7 @@ from .figures import Row, interleaved, probe, row
 
 MILLISECONDS = ("ms", 1e6)
 COUNT = 100
+MAX_FULL_BYTES = 21_500
 
 
 def serve(site: Site, library: str) -> Path:
@@ -81,3 +82,13 @@ def rows(folder: Path) -> Iterator[Row]:
 
         pairs = [resumed_and_full_bytes(stock, files) for _ in range(3)]
         yield row("a resumed connection's bytes, against a full one's", pairs, ("B", 1), (0, 0.25))
+        full = max(full for _, full in pairs)
+        met = "yes" if full <= MAX_FULL_BYTES else "**no**"
+        yield [
+            "a full connection's bytes",
+            f"{full:,.0f} B",
+            "",
+            "",
+            f"≤ {MAX_FULL_BYTES:,} B",
+            met,
+        ]

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::{
-    ffi::{c_int, CStr, CString},
+    ffi::{c_int, c_long, CStr, CString},
     mem::ManuallyDrop,
     net::{Shutdown, TcpStream},
     os::{fd::FromRawFd, unix::ffi::OsStrExt},
@@ -13,6 +13,7 @@ use std::{
 use anyhow::{ensure, Context, Result};
 use foreign_types::{ForeignType, ForeignTypeRef};
 use openssl::{
+    error::ErrorStack,
     ssl::{SslRef, SslVersion},
     stack::StackRef,
     x509::X509,
@@ -30,7 +31,10 @@ extern "C" {
 
 // From ssl.h.
 const CTRL_SET_GROUPS_LIST: c_int = 92;
+const CTRL_BUILD_CERT_CHAIN: c_int = 105;
 const CTRL_GET_CHAIN_CERTS: c_int = 115;
+const BUILD_CHAIN_FLAG_NO_ROOT: c_long = 0x2;
+const BUILD_CHAIN_FLAG_IGNORE_ERROR: c_long = 0x8;
 
 /// Holds any client's part of a handshake: OpenSSL takes a chain of 100 KiB and a signature of 64.
 const LARGE_SEND_BUFFER: usize = 192 << 10;
@@ -44,6 +48,8 @@ pub struct TlsOptions {
     /// Turns Nagle's algorithm off.
     pub no_delay: bool,
     pub prefers_chacha: bool,
+    /// Leaves out the root CA, which OpenSSL would add to the client's chain from the CA file.
+    pub omits_root: bool,
     pub resume: Option<Ticket>,
     /// Is called on Paho's thread when TCP has connected. The handshake starts when it returns.
     pub before_handshake: Option<fn()>,
@@ -77,6 +83,9 @@ impl Policy {
 
         // A CA and a ticket each allow a handshake to succeed, so they must come last.
         self.load_ca(ssl)?;
+        if self.options.omits_root {
+            complete_chain_without_root(ssl)?;
+        }
         if let Some(Ticket(session)) = &self.options.resume {
             // SAFETY: both are live, and OpenSSL takes its own reference to the session. If it
             // refuses the session, the handshake is a full one, which `Handshake::resumed` shows.
@@ -153,6 +162,24 @@ pub fn abort(ssl: &mut SslRef) {
         // This stops a handshake too. It fails only if the socket is no longer connected.
         let _ = socket.shutdown(Shutdown::Both);
     }
+}
+
+/// Gives the client's certificate the intermediate CAs that are among the trusted ones. A broker
+/// has the root already, or would not trust it.
+///
+/// A chain in the certificate's own file is sent as it is, since a broker that registers devices
+/// as they first connect may need the root in it.
+fn complete_chain_without_root(ssl: &mut SslRef) -> Result<()> {
+    if ssl.certificate().is_none() || own_chain(ssl).is_some_and(|chain| !chain.is_empty()) {
+        return Ok(());
+    }
+    // The client's CA need not be the broker's, so a chain that does not verify is no error.
+    let flags = BUILD_CHAIN_FLAG_NO_ROOT | BUILD_CHAIN_FLAG_IGNORE_ERROR;
+    // SAFETY: the connection is live, and this command takes no pointer.
+    let status =
+        unsafe { openssl_sys::SSL_ctrl(ssl.as_ptr(), CTRL_BUILD_CERT_CHAIN, flags, null_mut()) };
+    ensure!(status > 0, "cannot build the client certificate's chain: {}", ErrorStack::get());
+    Ok(())
 }
 
 /// Returns the certificates that came after the client's own in its file.

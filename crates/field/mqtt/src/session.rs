@@ -83,6 +83,9 @@ impl Session {
 
         let mut properties = Properties::new();
         properties.push_u32(PropertyCode::MaximumPacketSize, Self::MAX_PACKET_BYTES as u32)?;
+        // This is MQTT's default. Unless it is stated, Mosquitto sends only 20 messages ahead, and
+        // drops what overflows its queue behind them.
+        properties.push_u16(PropertyCode::ReceiveMaximum, u16::MAX)?;
         if login.persistent {
             let never = u32::MAX;
             properties.push_u32(PropertyCode::SessionExpiryInterval, never)?;
@@ -117,6 +120,7 @@ impl Session {
         let tls_options = TlsOptions {
             no_delay: true,
             prefers_chacha,
+            omits_root: true,
             resume: tickets.ticket(&binding),
             before_handshake: None,
         };
@@ -174,6 +178,12 @@ impl Session {
         let answer = self.client.subscribe(filter, qos).wait_for(TIMEOUT);
         let granted = answer.is_ok_and(|response| response.reason_code() as i32 == qos);
         ensure!(granted, "the broker did not grant a subscription to {filter} at QoS {qos}");
+        Ok(())
+    }
+
+    /// The broker may still send the messages that it has queued.
+    pub fn unsubscribe(&self, filter: &str) -> Result<()> {
+        self.client.unsubscribe(filter).wait_for(TIMEOUT)?;
         Ok(())
     }
 

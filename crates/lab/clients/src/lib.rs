@@ -93,6 +93,8 @@ impl Client {
         let options = TlsOptions {
             no_delay: self.synchronous.is_none(),
             prefers_chacha: false,
+            // The suite measures OpenSSL's default, so that its runs compare with published ones.
+            omits_root: false,
             resume,
             before_handshake: self.before_handshake,
         };

@@ -1,9 +1,12 @@
-//! A Mosquitto plugin that lets no TLS session outlive its client's certificate.
+//! A Mosquitto plugin for two TLS settings that neither its configuration nor OpenSSL's has.
 //!
-//! OpenSSL checks no certificate when a session is resumed, and gives the client a new ticket each
-//! time, so a client whose certificate has expired could stay for ever. Mosquitto shows a plugin no TLS object. But
-//! OpenSSL calls every registered ex-data constructor for each new context, and Mosquitto loads
-//! its plugins before it makes any.
+//! - No session outlives its client's certificate. OpenSSL checks no certificate when a session is
+//!   resumed, and gives the client a new ticket each time, so that client could stay for ever.
+//! - The broker sends only what is in its `certfile`. OpenSSL would add the root CA from `cafile`,
+//!   which every client has already.
+//!
+//! Mosquitto shows a plugin no TLS object. But OpenSSL calls every registered ex-data constructor
+//! for each new context, and Mosquitto loads its plugins before it makes any.
 #![allow(unsafe_code)]
 
 use std::{
@@ -12,8 +15,9 @@ use std::{
 };
 
 use openssl_sys::{
-    ASN1_TIME_diff, SSL_CTX_get_ex_new_index, SSL_CTX_sess_set_cache_size, SSL_get_session,
-    X509_getm_notAfter, CRYPTO_EX_DATA, SSL, SSL_CTX, SSL_SESSION, X509,
+    ASN1_TIME_diff, SSL_CTX_get_ex_new_index, SSL_CTX_sess_set_cache_size, SSL_CTX_set_mode,
+    SSL_get_session, X509_getm_notAfter, CRYPTO_EX_DATA, SSL, SSL_CTX, SSL_MODE_NO_AUTO_CHAIN,
+    SSL_SESSION, X509,
 };
 use pqiot_ffi::catch_panic;
 
@@ -81,6 +85,7 @@ unsafe extern "C" fn on_new_context(
     // SAFETY: for this class of ex-data, the parent is the new context.
     catch_panic((), || unsafe {
         let context = context.cast();
+        SSL_CTX_set_mode(context, SSL_MODE_NO_AUTO_CHAIN);
         SSL_CTX_sess_set_cache_size(context, MAX_CACHED_SESSIONS);
         SSL_CTX_set_session_ticket_cb(context, on_ticket, null(), null_mut());
     });
