@@ -115,6 +115,22 @@ class Device:
             )
             assert "Watchdog timeout" in self.ssh(f"journalctl -u pqiot-{unit}")
 
+    def assert_broker_survives_a_damaged_file(self):
+        file = "/data/broker/mosquitto.db"
+        self.ssh("systemctl restart pqiot-broker")
+        assert "cannot check" not in self.ssh("journalctl -u pqiot-broker")
+        assert "Mosquitto" not in self.findings("storage")
+        self.ssh(
+            f"systemctl stop pqiot-broker && echo garbage >{file} && chown pqiot-broker {file}"
+        )
+        self.ssh("systemctl start pqiot-broker")
+        self.wait_until(
+            lambda: any(address.endswith(":8883") for address in self.listening_ports()[0]),
+            "Mosquitto to listen",
+        )
+        assert "warning: Mosquitto's file was damaged" in self.findings("storage")
+        self.ssh(f"rm {file}.damaged")
+
     def findings(self, name):
         """Returns what `pqiot doctor` finds in the checks of that name."""
         checks = [check for check in self.pqiot("doctor", status=None) if check["name"] == name]

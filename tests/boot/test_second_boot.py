@@ -96,6 +96,12 @@ def test_the_local_broker_requires_a_certificate_and_the_hybrid_group(gateway):
     )
     assert "group: X25519MLKEM768" in gateway.run(connect).stderr
     assert "handshake failure" in gateway.run(f"{connect} -groups x25519", status=1).stderr
+    chain = gateway.run(connect.replace("-brief", "-showcerts")).stdout
+    assert chain.count("BEGIN CERTIFICATE") == 1, "the root CA is not sent"
+
+
+def test_the_local_broker_sets_its_damaged_file_aside_and_starts(gateway):
+    gateway.assert_broker_survives_a_damaged_file()
 
 
 def test_an_interrupted_run_gets_its_report_and_reaches_the_card(gateway):

@@ -83,6 +83,10 @@ def test_hung_servers_are_restarted_by_the_watchdog(broker):
     broker.wait_until(lambda: broker.findings("broker").startswith("ok"), "Mosquitto", pause=5)
 
 
+def test_mosquitto_sets_its_damaged_file_aside_and_starts(broker):
+    broker.assert_broker_survives_a_damaged_file()
+
+
 def test_a_revocation_reaches_it_over_ssh_as_the_manual_says(broker):
     options = pqiot_options(broker.port, broker.files.west)
     west = broker.site.program("west", "pqiot", "subscribe", *options).start()

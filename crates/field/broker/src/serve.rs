@@ -26,6 +26,7 @@ use rustix::{
 use crate::{
     collector::collector_config,
     configuration::{Environment, BENCHMARK, MAIN},
+    persistence::set_aside_if_damaged,
 };
 
 /// Runs until `stop` is set. `page` overrides the site's setting.
@@ -143,6 +144,8 @@ impl Brokers {
             replace_file(&self.data.join("run").join(name), content, 0o600)
         })?;
         self.state = Some(files);
+        // If the check fails, the broker may well start all the same.
+        set_aside_if_damaged(&self.data).unwrap_or_else(|error| warn!("{error:#}"));
 
         for name in names {
             let mut mosquitto = command("mosquitto");

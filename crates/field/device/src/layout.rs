@@ -26,6 +26,8 @@ pub struct Layout {
     pub gateway: GatewayPaths,
     /// The folder of the collector's database.
     pub collector: PathBuf,
+    /// Mosquitto's data folder, on both images.
+    pub broker: PathBuf,
 }
 
 impl Layout {
@@ -40,6 +42,7 @@ impl Layout {
             runtime: root.join("run/pqiot"),
             gateway: GatewayPaths::of_image(root),
             collector: root.join("data/collector"),
+            broker: root.join("data/broker"),
         }
     }
 

@@ -1,5 +1,6 @@
 //! A device's files: where they are, its certificates and keys, and its nodes' keys.
 
+pub mod broker_data;
 mod clock_floor;
 mod gateway_paths;
 pub mod keys;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use pqiot_database as database;
-use pqiot_device::Layout;
+use pqiot_device::{broker_data, Layout};
 use pqiot_os::process::{command, output_of};
 use pqiot_update::{Outcome, Status};
 
@@ -51,6 +51,8 @@ impl Target {
                 .into_iter()
                 .flat_map(|dir| damaged_databases(dir)),
         );
+        let damage = broker_data::damage_report(&layout.broker);
+        all.extend(damage.map(|report| warning(report, "Replace the card if it happens again.")));
         let note = layout.data.join(REPAIR_NOTE);
         let remedy = format!(
             "Replace the card if that happens again. Delete {} to end this warning.",

@@ -16,6 +16,8 @@ pub enum Command {
     Export,
     /// Apply the broker image's pqiot.toml, and configure Mosquitto
     BrokerSettings,
+    /// Set Mosquitto's persistence file aside, if it is damaged
+    BrokerData,
     /// Run the broker image's collector
     Collect,
     /// Keep the slot that is on trial if its services are healthy, and fail otherwise
@@ -45,6 +47,7 @@ pub fn run(command: Command) -> Result<()> {
         Command::Keys => pqiot_agent::make_keys(&layout),
         Command::Export => pqiot_agent::export(&layout),
         Command::BrokerSettings => pqiot_agent::apply_broker_settings(&layout),
+        Command::BrokerData => pqiot_broker::set_aside_if_damaged(&layout.broker),
         Command::Health => {
             update::confirm_or_roll_back(&layout, || pqiot_agent::publish_receipt(&layout))
         }
