@@ -87,6 +87,15 @@ settings! {
             example: "false",
             card: "Unless a pqiot collector listens there:",
         }
+        /// For a [metered link](../field/delivery.md#metered-links): readings wait this long, from 10
+        /// to 3600 seconds, and travel as one compressed batch. It needs a collector.
+        batch_seconds: Option<u32> {
+            check: values::batch_seconds(collector),
+            unset: "each reading goes at once",
+            needs: HOST,
+            example: "300",
+            card: "On a metered link, to send the readings in batches:",
+        }
         /// The one group that the gateway offers: any of the [catalogue](catalogue.md) that is not
         /// broken.
         group: Option<&'static str> {

@@ -1,8 +1,8 @@
 //! The form in which a device keeps its last good settings.
 //!
 //! After a rollback, the release in the other slot reads that copy. Release 0.1.0 refuses a whole
-//! file for a key that it does not know, and would come up with no Wi-Fi, broker or SSH. So
-//! `[benchmark] runs` is stored in comments.
+//! file for a key that it does not know, and would come up with no Wi-Fi, broker or SSH. So the
+//! keys that are newer are stored in comments.
 
 use std::path::Path;
 
@@ -12,14 +12,16 @@ use toml_edit::{DocumentMut, Item, Table};
 use crate::{edit::section, file::SettingsFile};
 
 const PREFIX: &str = "#| ";
+/// Every setting that release 0.1.0 does not know, with its section.
+const NEWER_KEYS: &[(&str, &str)] = &[("benchmark", "runs"), ("broker", "batch_seconds")];
 
 /// Returns the text to store for a valid pqiot.toml.
 pub fn text_to_store(text: &str) -> Result<String> {
     let (plain, _) = split(text);
-    let mut document: DocumentMut = plain.parse()?;
-    let Some(runs) = take_runs(&mut document) else { return Ok(plain) };
-    let mut hidden = DocumentMut::new();
-    section(&mut hidden, "benchmark").insert("runs", runs);
+    let (mut document, mut hidden) = (plain.parse()?, DocumentMut::new());
+    if !move_newer_keys(&mut document, &mut hidden) {
+        return Ok(plain);
+    }
     let comments =
         String::from_iter(hidden.to_string().lines().flat_map(|line| [PREFIX, line, "\n"]));
     Ok(comments + &document.to_string())
@@ -29,10 +31,10 @@ pub fn text_to_store(text: &str) -> Result<String> {
 pub fn find(path: &Path) -> Result<Option<SettingsFile>> {
     let Some(stored) = SettingsFile::find(path)? else { return Ok(None) };
     let (plain, hidden) = split(&stored.text);
-    let Some(mut runs) = take_runs(&mut hidden.parse()?) else { return Ok(Some(stored)) };
-    let mut document: DocumentMut = plain.parse()?;
-    runs.as_array_of_tables_mut().into_iter().flat_map(|runs| runs.iter_mut()).for_each(put_last);
-    section(&mut document, "benchmark").insert("runs", runs);
+    let mut document = plain.parse()?;
+    if !move_newer_keys(&mut hidden.parse()?, &mut document) {
+        return Ok(Some(stored));
+    }
     Ok(Some(SettingsFile::from_bytes(path, document.to_string().as_bytes())?))
 }
 
@@ -43,8 +45,20 @@ fn split(text: &str) -> (String, String) {
     (lines.filter(|line| !line.starts_with(PREFIX)).collect(), hidden)
 }
 
-fn take_runs(document: &mut DocumentMut) -> Option<Item> {
-    document.as_table_mut().get_mut("benchmark")?.as_table_like_mut()?.remove("runs")
+/// Returns true if there were any. Keys from a still later release stay where they are.
+fn move_newer_keys(from: &mut DocumentMut, to: &mut DocumentMut) -> bool {
+    let mut has_moved_any = false;
+    for (name, key) in NEWER_KEYS {
+        let table = from.as_table_mut().get_mut(name).and_then(Item::as_table_like_mut);
+        let Some(mut item) = table.and_then(|table| table.remove(key)) else { continue };
+        item.as_array_of_tables_mut()
+            .into_iter()
+            .flat_map(|list| list.iter_mut())
+            .for_each(put_last);
+        section(to, name).insert(key, item);
+        has_moved_any = true;
+    }
+    has_moved_any
 }
 
 /// A table remembers its place in the document that it came from.
@@ -79,6 +93,13 @@ mod tests {
             assert_eq!(parse(&stored).unwrap().gateway.name, "roof");
             assert_eq!(restored(text).settings, parse(text).unwrap());
         }
+    }
+
+    #[test]
+    fn a_newer_key_of_any_section_is_hidden_and_comes_back() {
+        let text = "broker = { host = 'a', batch_seconds = 300 }\n[[benchmark.runs]]\nrepeats = 2";
+        assert_eq!(parse(&text_to_store(text).unwrap()), parse("broker.host = 'a'"));
+        assert_eq!(restored(text).settings, parse(text).unwrap());
     }
 
     #[test]

@@ -75,6 +75,16 @@ pub fn second_port(first: u16) -> impl FnOnce(&Item) -> Checked<u16> {
     }
 }
 
+pub fn batch_seconds(has_collector: bool) -> impl FnOnce(&Item) -> Checked<u32> {
+    move |item| {
+        require(
+            has_collector,
+            "needs a collector to unpack the batches, and `collector` is false",
+        )?;
+        within(10..=3600)(item)
+    }
+}
+
 pub fn socket(item: &Item) -> Checked<SocketAddr> {
     Ok(text(item)?.parse().or(Err("must be an IP address and a port, such as \"0.0.0.0:8080\""))?)
 }

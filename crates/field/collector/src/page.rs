@@ -3,7 +3,7 @@
 use anyhow::Result;
 use minijinja::{context, Value};
 use pqiot_pages::{format, plot};
-use pqiot_protocol::{Reading, Row, Time};
+use pqiot_protocol::{Reading, Row, Series, Time};
 use pqiot_runs::Figure;
 
 use crate::{
@@ -64,13 +64,11 @@ fn details(store: &Store, gateway: &Gateway, now_ms: i64) -> Result<Value> {
         let node = &readings[0].reading.node;
         nodes.push(context! { name => node, cells => dated(&readings[0]).cells() });
         let minutes = |stored: &Stored| Some((stored.time()?.0 - now_ms).min(0) as f64 / 60_000.0);
-        for (quantity, unit, value) in Row::QUANTITIES {
-            let line = readings
-                .iter()
-                .filter_map(|stored| minutes(stored).zip(value(&Row::from(&stored.reading))));
-            let svg = plot::history(line.collect(), "minutes from now", unit)?
-                .map(Value::from_safe_string);
-            plots.extend(svg.map(|svg| context! { node, quantity, svg }));
+        let dated = readings.iter().filter_map(|stored| Some((minutes(stored)?, &stored.reading)));
+        for Series { name, symbol, points } in Series::of(dated) {
+            let svg =
+                plot::history(points, "minutes from now", &symbol)?.map(Value::from_safe_string);
+            plots.extend(svg.map(|svg| context! { node, quantity => name, svg }));
         }
     }
     let mut runs = Vec::new();

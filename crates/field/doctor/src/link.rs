@@ -142,6 +142,7 @@ impl Target {
             Err(error) => failed(format!("{error:#}"), "Start it; its log says why it stopped."),
             Ok(status) if status.broker.group.is_none() && status.broker.problem.is_none() => unknown(&status.broker),
             Ok(status) if status.broker.group.is_none() => failed(&status.broker, "Correct what is named above first. Then check that the broker runs, and that its port is open."),
+            Ok(status) if status.broker.problem.is_some() => failed(&status.broker, "Correct that on the broker. The readings stay in the queue meanwhile."),
             Ok(status) if !status.problems.is_empty() => warning(status.problems.join("; "), "`pqiot status` shows each until it is resolved."),
             Ok(status) => ok(format!("{}; {} readings wait", status.broker, status.queue.waiting)),
         }

@@ -4,18 +4,13 @@ use anyhow::Result;
 use pqiot_config::HomeAssistant;
 use pqiot_device::nodes::Nodes;
 use pqiot_mqtt::{Message, Session};
-use pqiot_protocol::topic;
+use pqiot_protocol::{
+    quantity::{self, Quantity},
+    topic,
+};
 use serde_json::json;
 
 use crate::store::Store;
-
-/// The SenML record, and Home Assistant's device class and unit for it.
-const VALUES: [(&str, &str, &str); 4] = [
-    ("temperature", "temperature", "°C"),
-    ("humidity", "humidity", "%"),
-    ("supply", "voltage", "V"),
-    ("rssi_dbm", "signal_strength", "dBm"),
-];
 
 /// Publishes the nodes' discovery messages, and deletes obsolete ones, such as a removed node's.
 pub fn announce(
@@ -43,14 +38,15 @@ pub fn announce(
     Ok(())
 }
 
-fn describe(gateway: &str, node: &str, by_gateway: bool) -> [Message; 4] {
+fn describe(gateway: &str, node: &str, by_gateway: bool) -> Vec<Message> {
     // A gateway's name has no underscore, so this id is unique.
     let device = format!("pqiot_{gateway}_{node}");
-    VALUES.map(|(record, class, unit)| {
+    let messages = quantity::ALL.into_iter().filter_map(|quantity| {
+        let Quantity { name: record, symbol: unit, device_class, is_diagnostic, .. } = *quantity;
         let mut config = json!({
             "unique_id": format!("{device}_{record}"),
             "device": {"identifiers": [device], "name": node, "model": "pqiot node"},
-            "device_class": class,
+            "device_class": device_class?,
             "state_class": "measurement",
             "unit_of_measurement": unit,
             "state_topic": topic::reading(gateway, node),
@@ -62,51 +58,42 @@ fn describe(gateway: &str, node: &str, by_gateway: bool) -> [Message; 4] {
             "availability_topic": topic::status(gateway),
             "availability_template": "{{ 'online' if value_json.online else 'offline' }}",
         });
-        if !matches!(record, "temperature" | "humidity") {
+        if is_diagnostic {
             config["entity_category"] = "diagnostic".into();
         }
         let topic = match by_gateway {
             true => format!("homeassistant/sensor/{gateway}/{node}_{record}/config"),
             false => format!("homeassistant/sensor/{device}/{record}/config"),
         };
-        Message { topic, payload: config.to_string().into(), retained: true }
-    })
+        Some(Message { topic, payload: config.to_string().into(), retained: true })
+    });
+    messages.collect()
 }
 
 #[cfg(test)]
 mod tests {
     use minijinja::{context, Environment};
-    use pqiot_protocol::{Reading, Time};
-    use pqiot_radio::frame::{Climate, Fault};
+    use pqiot_protocol::{Compact, Reading, Time};
     use serde_json::Value;
 
     use super::*;
 
     #[test]
     fn each_template_picks_its_value_from_a_real_message() {
-        let states = |climate| {
+        let states = |fault| {
             let (gateway, node, id) = ("roof".into(), "shed".into(), "a-2-0".parse().unwrap());
-            let reading = Reading {
-                gateway,
-                node,
-                id,
-                time: Time::Unknown,
-                climate,
-                supply_mv: 4980,
-                rssi_dbm: -71,
-            };
+            let values = Compact([-55, 0, fault, 4980, -71].map(Some)).values().unwrap();
+            let reading = Reading { gateway, node, id, time: Time::Unknown, values };
             let value_json: Value = serde_json::from_slice(&reading.to_senml()).unwrap();
-            describe("roof", "shed", false).map(|message| {
+            let states = describe("roof", "shed", false).into_iter().map(|message| {
                 let config: Value = serde_json::from_slice(&message.payload).unwrap();
                 assert_eq!(config["state_topic"], reading.topic());
                 let template = config["value_template"].as_str().unwrap();
                 Environment::new().render_str(template, context! { value_json }).unwrap()
-            })
+            });
+            Vec::from_iter(states)
         };
-        assert_eq!(
-            states(Ok(Climate { temperature: -55, humidity: 0 })),
-            ["-5.5", "0.0", "4.98", "-71.0"]
-        );
-        assert_eq!(states(Err(Fault::Checksum)), ["None", "None", "4.98", "-71.0"]);
+        assert_eq!(states(0), ["-5.5", "0.0", "4.98", "-71.0"]);
+        assert_eq!(states(3), ["None", "None", "4.98", "-71.0"]);
     }
 }

@@ -3,13 +3,12 @@
 //! `service` starts three threads, each with its own connection to the `store`:
 //!
 //! - `bridge` receives radio frames, and has `receiver` check and store them;
-//! - `uplink` connects to the broker, where `sender` publishes the readings and `collector` tracks
-//!   their acknowledgements;
+//! - `uplink` connects to the broker, and runs the delivery protocol over that connection;
 //! - `observer` writes the `status` and the `page`.
 
 mod bridge;
+mod client_id;
 mod clock;
-mod collector;
 mod discovery;
 mod held;
 mod latest;
@@ -20,7 +19,6 @@ mod page;
 mod problems;
 mod receiver;
 mod reporter;
-mod sender;
 mod service;
 mod shutdown;
 pub mod status;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use minijinja::{context, Value};
 use pqiot_config::Web;
 use pqiot_pages::plot;
-use pqiot_protocol::{Reading, Row, Time};
+use pqiot_protocol::{Reading, Series, Time};
 
 use crate::{clock::Now, status::Status, store::Store};
 
@@ -29,14 +29,11 @@ fn plots(status: &Status, recent: &[Reading], now: Now) -> Result<Vec<Value>> {
     let mut plots = Vec::new();
     for node in &status.nodes {
         let own = recent.iter().filter(|reading| reading.node == node.name).take(POINTS);
-        let rows =
-            Vec::from_iter(own.filter_map(|reading| {
-                Some((minutes_from(now, reading.time)?, Row::from(reading)))
-            }));
-        for (quantity, unit, value) in Row::QUANTITIES {
-            let line = Vec::from_iter(rows.iter().filter_map(|(at, row)| Some((*at, value(row)?))));
-            let svg = plot::history(line, "minutes from now", unit)?.map(Value::from_safe_string);
-            plots.extend(svg.map(|svg| context! { node => node.name, quantity, svg }));
+        let dated = own.filter_map(|reading| Some((minutes_from(now, reading.time)?, reading)));
+        for Series { name, symbol, points } in Series::of(dated) {
+            let svg =
+                plot::history(points, "minutes from now", &symbol)?.map(Value::from_safe_string);
+            plots.extend(svg.map(|svg| context! { node => node.name, quantity => name, svg }));
         }
     }
     Ok(plots)

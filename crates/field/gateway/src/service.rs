@@ -9,6 +9,7 @@ use std::{
 use anyhow::{ensure, Context, Result};
 use pqiot_config::Settings;
 use pqiot_database as database;
+use pqiot_delivery::Options;
 use pqiot_device::GatewayPaths;
 use pqiot_mqtt::Endpoint;
 use pqiot_orders::Mailbox;
@@ -17,8 +18,8 @@ use pqiot_protocol::topic;
 
 use crate::{
     bridge::Bridge,
+    client_id::client_id,
     clock::{self, Clock},
-    collector,
     held::Held,
     latest::Latest,
     node_keys::NodeKeys,
@@ -30,10 +31,12 @@ use crate::{
     shutdown::Shutdown,
     status,
     store::{self, Store},
-    uplink::Uplink,
+    uplink::{Benchmarks, Uplink},
 };
 
 const QUEUE: &str = "queue.sqlite";
+/// A ping costs about 200 bytes. Mobile networks forget an idle connection after five minutes or more.
+const METERED_KEEP_ALIVE: Duration = Duration::from_secs(240);
 /// How long the threads get to finish. No reading is lost if they do not.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -97,15 +100,19 @@ fn start_threads(
     };
     let mailbox = Mailbox::new(topic::orders(name), &home.runtime, &home.settings)
         .filter(|_| settings.broker.is_some());
-    let has_collector = settings.broker.as_ref().is_some_and(|broker| broker.collector);
+    let batch_seconds = settings.broker.as_ref().and_then(|broker| broker.batch_seconds);
+    let options = Options {
+        has_collector: settings.broker.as_ref().is_some_and(|broker| broker.collector),
+        batch_interval: batch_seconds.map(|seconds| Duration::from_secs(seconds.into())),
+    };
+    let keep_alive = batch_seconds.map_or(broker.keep_alive, |_| METERED_KEEP_ALIVE);
+    let benchmarks =
+        Benchmarks::new(name.clone(), broker.address.to_string(), home.results.clone());
     let uplink = Uplink {
         gateway: name.clone(),
-        collector: has_collector.then(|| collector::Config {
-            gateway: name.clone(),
-            broker_address: broker.address.to_string(),
-            results: home.results.clone(),
-        }),
-        broker,
+        client_id: client_id(&settings, &broker),
+        broker: Endpoint { keep_alive, ..broker },
+        options,
         ticket_file: home.ticket_file(),
         home_assistant: settings.home_assistant.clone(),
         orders: Orders { mailbox, problems: problems.clone() },
@@ -132,7 +139,7 @@ fn start_threads(
     };
     Ok([
         thread::spawn(|| bridge.run()),
-        thread::spawn(|| uplink.run(uplink_store)),
+        thread::spawn(|| uplink.run(uplink_store, benchmarks)),
         thread::spawn(|| observer.run(observer_store)),
     ])
 }

@@ -184,7 +184,8 @@ impl fmt::Display for Broker {
                 let status = pqiot_catalogue::find(group).map(|algorithm| algorithm.status);
                 let unusual =
                     status.ok().filter(|&status| status != pqiot_catalogue::Status::Standard);
-                unusual.map_or(Ok(()), |status| write!(f, " ({status})"))
+                unusual.map_or(Ok(()), |status| write!(f, " ({status})"))?;
+                self.problem.iter().try_for_each(|problem| write!(f, ", but {problem}"))
             }
             (None, Some(problem)) => write!(f, "not connected to {address}: {problem}"),
             (None, None) => write!(f, "connecting to {address}"),

@@ -24,6 +24,8 @@ pub struct Endpoint {
     pub identity: Option<Identity>,
     /// Skips the host name check. Use it only with a CA that has signed no other server.
     pub any_name: bool,
+    /// A `Session` counts a silent link as lost after about twice this time.
+    pub keep_alive: Duration,
     /// The group that a `Session` offers in place of `FIELD_GROUP`.
     #[serde(skip)]
     pub group: Option<&'static Algorithm>,
@@ -94,6 +96,7 @@ impl Endpoint {
             ca_file,
             identity,
             any_name: false,
+            keep_alive: Duration::from_secs(30),
             group: None,
             signatures: Vec::new(),
             library: Library::default(),

@@ -12,16 +12,14 @@ use anyhow::{bail, ensure, Context, Result};
 use openssl::nid::Nid;
 use paho_mqtt::{
     AsyncClient, ConnectOptions, ConnectOptionsBuilder, CreateOptionsBuilder, MessageBuilder,
-    Properties, PropertyCode, Receiver, Token, QOS_0, QOS_1,
+    Properties, PropertyCode, ReasonCode, Receiver, SubscribeOptions, Token, QOS_0,
 };
 use pqiot_catalogue::FIELD_GROUP;
 
 use crate::{
-    connect_with_policy, diagnosis, Endpoint, Handshake, PahoTls, TicketCache, TlsOptions, TIMEOUT,
+    connect_with_policy, diagnosis, Endpoint, Handshake, Limits, PahoTls, TicketCache, TlsOptions,
+    TIMEOUT,
 };
-
-/// A silent link counts as lost after about twice this time.
-const KEEP_ALIVE: Duration = Duration::from_secs(30);
 
 pub struct Message {
     pub topic: String,
@@ -30,9 +28,9 @@ pub struct Message {
 }
 
 impl Message {
-    fn to_paho(&self) -> paho_mqtt::Message {
+    fn to_paho(&self, limits: Limits) -> paho_mqtt::Message {
         let message = MessageBuilder::new().topic(&self.topic).payload(&self.payload[..]);
-        message.qos(QOS_1).retained(self.retained).finalize()
+        message.qos(limits.qos).retained(self.retained && limits.retains).finalize()
     }
 }
 
@@ -53,31 +51,58 @@ pub struct Login<'a> {
     pub will: Option<Message>,
 }
 
+/// What one connection leaves for the next to the same broker.
+#[derive(Default)]
+pub struct SessionCache {
+    pub tickets: TicketCache,
+    /// The will must obey them, and is sent before CONNACK states them.
+    limits: Limits,
+}
+
 pub struct Session {
     client: AsyncClient,
     inbox: Receiver<Option<paho_mqtt::Message>>,
     pub handshake: Handshake,
+    pub limits: Limits,
 }
 
 impl Session {
     /// The most messages for one call of `publish`.
     pub const MAX_BATCH: usize = 500;
+    /// The most messages that may await the broker's answer. Paho fails any more.
+    pub const MAX_UNANSWERED: usize = 4 * Self::MAX_BATCH;
     /// Room for a payload of 1 MiB and its topic. The broker is told to send no larger packet.
     pub const MAX_PACKET_BYTES: usize = (1 << 20) + 1024;
 
     pub fn open(endpoint: &Endpoint, login: &Login) -> Result<Self> {
-        Self::resume(endpoint, login, &mut TicketCache::default())
+        Self::resume(endpoint, login, &mut SessionCache::default())
     }
 
-    /// Offers the ticket in `tickets`, and leaves the next one there. Keys are exchanged either way.
-    pub fn resume(endpoint: &Endpoint, login: &Login, tickets: &mut TicketCache) -> Result<Self> {
+    /// Offers the ticket in `cache`, and leaves the next one there. Keys are exchanged either way.
+    pub fn resume(endpoint: &Endpoint, login: &Login, cache: &mut SessionCache) -> Result<Self> {
+        let mut refusal = None;
+        let result = Self::attempt(endpoint, login, cache, &mut refusal);
+        if let Some(lower) = refusal.and_then(|reason| cache.limits.after_refusal(reason)) {
+            cache.limits = lower;
+            return Self::resume(endpoint, login, cache);
+        }
+        result.inspect(|session| cache.limits = session.limits)
+    }
+
+    /// If the broker refuses the login, its reason is left in `refusal`.
+    fn attempt(
+        endpoint: &Endpoint,
+        login: &Login,
+        SessionCache { tickets, limits }: &mut SessionCache,
+        refusal: &mut Option<ReasonCode>,
+    ) -> Result<Self> {
         crate::trace::disable_unless_requested();
         let client = CreateOptionsBuilder::new()
             .mqtt_version(paho_mqtt::MQTT_VERSION_5)
             .server_uri(endpoint.uri())
             .client_id(login.client_id)
             .persistence(None)
-            .max_buffered_messages(Self::MAX_BATCH as i32)
+            .max_buffered_messages(Self::MAX_UNANSWERED as i32)
             .create_client()?;
         let inbox = client.start_consuming();
 
@@ -94,10 +119,10 @@ impl Session {
         options
             .clean_start(!login.persistent)
             .properties(properties)
-            .keep_alive_interval(KEEP_ALIVE)
+            .keep_alive_interval(endpoint.keep_alive)
             .connect_timeout(TIMEOUT);
         if let Some(will) = &login.will {
-            options.will_message(will.to_paho());
+            options.will_message(will.to_paho(*limits));
         }
 
         if let Some(account) = &endpoint.account {
@@ -126,27 +151,29 @@ impl Session {
         };
         let connect = |tls: &PahoTls| {
             let result = connect(&client, options.ssl_options(tls.ssl_options()?).finalize());
+            if let Err(paho_mqtt::Error::ReasonCode(reason)) = result {
+                *refusal = Some(reason);
+            }
             // A ticket is offered only once, in case it is what makes the broker fail.
             if tls.handshake_started() {
                 *tickets = TicketCache::default();
             }
-            result
+            Ok(result?)
         };
-        let (_, handshake) =
-            connect_with_policy(endpoint, group, tls_options, connect).map_err(|error| {
+        let (limits, handshake) = connect_with_policy(endpoint, group, tls_options, connect)
+            .map_err(|error| {
                 defer_drop(client.clone());
                 diagnosis::refine_by_probing(endpoint, group, error)
             })?;
         tickets.keep(&binding, handshake.session.as_ref());
-        Ok(Self { client, inbox, handshake })
+        Ok(Self { client, inbox, handshake, limits })
     }
 
     /// Returns when the broker has accepted them all.
     pub fn publish(&self, messages: &[Message]) -> Result<()> {
-        let tokens =
-            Vec::from_iter(messages.iter().map(|message| self.client.publish(message.to_paho())));
-        for (place, (token, message)) in tokens.into_iter().zip(messages).enumerate() {
-            let mut token = Token::from(token);
+        let tokens = messages.iter().map(|message| self.start_publishing(message));
+        let tokens = tokens.collect::<Result<Vec<_>>>()?;
+        for (place, (mut token, message)) in tokens.into_iter().zip(messages).enumerate() {
             let answer = token.try_wait().unwrap_or_else(|| {
                 // Waking for each answer costs more than the answer.
                 if messages.len() - place > 50 {
@@ -165,8 +192,30 @@ impl Session {
         Ok(())
     }
 
+    /// Fails if the broker would disconnect for the message's size.
+    pub fn check_size(&self, Message { topic, payload, .. }: &Message) -> Result<()> {
+        ensure!(
+            payload.len() <= self.limits.max_payload_bytes(topic),
+            "a message of {} bytes on {topic} does not fit into the broker's largest packet, of {}",
+            payload.len(),
+            self.limits.max_packet_bytes
+        );
+        Ok(())
+    }
+
+    /// Returns a token that completes when the broker has the message.
+    pub(crate) fn start_publishing(&self, message: &Message) -> Result<Token> {
+        self.check_size(message)?;
+        let token = self.client.publish(message.to_paho(self.limits));
+        Ok(match self.limits.qos {
+            // There is no PUBACK, but the answer to any later request shows that it has arrived.
+            QOS_0 => self.client.unsubscribe(&message.topic),
+            _ => token.into(),
+        })
+    }
+
     pub fn subscribe(&self, filter: &str) -> Result<()> {
-        self.subscribe_at(QOS_1, filter)
+        self.subscribe_at(self.limits.qos, filter)
     }
 
     /// Subscribes at QoS 0, which suits messages that are resent until they are acknowledged.
@@ -174,8 +223,11 @@ impl Session {
         self.subscribe_at(QOS_0, filter)
     }
 
+    /// What this session publishes does not come back to it.
     fn subscribe_at(&self, qos: i32, filter: &str) -> Result<()> {
-        let answer = self.client.subscribe(filter, qos).wait_for(TIMEOUT);
+        let options = SubscribeOptions::with_no_local();
+        let answer =
+            self.client.subscribe_with_options(filter, qos, options, None).wait_for(TIMEOUT);
         let granted = answer.is_ok_and(|response| response.reason_code() as i32 == qos);
         ensure!(granted, "the broker did not grant a subscription to {filter} at QoS {qos}");
         Ok(())
@@ -213,15 +265,17 @@ impl Session {
 }
 
 /// Connects and waits. Paho's own error leaves out the reason that an MQTT 5 broker gave.
-fn connect(client: &AsyncClient, options: ConnectOptions) -> Result<()> {
+fn connect(client: &AsyncClient, options: ConnectOptions) -> paho_mqtt::Result<Limits> {
     let (sender, code) = mpsc::channel();
     let on_failure = move |_: &AsyncClient, _, code| _ = sender.send(code);
     let token = client.connect_with_callbacks(options, |_, _| {}, on_failure);
-    let Err(error) = token.wait_for(2 * TIMEOUT) else { return Ok(()) };
-    Err(match code.try_recv() {
-        Ok(refusal @ 0x80..=0xff) => paho_mqtt::Error::ReasonCode((refusal as u32).into()),
-        _ => error,
-    })?
+    match (token.wait_for(2 * TIMEOUT), code.try_recv()) {
+        (Ok(connack), _) => Ok(Limits::in_connack(connack.properties())),
+        (_, Ok(refusal @ 0x80..=0xff)) => {
+            Err(paho_mqtt::Error::ReasonCode((refusal as u32).into()))
+        }
+        (Err(error), _) => Err(error),
+    }
 }
 
 /// Keeps a client that failed to connect until a later failure. Paho's thread may still be in its

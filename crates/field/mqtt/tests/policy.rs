@@ -16,7 +16,7 @@ use openssl::ssl::{SslConnector, SslMethod};
 use paho_mqtt::{AsyncClient, ConnectOptionsBuilder, CreateOptionsBuilder, SslOptions};
 use pqiot_catalogue::TlsGroup;
 use pqiot_mqtt::{
-    connect_with_policy, Endpoint, Handshake, Login, Session, TicketCache, TlsOptions,
+    connect_with_policy, Endpoint, Handshake, Login, Session, SessionCache, TlsOptions,
 };
 
 const HYBRID: &str = "X25519MLKEM768";
@@ -198,9 +198,8 @@ fn other_tls_connections_of_the_process_are_left_alone() {
 fn a_session_resumes_under_the_policy() {
     let broker = Broker::start(HYBRID);
     let login = Login { client_id: "test", persistent: false, will: None };
-    let mut tickets = TicketCache::default();
-    let sessions =
-        [(); 2].map(|()| Session::resume(&broker.endpoint, &login, &mut tickets).unwrap());
+    let mut cache = SessionCache::default();
+    let sessions = [(); 2].map(|()| Session::resume(&broker.endpoint, &login, &mut cache).unwrap());
     assert_eq!(sessions.each_ref().map(|session| session.handshake.resumed), [false, true]);
     assert_eq!(sessions[1].handshake.group, HYBRID);
 }

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::Result;
 use pqiot_cli::{print, table};
-use pqiot_protocol::{Reading, Row};
+use pqiot_protocol::{quantity, Reading, Row};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
@@ -36,9 +36,15 @@ impl Display {
         match self.format {
             Format::Json => print(serde_json::to_string(&row)?),
             Format::Csv => {
-                let mut csv =
-                    csv::WriterBuilder::new().has_headers(is_first).from_writer(Vec::new());
-                csv.serialize(row)?;
+                let columns = ["time", "age_s", "gateway", "node"].into_iter();
+                let columns =
+                    columns.chain(quantity::ALL.map(|quantity| quantity.column)).chain(["id"]);
+                let mut csv = csv::Writer::from_writer(Vec::new());
+                if is_first {
+                    csv.write_record(columns.clone())?;
+                }
+                let row = serde_json::to_value(row)?;
+                csv.serialize(Vec::from_iter(columns.map(|column| &row[column])))?;
                 Ok(io::stdout().write_all(&csv.into_inner()?)?)
             }
             Format::Table if io::stdout().is_terminal() => {

@@ -2,10 +2,14 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use pqiot_radio::frame::Fault;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
 
-use crate::reading::{Reading, Time};
+use crate::{
+    quantity::{self, Quantity, FAULT, HUMIDITY, SIGNAL, SUPPLY, TEMPERATURE},
+    reading::{Reading, Time},
+    value::{Data, Value},
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Row {
@@ -15,15 +19,14 @@ pub struct Row {
     pub age_s: Option<i64>,
     pub gateway: String,
     pub node: String,
-    pub temperature_c: Option<f64>,
-    pub humidity_percent: Option<f64>,
-    pub fault: Option<Fault>,
-    pub supply_v: f64,
-    pub rssi_dbm: i16,
+    /// Each value by its column. The fixed columns are always there, and may be null.
+    #[serde(flatten)]
+    pub values: Map<String, Json>,
     pub id: String,
 }
 
 impl From<&Reading> for Row {
+    /// The reading must have passed [`Reading::check`].
     fn from(reading: &Reading) -> Self {
         let (time, age_s) = match reading.time {
             Time::At { unix_ms } => {
@@ -33,48 +36,66 @@ impl From<&Reading> for Row {
             Time::Ago { ms } => (None, Some(ms / 1000)),
             Time::Unknown => (None, None),
         };
-        let climate = reading.climate.ok();
+        let fixed = quantity::ALL.map(|quantity| (quantity.column.to_owned(), Json::Null));
+        let own = reading.values.iter().map(|value| (value.column().into_owned(), to_json(value)));
         Self {
             time,
             age_s,
             gateway: reading.gateway.clone(),
             node: reading.node.clone(),
-            temperature_c: climate.map(|climate| f64::from(climate.temperature) / 10.0),
-            humidity_percent: climate.map(|climate| f64::from(climate.humidity) / 10.0),
-            fault: reading.climate.err(),
-            supply_v: f64::from(reading.supply_mv) / 1000.0,
-            rssi_dbm: reading.rssi_dbm,
+            values: fixed.into_iter().chain(own).collect(),
             id: reading.id.to_string(),
         }
     }
 }
 
-/// A name, a unit, and the function that gets the value.
-pub type Quantity = (&'static str, &'static str, fn(&Row) -> Option<f64>);
+fn to_json(value: &Value) -> Json {
+    let has_no_decimals = value.quantity().is_some_and(|quantity| quantity.decimals == Some(0));
+    match &value.data {
+        &Data::Number(number) if has_no_decimals && f64::from(number as i32) == number => {
+            (number as i32).into()
+        }
+        Data::Number(number) => (*number).into(),
+        Data::Text(text) => text.as_str().into(),
+        Data::Boolean(boolean) => (*boolean).into(),
+    }
+}
 
 impl Row {
-    /// The quantities that the pages plot.
-    pub const QUANTITIES: [Quantity; 2] = [
-        ("temperature", "°C", |row| row.temperature_c),
-        ("humidity", "%", |row| row.humidity_percent),
-    ];
-    pub const COLUMNS: [&str; 5] = ["time (UTC)", "temperature", "humidity", "supply", "signal"];
+    pub const COLUMNS: [&str; 5] =
+        ["time (UTC)", TEMPERATURE.heading, HUMIDITY.heading, SUPPLY.heading, SIGNAL.heading];
 
-    /// Returns the formatted values for `COLUMNS`.
+    /// Returns the formatted values for `COLUMNS`. A fault stands in place of the first value.
     pub fn cells(&self) -> [String; 5] {
         let time = match (&self.time, self.age_s) {
             (Some(time), _) => time.split('.').next().unwrap_or(time).replace('T', " "),
             (None, Some(age)) => format!("{age} s ago, no clock"),
             (None, None) => "unknown, no clock".to_owned(),
         };
-        let temperature = self.temperature_c.map(|celsius| format!("{celsius:.1} °C"));
-        let fault = self.fault.map(|fault| format!("fault: {fault}"));
-        [
-            time,
-            temperature.or(fault).unwrap_or_default(),
-            self.humidity_percent.map(|percent| format!("{percent:.1} %")).unwrap_or_default(),
-            format!("{:.2} V", self.supply_v),
-            format!("{} dBm", self.rssi_dbm),
-        ]
+        let [mut first, humidity, supply, signal] =
+            [&TEMPERATURE, &HUMIDITY, &SUPPLY, &SIGNAL].map(|quantity| self.cell(quantity));
+        if let Some(fault) = self.values.get(FAULT.column).and_then(Json::as_str) {
+            first = format!("{first} fault: {}", fault.escape_debug()).trim_start().to_owned();
+        }
+        [time, first, humidity, supply, signal]
+    }
+
+    /// Returns the values that have no fixed column, by their columns.
+    pub fn others(&self) -> impl Iterator<Item = (&String, &Json)> {
+        self.values.iter().filter(|(column, _)| !quantity::has_column(column))
+    }
+
+    /// Returns [`Self::others`] as one cell, with no control character. It is empty if there are none.
+    pub fn others_cell(&self) -> String {
+        let each = self.others().map(|(column, value)| match value.as_str() {
+            Some(text) => format!("{column} {text:?}"),
+            None => format!("{column} {}", value.to_string().trim_end_matches(".0")),
+        });
+        Vec::from_iter(each).join(", ")
+    }
+
+    fn cell(&self, Quantity { column, decimals, symbol, .. }: &Quantity) -> String {
+        let number = self.values.get(*column).and_then(Json::as_f64).zip(*decimals);
+        number.map(|(number, decimals)| format!("{number:.decimals$} {symbol}")).unwrap_or_default()
     }
 }

@@ -33,7 +33,7 @@ pub fn gateway_of(topic: &str) -> Option<&str> {
 }
 
 /// Returns the gateway and the node of a reading's topic.
-pub(crate) fn parse_reading(topic: &str) -> Option<(&str, &str)> {
+pub fn parse_reading(topic: &str) -> Option<(&str, &str)> {
     let names = topic.strip_prefix("pqiot/")?.strip_suffix("/reading")?.split_once('/');
     names.filter(|(gateway, node)| is_name(gateway) && is_name(node))
 }

@@ -10,7 +10,7 @@ use anyhow::{ensure, Context, Result};
 use openssl::ssl::{SslConnector, SslFiletype, SslMethod, SslVersion};
 use pqiot_catalogue::{find, Library, FIELD_GROUP};
 use pqiot_clients::{Client, Style};
-use pqiot_mqtt::{Endpoint, Login, Session, TicketCache};
+use pqiot_mqtt::{Endpoint, Login, Session, SessionCache};
 use rustix::time::{clock_gettime, ClockId};
 
 use crate::probe::Probe;
@@ -52,15 +52,15 @@ fn cpu_time() -> Result<Duration> {
 }
 
 pub fn session(broker: Endpoint, resumes: bool) -> Probe {
-    let mut tickets = TicketCache::default();
+    let mut cache = SessionCache::default();
     Box::new(move || {
         if !resumes {
-            tickets = TicketCache::default();
+            cache = SessionCache::default();
         }
-        let has_ticket = tickets.as_bytes().is_some();
+        let has_ticket = cache.tickets.as_bytes().is_some();
         let login = Login { client_id: "perf", persistent: false, will: None };
         let started = Instant::now();
-        let session = Session::resume(&broker, &login, &mut tickets)?;
+        let session = Session::resume(&broker, &login, &mut cache)?;
         let time = started.elapsed();
         ensure!(session.handshake.resumed == has_ticket, "the broker did not resume the session");
         session.close().map(|()| vec![time])

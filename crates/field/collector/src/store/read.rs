@@ -1,8 +1,7 @@
 //! Queries for the pages and the export.
 
 use anyhow::Result;
-use pqiot_protocol::{Id, Reading, Time};
-use pqiot_radio::frame::{Climate, Fault};
+use pqiot_protocol::{Compact, Id, Reading, Time};
 use pqiot_runs::BenchmarkUpload;
 use rusqlite::{params, Row};
 use serde_json::Value;
@@ -135,21 +134,23 @@ fn stored(row: &Row) -> rusqlite::Result<Stored> {
         (None, Some(ms)) => Time::Ago { ms },
         (None, None) => Time::Unknown,
     };
-    let climate = match Fault::from_code(row.get("fault")?) {
-        Some(fault) => Err(fault),
-        None => {
-            Ok(Climate { temperature: row.get("temperature")?, humidity: row.get("humidity")? })
-        }
-    };
+    let fields = [
+        row.get("temperature")?,
+        row.get("humidity")?,
+        row.get("fault")?,
+        row.get("supply_mv")?,
+        row.get("rssi_dbm")?,
+    ];
+    let values = Compact(fields)
+        .values()
+        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
     let key_id = row.get::<_, i64>("key_id")? as u64;
     let reading = Reading {
         gateway: row.get("gateway")?,
         node: row.get("node")?,
         id: Id { key_id, epoch: row.get("epoch")?, sequence: row.get("sequence")? },
         time,
-        climate,
-        supply_mv: row.get("supply_mv")?,
-        rssi_dbm: row.get("rssi_dbm")?,
+        values,
     };
     Ok(Stored { reading, received_ms: row.get("received_ms")? })
 }

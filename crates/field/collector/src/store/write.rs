@@ -3,7 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use anyhow::{bail, Context, Result};
-use pqiot_protocol::{Reading, Time};
+use pqiot_protocol::{Compact, Reading, Time};
 use rusqlite::{
     params, Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior::Immediate,
 };
@@ -95,7 +95,9 @@ impl Store {
 impl Batch<'_> {
     /// Adds the reading, unless it is stored already.
     pub fn add_reading(&self, reading: &Reading) -> Result<()> {
-        let Reading { gateway, node, id, time, climate, supply_mv, rssi_dbm } = reading;
+        let Reading { gateway, node, id, time, values } = reading;
+        let (Compact([temperature, humidity, fault, supply_mv, rssi_dbm]), _) =
+            Compact::nearest(values);
         let key = params![gateway, node, id.key_id as i64];
         let find = "SELECT id FROM series WHERE gateway = ? AND node = ? AND key_id = ?";
         let series: i64 =
@@ -119,9 +121,9 @@ impl Batch<'_> {
             self.now_ms,
             time_ms,
             age_ms,
-            climate.ok().map(|climate| climate.temperature),
-            climate.ok().map(|climate| climate.humidity),
-            climate.err().map_or(0, |fault| fault as u8),
+            temperature,
+            humidity,
+            fault,
             supply_mv,
             rssi_dbm,
         ])?;

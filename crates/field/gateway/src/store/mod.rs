@@ -9,8 +9,9 @@ use std::{
 };
 
 use anyhow::{bail, Context, Result};
-use pqiot_protocol::{Id, Reading, Time};
-use pqiot_radio::frame::{Climate, Fault, Report};
+use pqiot_delivery::{Changes, Checkpoint, Checkpoints, Loaded, Progress, Selection};
+use pqiot_protocol::{Compact, Id, Mark, Reading, Time};
+use pqiot_radio::frame::Report;
 use rusqlite::{
     params, Connection, OptionalExtension, Params, Row, TransactionBehavior::Immediate,
 };
@@ -20,8 +21,6 @@ use crate::{
     status::{NodeCounts, Queue},
 };
 
-/// How many readings stay after they are published, for the plots.
-const HISTORY: u32 = 100_000;
 /// The version that schema.sql sets.
 const VERSION: i64 = 2;
 /// No boot has this id, so a reading of it never gets a time.
@@ -71,6 +70,7 @@ impl Store {
                 VERSION => {}
                 _ => bail!("it has version {version}, and this pqiot reads only {VERSION}"),
             }
+            tx.execute_batch(include_str!("additions.sql"))?;
             // Always a write: its sync also covers what a killed gateway wrote and never synced,
             // which may now be acknowledged as a repeat.
             let boot = tx.query_row(
@@ -139,6 +139,8 @@ impl Store {
                 ],
                 |row| row.get(0),
             )?;
+        let Compact([temperature, humidity, fault, supply_mv, rssi_dbm]) =
+            Compact::from_report(&report, rssi_dbm);
         tx.prepare_cached("INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
             .execute(params![
                 row,
@@ -147,10 +149,10 @@ impl Store {
                 id.sequence,
                 boot,
                 time_ms,
-                report.climate.ok().map(|climate| climate.temperature),
-                report.climate.ok().map(|climate| climate.humidity),
-                report.climate.err().map_or(0, |fault| fault as u8),
-                report.supply_mv,
+                temperature,
+                humidity,
+                fault,
+                supply_mv,
                 rssi_dbm,
             ])?;
 
@@ -173,43 +175,64 @@ impl Store {
         Ok(())
     }
 
-    /// Returns the oldest waiting readings beyond the position `after`, each with its position.
-    pub fn waiting(&self, after: i64, limit: usize, now: Now) -> Result<Vec<(i64, Reading)>> {
-        let clause = "r.id > (SELECT max(done, ?) FROM queue) ORDER BY r.id LIMIT ?";
-        self.select(clause, params![after, limit], now)
+    pub fn progress(&self) -> Result<Progress> {
+        let (done, published) =
+            self.db.query_row("SELECT done, published FROM queue", [], |row| row.try_into())?;
+        let mut query =
+            self.db.prepare("SELECT run, commits, position FROM checkpoints ORDER BY id")?;
+        let checkpoints = query.query_map([], |row| {
+            let (run, commits, position) = row.try_into()?;
+            Ok(Checkpoint { mark: Mark { run, commits }, position })
+        });
+        let checkpoints = Checkpoints(checkpoints?.collect::<Result<_, _>>()?);
+        Ok(Progress { done, published, checkpoints })
     }
 
-    /// Returns the oldest readings that the broker has never accepted.
-    pub fn unpublished(&self, limit: usize, now: Now) -> Result<Vec<(i64, Reading)>> {
-        self.select(
-            "r.id > (SELECT max(done, published) FROM queue) ORDER BY r.id LIMIT ?",
-            [limit],
-            now,
-        )
-    }
-
-    pub fn published(&self) -> Result<i64> {
-        Ok(self.db.query_row("SELECT published FROM queue", [], |row| row.get(0))?)
-    }
-
-    /// Records that the readings up to `position` have reached the broker. They stay in the queue.
-    pub fn set_published(&self, position: i64) -> Result<()> {
-        self.db.execute("UPDATE queue SET published = ?1 WHERE published < ?1", [position])?;
-        Ok(())
-    }
-
-    /// Takes the readings up to `position` out of the queue.
-    pub fn release(&mut self, position: i64) -> Result<()> {
+    pub fn save(&mut self, Changes { progress, set_aside, recovered }: &Changes) -> Result<()> {
         let tx = self.db.transaction_with_behavior(Immediate)?;
-        tx.execute("UPDATE queue SET done = ?1 WHERE done < ?1", [position])?;
-        tx.execute("DELETE FROM readings WHERE id <= ?", [position - i64::from(HISTORY)])?;
+        // A full queue may have dropped readings, and so moved `done`, meanwhile.
+        tx.prepare_cached("UPDATE queue SET done = max(done, ?), published = max(published, ?)")?
+            .execute([progress.done, progress.published])?;
+        tx.prepare_cached("DELETE FROM checkpoints")?.execute([])?;
+        for Checkpoint { mark, position } in &progress.checkpoints.0 {
+            tx.prepare_cached("INSERT INTO checkpoints VALUES (NULL, ?, ?, ?)")?
+                .execute(params![mark.run, mark.commits, position])?;
+        }
+        for (position, reason) in set_aside {
+            tx.prepare_cached("REPLACE INTO set_aside VALUES (?, ?)")?
+                .execute(params![position, reason])?;
+        }
+        for position in recovered {
+            tx.prepare_cached("DELETE FROM set_aside WHERE reading = ?")?.execute([position])?;
+        }
         Ok(tx.commit()?)
+    }
+
+    pub fn load(&self, selection: &Selection, now: Now) -> Result<Vec<Loaded>> {
+        match selection {
+            Selection::Range { after, through, limit } => self.select(
+                "r.id > ? AND r.id <= ? ORDER BY r.id LIMIT ?",
+                params![after, through, limit],
+                now,
+            ),
+            Selection::Positions(positions) => {
+                let each =
+                    positions.iter().map(|position| self.select("r.id = ?", [position], now));
+                Ok(each.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+            }
+            Selection::SetAside { after, limit } => self.select(
+                "r.id IN (SELECT reading FROM set_aside JOIN readings ON id = reading
+                     WHERE reading > ? ORDER BY reading LIMIT ?) ORDER BY r.id",
+                params![after, limit],
+                now,
+            ),
+        }
     }
 
     /// Returns the newest readings, published or not, newest first.
     pub fn recent(&self, limit: usize, now: Now) -> Result<Vec<Reading>> {
         let found = self.select("true ORDER BY r.id DESC LIMIT ?", [limit], now)?;
-        Ok(found.into_iter().map(|(_, reading)| reading).collect())
+        Ok(found.into_iter().filter_map(|row| row.reading.ok()).collect())
     }
 
     pub fn queue(&self) -> Result<Queue> {
@@ -231,7 +254,8 @@ impl Store {
         let Some((newest, interval_s, received, missed, restarts)) = known else {
             return Ok(Default::default());
         };
-        let reading = self.select("r.id = ?", [newest], now)?.pop().map(|(_, reading)| reading);
+        let reading =
+            self.select("r.id = ?", [newest], now)?.pop().and_then(|row| row.reading.ok());
         Ok((NodeCounts { interval_s, received, missed, restarts }, reading))
     }
 
@@ -262,42 +286,47 @@ impl Store {
         Ok(())
     }
 
-    fn select(&self, clause: &str, values: impl Params, now: Now) -> Result<Vec<(i64, Reading)>> {
+    pub fn forget_delivered(&self, broker: &str) -> Result<()> {
+        self.db.execute("DELETE FROM delivered WHERE broker = ?", [broker])?;
+        Ok(())
+    }
+
+    fn select(&self, clause: &str, values: impl Params, now: Now) -> Result<Vec<Loaded>> {
         let mut query = self.db.prepare_cached(&format!(
-            "SELECT r.id, boot, time_ms, began_ms, fault, temperature, humidity, name, key_id,
-                 r.epoch, r.sequence, supply_mv, rssi_dbm FROM readings r
-             CROSS JOIN senders s ON s.id = r.sender LEFT JOIN boots b ON b.id = r.boot WHERE {clause}"
+            "SELECT r.id, boot, time_ms, began_ms, name, key_id, r.epoch, r.sequence, list, {}
+             FROM readings r LEFT JOIN senders s ON s.id = r.sender LEFT JOIN boots b ON b.id = r.boot
+             LEFT JOIN reading_values v ON v.reading = r.id WHERE {clause}",
+            Compact::COLUMNS
         ))?;
-        let found = query.query_map(values, |row| Ok((row.get(0)?, self.reading(row, now)?)));
+        let found = query.query_map(values, |row| {
+            let reading = self.reading(row, now).map_err(|error| format!("{error:#}"));
+            Ok(Loaded { position: row.get(0)?, reading })
+        });
         let readings = found?.collect::<Result<_, _>>();
         Ok(readings?)
     }
 
     /// Reads the columns of `select` by index, since a lookup by name is repeated for every row.
-    fn reading(&self, row: &Row, now: Now) -> rusqlite::Result<Reading> {
+    fn reading(&self, row: &Row, now: Now) -> Result<Reading> {
         let (boot, ms): (Option<i64>, i64) = (row.get(1)?, row.get(2)?);
         let is_this_boot = boot == Some(self.boot);
         let began_ms = row.get::<_, Option<i64>>(3)?;
         let time = match (boot, began_ms.or(now.booted_unix_ms.filter(|_| is_this_boot))) {
             (None, _) => Time::At { unix_ms: ms },
-            (_, Some(began_ms)) => Time::At { unix_ms: began_ms + ms },
-            _ if is_this_boot => Time::Ago { ms: (now.uptime_ms - ms).max(0) },
+            (_, Some(began_ms)) => Time::At { unix_ms: began_ms.saturating_add(ms) },
+            _ if is_this_boot => Time::Ago { ms: now.uptime_ms.saturating_sub(ms).max(0) },
             _ => Time::Unknown,
         };
-        let climate = match Fault::from_code(row.get(4)?) {
-            Some(fault) => Err(fault),
-            None => Ok(Climate { temperature: row.get(5)?, humidity: row.get(6)? }),
+        let values = match row.get::<_, Option<String>>(8)? {
+            Some(list) => serde_json::from_str(&list).context("it has no valid list of values")?,
+            None => Compact([row.get(9)?, row.get(10)?, row.get(11)?, row.get(12)?, row.get(13)?])
+                .values()?,
         };
-        let key_id = row.get::<_, i64>(8)? as u64;
-        Ok(Reading {
-            gateway: self.config.gateway.clone(),
-            node: row.get(7)?,
-            id: Id { key_id, epoch: row.get(9)?, sequence: row.get(10)? },
-            time,
-            climate,
-            supply_mv: row.get(11)?,
-            rssi_dbm: row.get(12)?,
-        })
+        let node = row.get::<_, Option<String>>(4)?.context("its node is unknown")?;
+        let id =
+            Id { key_id: row.get::<_, i64>(5)? as u64, epoch: row.get(6)?, sequence: row.get(7)? };
+        let reading = Reading { gateway: self.config.gateway.clone(), node, id, time, values };
+        reading.check().map(|()| reading)
     }
 }
 

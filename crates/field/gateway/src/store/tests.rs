@@ -1,5 +1,7 @@
 use std::fs;
 
+use pqiot_radio::frame::Climate;
+
 use super::*;
 
 const UNSET: Now = Now { uptime_ms: 10_000, booted_unix_ms: None };
@@ -18,7 +20,14 @@ fn insert(store: &mut Store, epoch: u32, sequence: u32, now: Now) -> Verdict {
 }
 
 fn waiting<T>(store: &Store, now: Now, part: fn(Reading) -> T) -> Vec<T> {
-    store.waiting(0, 100, now).unwrap().into_iter().map(|(_, reading)| part(reading)).collect()
+    let all =
+        Selection::Range { after: store.progress().unwrap().done, through: i64::MAX, limit: 100 };
+    store.load(&all, now).unwrap().into_iter().map(|row| part(row.reading.unwrap())).collect()
+}
+
+fn release(store: &mut Store, done: i64) {
+    let progress = Progress { done, ..Progress::default() };
+    store.save(&Changes { progress, ..Changes::default() }).unwrap();
 }
 
 #[test]
@@ -40,11 +49,11 @@ fn a_full_queue_drops_the_oldest_and_counts_only_the_unpublished() {
     for sequence in 0..25 {
         insert(&mut store, 2, sequence, SET);
         if sequence == 3 {
-            store.release(store.waiting(0, 3, SET).unwrap()[2].0).unwrap();
+            release(&mut store, 3);
         }
     }
     // As when the broker confirms a batch that has been dropped meanwhile.
-    store.release(5).unwrap();
+    release(&mut store, 5);
     assert_eq!(waiting(&store, SET, |reading| reading.id.sequence), Vec::from_iter(15..25));
     assert_eq!(store.queue().unwrap(), Queue { waiting: 10, capacity: 10, dropped: 12 });
     assert_eq!(store.recent(100, SET).unwrap().len(), 10);

@@ -1,0 +1,18 @@
+-- The tables that were added to version 2. Release 0.1.0 runs on a file that has them, and ignores them.
+
+-- All values of each reading that the columns of `readings` cannot hold exactly.
+CREATE TABLE IF NOT EXISTS reading_values (
+    reading INTEGER PRIMARY KEY,
+    list TEXT NOT NULL               -- JSON: [{"name": "pressure", "unit": "Pa", "value": 98765}, ...]
+) STRICT;
+
+-- The readings that were passed over, and are tried again from time to time.
+CREATE TABLE IF NOT EXISTS set_aside (reading INTEGER PRIMARY KEY, reason TEXT NOT NULL) STRICT;
+
+-- At this mark, the collector's database held every reading up to `position` whole. Oldest first.
+CREATE TABLE IF NOT EXISTS checkpoints (
+    id INTEGER PRIMARY KEY,
+    run INTEGER NOT NULL,
+    commits INTEGER NOT NULL,
+    position INTEGER NOT NULL
+) STRICT;

@@ -1,0 +1,258 @@
+//! Carries out the sender's actions, and brings it events.
+
+use std::{
+    hash::{BuildHasher, RandomState},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{anyhow, Error, Result};
+use log::{info, warn};
+use pqiot_delivery::{Action, Changes, Event, Outgoing, Sender, Ticket, Trouble};
+use pqiot_mqtt::{Message, SessionCache};
+use pqiot_protocol::topic;
+
+use super::{benchmarks::Benchmarks, connection::Connection, parts::Uplink};
+use crate::{clock, store::Store};
+
+pub const CANNOT_READ: &str = "cannot read the queue";
+/// How often the queue, the receipt, the nodes and the status are looked at for changes.
+const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(1);
+/// Paho cannot wake this thread for a PUBACK. Waking for each would cost more than the PUBACK, too.
+const PUBACK_POLL_INTERVAL: Duration = Duration::from_millis(2);
+/// How long a new reading may wait while an ack is awaited.
+const ACK_POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// How long a stopping service waits for its last ack. Without it, a few readings are sent twice.
+const LAST_ACK_TIMEOUT: Duration = Duration::from_secs(2);
+/// Events are looked for after this many loads, however much there is to do.
+const MAX_LOADS_IN_A_ROW: usize = 16;
+
+pub struct Driver<'a> {
+    uplink: &'a Uplink,
+    store: &'a mut Store,
+    benchmarks: &'a mut Benchmarks,
+    cache: &'a mut SessionCache,
+    sender: Sender,
+    connection: Option<Connection<'a>>,
+    /// What could not be saved, as on a full disk. Delivery goes on meanwhile.
+    unsaved: Option<Changes>,
+    frames_stored: u64,
+    housekeeping_at: Instant,
+    optional_at: Instant,
+}
+
+impl<'a> Driver<'a> {
+    /// Runs until the shutdown. Fails only if the queue cannot be read.
+    pub fn run(
+        uplink: &'a Uplink,
+        store: &'a mut Store,
+        benchmarks: &'a mut Benchmarks,
+        cache: &'a mut SessionCache,
+    ) -> Result<()> {
+        let nonce = RandomState::new().hash_one(()) as u32;
+        let mut driver = Self {
+            sender: Sender::new(uplink.options, store.progress()?, nonce),
+            uplink,
+            store,
+            benchmarks,
+            cache,
+            connection: None,
+            unsaved: None,
+            frames_stored: 0,
+            housekeeping_at: Instant::now(),
+            optional_at: Instant::now(),
+        };
+        while !uplink.shutdown.is_requested() {
+            driver.act()?;
+            driver.wait_for_events();
+        }
+        driver.stop()
+    }
+
+    fn stop(mut self) -> Result<()> {
+        self.handle(Event::Stopping);
+        let deadline = Instant::now() + LAST_ACK_TIMEOUT;
+        while self.connection.is_some() {
+            self.act()?;
+            if !self.sender.expects_answer() || Instant::now() >= deadline {
+                break;
+            }
+            self.receive(ACK_POLL_INTERVAL);
+        }
+        if let Some(Err(error)) = self.connection.map(Connection::close) {
+            warn!("broker: cannot say goodbye: {error:#}");
+        }
+        Ok(())
+    }
+
+    fn handle(&mut self, event: Event) {
+        self.sender.handle(uptime(), event);
+    }
+
+    fn act(&mut self) -> Result<()> {
+        let mut loads = 0;
+        while let Some(action) = self.sender.poll(uptime()) {
+            match action {
+                Action::Connect => self.connect(),
+                Action::Disconnect => self.disconnect(&anyhow!("the broker has stopped answering")),
+                Action::Load(selection) => {
+                    let rows = self.store.load(&selection, self.uplink.reporter.clock.now())?;
+                    self.uplink.problems.clear(CANNOT_READ);
+                    self.handle(Event::Loaded(rows));
+                    loads += 1;
+                }
+                Action::Publish(ticket, outgoing) => self.publish(ticket, outgoing),
+                Action::Save(changes) => self.save(Some(changes)),
+                Action::ReportGap { after, through } => self.report_gap(after, through),
+                Action::SetClock { zero_unix_ms } => {
+                    self.uplink.reporter.clock.set_by_collector(zero_unix_ms)
+                }
+            }
+            if loads >= MAX_LOADS_IN_A_ROW {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn connect(&mut self) {
+        match Connection::open(self.uplink, self.cache) {
+            Ok(connection) => {
+                (self.connection, self.housekeeping_at) = (Some(connection), Instant::now());
+                self.handle(Event::Connected);
+            }
+            Err(error) => self.disconnect(&error),
+        }
+    }
+
+    fn disconnect(&mut self, why: &Error) {
+        self.connection = None;
+        self.uplink.set_state(None, Some(format!("{why:#}")));
+        self.handle(Event::Disconnected);
+    }
+
+    fn publish(&mut self, ticket: Ticket, outgoing: Outgoing) {
+        let connection = self.connection.as_mut().expect("a sender publishes only while connected");
+        let message = |topic, payload| Message { topic, payload, retained: false };
+        let outcome = match outgoing {
+            Outgoing::Status(probe) => connection.publish_status(ticket, probe, self.store),
+            Outgoing::Reading(reading) => {
+                connection.publish(ticket, &message(reading.topic(), reading.to_senml()))
+            }
+            Outgoing::Batch(batch) => connection
+                .publish(ticket, &message(topic::batch(&self.uplink.gateway), batch.to_bytes())),
+        };
+        outcome.into_iter().for_each(|outcome| self.handle(Event::Published(ticket, outcome)));
+    }
+
+    fn save(&mut self, newer: Option<Changes>) {
+        let Some(changes) =
+            self.unsaved.take().into_iter().chain(newer).reduce(Changes::followed_by)
+        else {
+            return;
+        };
+        let saved = self
+            .uplink
+            .problems
+            .track("cannot record what is delivered", self.store.save(&changes));
+        self.unsaved = saved.is_none().then_some(changes);
+    }
+
+    fn report_gap(&mut self, after: i64, through: i64) {
+        if after < through {
+            info!(
+                "the collector's database is new to this gateway, or was restored, so up to {} \
+                 readings are sent again",
+                through - after
+            );
+        }
+        let forgotten = self.benchmarks.start_over(self.store);
+        self.uplink.problems.track("cannot record what is delivered", forgotten);
+    }
+
+    fn wait_for_events(&mut self) {
+        let Uplink { shutdown, reporter, .. } = self.uplink;
+        let until_due = self.sender.wake_at().map(|due| due.saturating_sub(uptime()));
+        let until_housekeeping = self.housekeeping_at.saturating_duration_since(Instant::now());
+        let timeout = until_due.map_or(until_housekeeping, |due| due.min(until_housekeeping));
+        let mut receive_timeout = Duration::ZERO;
+        match &self.connection {
+            Some(connection) if connection.awaits_pubacks() => {
+                thread::sleep(timeout.min(PUBACK_POLL_INTERVAL))
+            }
+            Some(_) if self.sender.expects_answer() => {
+                receive_timeout = timeout.min(ACK_POLL_INTERVAL)
+            }
+            _ => {
+                shutdown.wait_until(timeout, || reporter.frames.get().stored != self.frames_stored)
+            }
+        }
+        // Housekeeping can block, so what the broker says meanwhile is taken before any timeout.
+        if Instant::now() >= self.housekeeping_at {
+            self.keep_house();
+            self.housekeeping_at = Instant::now() + HOUSEKEEPING_INTERVAL;
+        }
+        self.receive(receive_timeout);
+        let stored = reporter.frames.get().stored;
+        if std::mem::replace(&mut self.frames_stored, stored) != stored {
+            self.handle(Event::Queued);
+        }
+    }
+
+    fn receive(&mut self, timeout: Duration) {
+        match self
+            .connection
+            .as_mut()
+            .map_or(Ok(Vec::new()), |connection| connection.receive(timeout))
+        {
+            Err(error) => self.disconnect(&error),
+            Ok(events) => {
+                for event in events {
+                    if let Event::Acknowledged(ack) = &event {
+                        let recorded = self.benchmarks.handle_ack(ack, self.store);
+                        self.uplink.problems.track("cannot record a benchmark run's ack", recorded);
+                    }
+                    self.handle(event);
+                }
+            }
+        }
+    }
+
+    fn keep_house(&mut self) {
+        self.handle(Event::Queued);
+        self.save(None);
+        let Some(connection) = &mut self.connection else { return };
+        if let Err(error) = connection.send_optional(self.store, &mut self.optional_at) {
+            return self.disconnect(&error);
+        }
+        if self.sender.collector_is_online() && !self.sender.expects_answer() {
+            let sent = self.benchmarks.upload_next(&connection.session, self.store);
+            self.uplink
+                .problems
+                .track("cannot send a benchmark run", sent.and(self.benchmarks.check()));
+        }
+        report(self.uplink, self.sender.trouble(), &connection.session.handshake.group);
+        if connection.status_is_stale(self.store) {
+            self.handle(Event::StatusChanged);
+        }
+    }
+}
+
+/// The sender's time. Its zero is the boot, so the collector's time comes back as the boot's.
+fn uptime() -> Duration {
+    Duration::from_millis(clock::uptime_ms().unsigned_abs())
+}
+
+fn report(uplink: &Uplink, trouble: Trouble, group: &str) {
+    const NO_COLLECTOR: &str = "readings stay in the queue until one does; for a broker that has \
+        none, set `collector = false` under [broker]";
+    let Trouble { collector_is_silent, refusal, unbatched } = trouble;
+    for (summary, cause) in [
+        ("no collector answers", collector_is_silent.then_some(NO_COLLECTOR)),
+        ("batch_seconds has no effect, and readings go one by one", unbatched),
+    ] {
+        uplink.problems.track(summary, cause.map_or(Ok(()), |cause| Err(anyhow!(cause))));
+    }
+    let refusal = refusal.map(|(node, how)| format!("a reading of {node} waits: {how}"));
+    uplink.set_state(Some(group.to_owned()), refusal);
+}

@@ -1,0 +1,107 @@
+//! The quantities that have a fixed column in the export. A value of any other name or unit is
+//! carried, stored and shown too, and needs no row here.
+
+use crate::value::{Data, Value};
+
+#[derive(Debug, PartialEq)]
+pub struct Quantity {
+    /// The name and the unit in SenML.
+    pub name: &'static str,
+    pub unit: Option<&'static str>,
+    /// The key in JSON and CSV.
+    pub column: &'static str,
+    /// The heading and the unit in a table for people.
+    pub heading: &'static str,
+    pub symbol: &'static str,
+    /// How many decimals a table shows. None for text.
+    pub decimals: Option<usize>,
+    /// A lower number is impossible.
+    pub minimum: f64,
+    /// True if it describes the node, and not what the node measures.
+    pub is_diagnostic: bool,
+    /// Home Assistant's device class. None if it is not announced.
+    pub device_class: Option<&'static str>,
+}
+
+pub const TEMPERATURE: Quantity = Quantity {
+    name: "temperature",
+    unit: Some("Cel"),
+    column: "temperature_c",
+    heading: "temperature",
+    symbol: "°C",
+    decimals: Some(1),
+    minimum: f64::MIN,
+    is_diagnostic: false,
+    device_class: Some("temperature"),
+};
+pub const HUMIDITY: Quantity = Quantity {
+    name: "humidity",
+    unit: Some("%RH"),
+    column: "humidity_percent",
+    heading: "humidity",
+    symbol: "%",
+    decimals: Some(1),
+    minimum: 0.0,
+    is_diagnostic: false,
+    device_class: Some("humidity"),
+};
+pub const FAULT: Quantity = Quantity {
+    name: "fault",
+    unit: None,
+    column: "fault",
+    heading: "fault",
+    symbol: "",
+    decimals: None,
+    minimum: f64::MIN,
+    is_diagnostic: true,
+    device_class: None,
+};
+pub const SUPPLY: Quantity = Quantity {
+    name: "supply",
+    unit: Some("V"),
+    column: "supply_v",
+    heading: "supply",
+    symbol: "V",
+    decimals: Some(2),
+    minimum: 0.0,
+    is_diagnostic: true,
+    device_class: Some("voltage"),
+};
+/// Its unit is in its name, because dBm is not among SenML's primary units.
+pub const SIGNAL: Quantity = Quantity {
+    name: "rssi_dbm",
+    unit: None,
+    column: "rssi_dbm",
+    heading: "signal",
+    symbol: "dBm",
+    decimals: Some(0),
+    minimum: f64::MIN,
+    is_diagnostic: true,
+    device_class: Some("signal_strength"),
+};
+
+/// In the order of their columns.
+pub const ALL: [&Quantity; 5] = [&TEMPERATURE, &HUMIDITY, &FAULT, &SUPPLY, &SIGNAL];
+
+/// Returns true if `column` is one of the fixed ones.
+pub fn has_column(column: &str) -> bool {
+    ALL.iter().any(|quantity| quantity.column == column)
+}
+
+impl Quantity {
+    pub fn value(&self, data: Data) -> Value {
+        Value { name: self.name.into(), unit: self.unit.map(Into::into), data }
+    }
+
+    /// A value that has this name and states no unit is taken to have this unit.
+    pub fn describes(&self, value: &Value) -> bool {
+        let is_same_kind = match value.data {
+            Data::Number(_) => self.decimals.is_some(),
+            Data::Text(_) => self.decimals.is_none(),
+            Data::Boolean(_) => false,
+        };
+        value.name == self.name
+            && is_same_kind
+            && (value.unit.is_none() || value.unit.as_deref() == self.unit)
+    }
+}
