@@ -1,8 +1,13 @@
-use std::fs;
+use std::{fs, path::Path};
 
-use pqiot_radio::frame::Climate;
+use anyhow::Result;
+use pqiot_delivery::{Changes, Progress, Selection};
+use pqiot_protocol::{Id, Reading, Time};
+use pqiot_radio::frame::{Climate, Report};
+use rusqlite::Connection;
 
 use super::*;
+use crate::{clock::Now, status::Queue};
 
 const UNSET: Now = Now { uptime_ms: 10_000, booted_unix_ms: None };
 const SET: Now = Now { uptime_ms: 50_000, booted_unix_ms: Some(1_800_000_000_000) };
