@@ -54,6 +54,11 @@ def test_it_collects_a_gateways_readings_under_the_hybrid_group(broker):
     assert groups and all(group == [str(0x11EC)] for group in groups)
     gateway.program.stop()
 
+    broker.ssh("systemctl is-active pqiot-backup.timer && systemctl start pqiot-backup")
+    assert "the newest is /data/backups/00001-" in broker.findings("backups")
+    gateway.assert_stored_once(parse_csv(broker.ssh("pqiot export /data/backups/00001-*")))
+    assert "Added 0 readings" in broker.ssh("pqiot restore /data/backups/00001-*")
+
 
 def test_the_fleet_page_is_reached_through_ssh(broker):
     port = free_port()

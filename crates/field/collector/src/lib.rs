@@ -3,6 +3,7 @@
 //! `service` listens to the broker, and has `ingest` put each batch into the `store`. `http` serves
 //! the `page`s, and `export` writes files, both from connections of their own.
 
+pub mod backup;
 pub mod export;
 mod http;
 mod ingest;
@@ -12,7 +13,7 @@ mod store;
 mod time;
 
 pub use service::{run, Config};
-pub use store::Filter;
+pub use store::{CollectorContents, Filter};
 
 /// The database's name in its folder.
 pub const FILE: &str = "collector.sqlite";

@@ -21,7 +21,9 @@ pub fn render(store: &Store, path: &str, now_ms: i64) -> Result<Option<String>> 
         None if path == "/" => {
             let gateways =
                 Vec::from_iter(store.gateways(None)?.iter().map(|gateway| facts(gateway, now_ms)));
-            (include_str!("../templates/fleet.html"), context! { gateways })
+            let notices = store.damage_notices().into_iter();
+            let damage = Vec::from_iter(notices.map(|notice| notice.to_string()));
+            (include_str!("../templates/fleet.html"), context! { gateways, damage })
         }
         None => return Ok(None),
         Some(name) => {

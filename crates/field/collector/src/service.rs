@@ -5,21 +5,24 @@
 use std::{
     hash::{BuildHasher, RandomState},
     net::SocketAddr,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     thread,
     time::{Duration, Instant, SystemTime},
 };
 
-use anyhow::Result;
+use anyhow::{ensure, Result};
 use log::{info, warn};
-use pqiot_database as database;
+use pqiot_database::{self as database, Watch};
 use pqiot_mqtt::{Endpoint, Login, Message, Session};
 use pqiot_orders::Mailbox;
 use pqiot_os::{unix_ms, watchdog};
 use pqiot_protocol::topic;
 
-use crate::{http, ingest, store::Store};
+use crate::{
+    http, ingest,
+    store::{CollectorContents, Store},
+};
 
 /// The most messages in one transaction.
 const MAX_BATCH: usize = 5000;
@@ -40,7 +43,7 @@ pub struct Config {
 /// Runs the collector until `stop` is set.
 pub fn run(config: &Config, stop: &AtomicBool) -> Result<()> {
     watchdog::heartbeat();
-    let store = database::open(&config.database, || Store::open(&config.database))?;
+    let (store, mut watch) = open(&config.database)?;
     // The readings matter more than their page.
     match http::serve(config.page, &config.database) {
         Ok(address) => info!("the fleet page is at http://{address}/"),
@@ -57,6 +60,12 @@ pub fn run(config: &Config, stop: &AtomicBool) -> Result<()> {
     let mut last_error = String::new();
     while !stop.load(Relaxed) {
         watchdog::heartbeat();
+        if watch.must_reopen() {
+            // The connections must be closed before the file is moved.
+            drop(watch);
+            collector.store = Store::in_memory()?;
+            (collector.store, watch) = open(&config.database)?;
+        }
         let ended = Session::open(&config.broker, &login).and_then(|session| {
             session.subscribe_qos0(&topic::reading("+", "+"))?;
             session.subscribe(&topic::benchmark("+"))?;
@@ -67,6 +76,7 @@ pub fn run(config: &Config, stop: &AtomicBool) -> Result<()> {
             let mut sent = Vec::new();
             while !stop.load(Relaxed) {
                 watchdog::heartbeat();
+                ensure!(!watch.must_reopen(), "its database is damaged, deleted or replaced");
                 if let Some(Err(error)) =
                     config.mailbox.as_ref().map(|mailbox| mailbox.send_receipt(&session, &mut sent))
                 {
@@ -78,9 +88,6 @@ pub fn run(config: &Config, stop: &AtomicBool) -> Result<()> {
         });
         if let Some(error) = ended.as_ref().err().filter(|error| database::is_damage(error)) {
             database::mark_damaged(&config.database, error)?;
-            // The database connection must be closed before the file is moved.
-            collector.store = Store::in_memory()?;
-            collector.store = database::open(&config.database, || Store::open(&config.database))?;
         }
         if let Some(why) =
             ended.err().map(|error| format!("{error:#}")).filter(|_| !stop.load(Relaxed))
@@ -93,6 +100,11 @@ pub fn run(config: &Config, stop: &AtomicBool) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn open(path: &Path) -> Result<(Store, Watch)> {
+    let store = database::open(path, &CollectorContents, || Store::open(path))?;
+    Ok((store, Watch::start(path)))
 }
 
 struct Collector<'a> {

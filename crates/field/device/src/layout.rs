@@ -26,6 +26,8 @@ pub struct Layout {
     pub gateway: GatewayPaths,
     /// The folder of the collector's database.
     pub collector: PathBuf,
+    /// The folder of its daily backups.
+    pub backups: PathBuf,
     /// Mosquitto's data folder, on both images.
     pub broker: PathBuf,
 }
@@ -42,6 +44,7 @@ impl Layout {
             runtime: root.join("run/pqiot"),
             gateway: GatewayPaths::of_image(root),
             collector: root.join("data/collector"),
+            backups: root.join("data/backups"),
             broker: root.join("data/broker"),
         }
     }

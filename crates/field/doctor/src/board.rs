@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use pqiot_collector::backup::DailyBackups;
 use pqiot_database as database;
 use pqiot_device::{broker_data, Layout};
 use pqiot_os::process::{command, output_of};
@@ -80,12 +81,22 @@ fn free_space(dir: &Path) -> Finding {
     }
 }
 
-fn damaged_databases(dir: &Path) -> impl Iterator<Item = Finding> {
-    let remedy =
-        "`sqlite3 FILE .recover` may save readings from it. Delete it to end this warning.";
-    database::set_aside_in(dir).into_iter().map(move |path| {
-        warning(format!("a damaged database was set aside as {}", path.display()), remedy)
-    })
+fn damaged_databases(dir: &Path) -> impl Iterator<Item = Finding> + '_ {
+    let names = [pqiot_gateway::QUEUE, pqiot_collector::FILE].into_iter();
+    let notices = names.flat_map(|name| database::notices(&dir.join(name)));
+    notices.map(|notice| warning(notice.message, notice.remedy))
+}
+
+pub fn backups(layout: &Layout) -> Finding {
+    let backups = DailyBackups(layout.backups.clone());
+    match (backups.failure(), backups.newest()) {
+        (Some(cause), _) => failed(
+            format!("the daily backup has failed: {cause}"),
+            "Remove the cause, and run `systemctl start pqiot-backup`.",
+        ),
+        (None, Some(newest)) => ok(format!("the newest is {}", newest.display())),
+        (None, None) => ok("there is none yet; the first is made an hour after the start"),
+    }
 }
 
 pub fn updates(layout: &Layout) -> Finding {

@@ -21,6 +21,8 @@ impl Target {
         all.push(("broker", self.broker()));
         all.extend(self.storage().into_iter().map(|finding| ("storage", finding)));
         all.extend(self.image.as_ref().map(|layout| ("updates", board::updates(layout))));
+        let broker_image = self.image.as_ref().filter(|_| !is_gateway);
+        all.extend(broker_image.map(|layout| ("backups", board::backups(layout))));
         if is_gateway {
             all.extend([("supply", board::supply(sys)), ("temperature", board::temperature(sys))]);
         }

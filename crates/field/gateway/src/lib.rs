@@ -26,4 +26,5 @@ mod store;
 mod uplink;
 pub mod usb;
 
-pub use service::run;
+pub use service::{run, Ending, QUEUE};
+pub use store::QueueContents;

@@ -15,13 +15,12 @@ pub struct Problems {
     /// The cause of each current problem, by its summary.
     causes: Latest<BTreeMap<&'static str, String>>,
     queue: PathBuf,
-    queue_is_damaged: Latest<bool>,
 }
 
 impl Problems {
     /// `queue` is the database that is marked as damaged if an error shows corruption.
     pub fn new(queue: PathBuf) -> Self {
-        Self { causes: Latest::default(), queue, queue_is_damaged: Latest::default() }
+        Self { causes: Latest::default(), queue }
     }
 
     /// Raises the problem `summary` if `result` is an error, and clears it otherwise.
@@ -48,13 +47,10 @@ impl Problems {
 
     /// Marks the queue as damaged if `error` shows that it is.
     pub fn check_for_damage(&self, error: &Error) {
-        if database::is_damage(error) && database::mark_damaged(&self.queue, error).is_ok() {
-            self.queue_is_damaged.set(&true);
+        if database::is_damage(error) {
+            if let Err(why) = database::mark_damaged(&self.queue, error) {
+                warn!("cannot ask for a salvage of the queue: {why:#}");
+            }
         }
-    }
-
-    /// Only a restart of the service can replace a damaged queue.
-    pub fn queue_is_damaged(&self) -> bool {
-        self.queue_is_damaged.get()
     }
 }

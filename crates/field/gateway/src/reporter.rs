@@ -22,8 +22,8 @@ const MISSED_INTERVALS_UNTIL_OVERDUE: i64 = 3;
 pub struct Reporter {
     pub gateway: String,
     pub radio: Radio,
-    /// The queue's folder, where damaged queues are set aside.
-    pub data: PathBuf,
+    /// The queue's file, beside which damage is recorded.
+    pub queue: PathBuf,
     pub clock: Clock,
     pub keys: NodeKeys,
     pub bridge: Latest<Bridge>,
@@ -49,9 +49,7 @@ impl Reporter {
             Ok(Node { name: name.to_owned(), address: node.address, counts, overdue, newest })
         });
         let (nodes, queue) = (nodes.collect::<Result<_>>()?, store.queue()?);
-        let damaged = pqiot_database::set_aside_in(&self.data).into_iter();
-        let damaged =
-            damaged.map(|path| format!("a damaged queue was set aside as {}", path.display()));
+        let damaged = pqiot_database::notices(&self.queue).into_iter().map(|notice| notice.message);
         Ok(Status {
             version: VERSION,
             online: true,

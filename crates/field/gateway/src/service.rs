@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{ensure, Context, Result};
 use pqiot_config::Settings;
-use pqiot_database as database;
+use pqiot_database::{self as database, Watch};
 use pqiot_delivery::Options;
 use pqiot_device::GatewayPaths;
 use pqiot_mqtt::Endpoint;
@@ -30,18 +30,28 @@ use crate::{
     reporter::Reporter,
     shutdown::Shutdown,
     status,
-    store::{self, Store},
+    store::{self, QueueContents, Store},
     uplink::{Benchmarks, Uplink},
 };
 
-const QUEUE: &str = "queue.sqlite";
+/// The queue's name in its folder.
+pub const QUEUE: &str = "queue.sqlite";
 /// A ping costs about 200 bytes. Mobile networks forget an idle connection after five minutes or more.
 const METERED_KEEP_ALIVE: Duration = Duration::from_secs(240);
 /// How long the threads get to finish. No reading is lost if they do not.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Runs the gateway until SIGTERM or SIGINT.
-pub fn run(home: GatewayPaths, settings: Settings, broker: Endpoint) -> Result<()> {
+/// Why the gateway has ended.
+#[must_use]
+pub enum Ending {
+    /// SIGTERM or SIGINT came.
+    Stopped,
+    /// The queue is damaged, or has gone. The program must start again, since only that surely
+    /// closes every thread's connection before the salvage.
+    MustRestart,
+}
+
+pub fn run(home: GatewayPaths, settings: Settings, broker: Endpoint) -> Result<Ending> {
     make_private_folder(&home.data)?;
     make_private_folder(&home.runtime)?;
     let _lock =
@@ -57,11 +67,13 @@ pub fn run(home: GatewayPaths, settings: Settings, broker: Endpoint) -> Result<(
         boot_id: clock::boot_id()?,
     };
     watchdog::heartbeat();
-    let store =
-        database::open(&config.path, || Store::open(config.clone(), clock::apparent_boot_ms()))?;
+    let contents = QueueContents { nodes_file: home.nodes_file() };
+    let open = || Store::open(config.clone(), clock::apparent_boot_ms());
+    let store = database::open(&config.path, &contents, open)?;
+    let watch = Watch::start(&config.path);
     let (problems, shutdown) = (Problems::new(config.path), Shutdown::on_signals()?);
     let threads = start_threads(home, settings, broker, store, &problems, &shutdown)?;
-    supervise(&threads, &problems, &shutdown)
+    supervise(&threads, &watch, &shutdown)
 }
 
 fn start_threads(
@@ -81,7 +93,7 @@ fn start_threads(
     let reporter = Reporter {
         gateway: name.clone(),
         radio: settings.radio.clone(),
-        data: home.data.clone(),
+        queue: home.data.join(QUEUE),
         clock: clock.clone(),
         keys: keys.clone(),
         bridge: bridge_state.clone(),
@@ -145,22 +157,18 @@ fn start_threads(
 }
 
 /// Waits for the shutdown. Fails, so that systemd restarts the service, if it cannot go on.
-fn supervise(threads: &[JoinHandle<()>], problems: &Problems, shutdown: &Shutdown) -> Result<()> {
-    while !shutdown.is_requested() {
+fn supervise(threads: &[JoinHandle<()>], watch: &Watch, shutdown: &Shutdown) -> Result<Ending> {
+    while !shutdown.is_requested() && !watch.must_reopen() {
         ensure!(
             !threads.iter().any(JoinHandle::is_finished) || shutdown.is_requested(),
             "a thread of the gateway has died"
         );
-        ensure!(
-            !problems.queue_is_damaged(),
-            "the queue is damaged, and the next start replaces it"
-        );
         thread::sleep(Duration::from_millis(250));
     }
-    shutdown.wake_all();
+    shutdown.request();
     let deadline = Instant::now() + SHUTDOWN_TIMEOUT;
     while Instant::now() < deadline && !threads.iter().all(JoinHandle::is_finished) {
         thread::sleep(Duration::from_millis(20));
     }
-    Ok(())
+    Ok(if shutdown.is_signalled() { Ending::Stopped } else { Ending::MustRestart })
 }

@@ -16,6 +16,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 #[derive(Clone, Default)]
 pub struct Shutdown {
     requested: Arc<AtomicBool>,
+    signalled: Arc<AtomicBool>,
     wakeup: Arc<(Mutex<()>, Condvar)>,
 }
 
@@ -24,9 +25,20 @@ impl Shutdown {
     pub fn on_signals() -> Result<Self> {
         let shutdown = Self::default();
         for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register(signal, shutdown.signalled.clone())?;
             signal_hook::flag::register(signal, shutdown.requested.clone())?;
         }
         Ok(shutdown)
+    }
+
+    /// Requests the shutdown without a signal, and ends all waits.
+    pub fn request(&self) {
+        self.requested.store(true, Relaxed);
+        self.wake_all();
+    }
+
+    pub fn is_signalled(&self) -> bool {
+        self.signalled.load(Relaxed)
     }
 
     /// Every thread calls this often, so it is also the thread's heartbeat for the watchdog.

@@ -58,6 +58,9 @@ pub struct Queue {
     pub waiting: u64,
     pub capacity: u32,
     pub dropped: u64,
+    /// Readings that were on damaged pages of the queue.
+    #[serde(default)]
+    pub lost: u64,
 }
 
 /// Counts of frames since the service started. They are not stored, so that unauthenticated
@@ -110,7 +113,7 @@ impl Status {
 
     /// Returns the status as labelled lines of text.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let Queue { waiting, capacity, dropped } = self.queue;
+        let Queue { waiting, capacity, dropped, .. } = self.queue;
         let Frames { stored, repeated, replayed, forged, unknown, foreign, malformed, line_noise } =
             self.frames;
         let clock = match self.clock_source {

@@ -10,15 +10,14 @@ use anyhow::{Context, Result};
 use pqiot_cli::{stop_flag, write_new};
 use pqiot_collector::{
     export::{Export, Format},
-    Config, Filter,
+    CollectorContents, Config, Filter,
 };
 use pqiot_config::Settings;
-use pqiot_device::Layout;
+use pqiot_database::Readable;
 use pqiot_mqtt::options::Access;
 use pqiot_os::{unix_ms, Address, BadInput};
-use pqiot_site::Site;
 
-use crate::arguments::name;
+use crate::{arguments::name, backup::database_at};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -81,14 +80,8 @@ fn utc_time_ms(text: &str) -> Result<i64> {
 
 pub fn export(arguments: ExportArguments) -> Result<()> {
     let ExportArguments { source, benchmarks, gateway, node, since, until, json, out } = arguments;
-    let database = match source {
-        Some(dir) if Site::is_at(&dir) => Site::data_dir(&dir).join(pqiot_collector::FILE),
-        Some(dir) if dir.is_dir() => dir.join(pqiot_collector::FILE),
-        Some(file) => file,
-        None => pqiot_os::image_build()
-            .map(|_| Layout::under("/".as_ref()).collector.join(pqiot_collector::FILE))
-            .context(BadInput("name a collector's database, or a site's folder".to_owned()))?,
-    };
+    let readable = Readable::of(&database_at(source)?, &CollectorContents)?;
+    let database = readable.path();
     let export = Export::open(&database).context(BadInput("nothing was exported".to_owned()))?;
     let filter = Filter { gateway, node, since_ms: since, until_ms: until };
     let format = if json { Format::Json } else { Format::Csv };
@@ -100,5 +93,6 @@ pub fn export(arguments: ExportArguments) -> Result<()> {
     match out {
         Some(path) => write_new(&path, write),
         None => write(&mut io::stdout().lock()),
-    }
+    }?;
+    readable.ensure_whole()
 }

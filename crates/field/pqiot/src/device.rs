@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use pqiot_collector::backup::DailyBackups;
 use pqiot_device::Layout;
 use pqiot_update as update;
 
@@ -20,6 +21,8 @@ pub enum Command {
     BrokerData,
     /// Run the broker image's collector
     Collect,
+    /// Make the daily backup of the collector's database
+    Backup,
     /// Keep the slot that is on trial if its services are healthy, and fail otherwise
     Health,
     /// Carry out the order that has come from the admin's computer
@@ -60,6 +63,9 @@ pub fn run(command: Command) -> Result<()> {
             &layout,
             &Vec::from_iter(words.iter().map(String::as_str)),
         )?),
+        Command::Backup => {
+            DailyBackups(layout.backups).add(&layout.collector.join(pqiot_collector::FILE))
+        }
         Command::Collect => pqiot_agent::collect(&layout, &*pqiot_cli::stop_flag()?),
     }
 }

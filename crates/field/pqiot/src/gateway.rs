@@ -1,8 +1,10 @@
 //! `pqiot gateway` and `pqiot status`
 
-use anyhow::Result;
+use std::{env, os::unix::process::CommandExt, process::Command};
+
+use anyhow::{Context, Result};
 use pqiot_cli::{print, print_json, table};
-use pqiot_gateway::status::Status;
+use pqiot_gateway::{status::Status, Ending};
 
 use crate::folder::{self, Folder};
 
@@ -10,7 +12,14 @@ pub fn run(folder: Folder) -> Result<()> {
     let paths = folder.paths()?;
     let settings = paths.read_settings()?;
     let broker = folder::broker(&paths, &settings)?;
-    pqiot_gateway::run(paths, settings, broker)
+    match pqiot_gateway::run(paths, settings, broker)? {
+        Ending::Stopped => Ok(()),
+        Ending::MustRestart => {
+            // This keeps the process id, so it needs no service manager.
+            let error = Command::new(env::current_exe()?).args(env::args_os().skip(1)).exec();
+            Err(error).context("cannot restart the gateway to salvage its queue")
+        }
+    }
 }
 
 pub fn status(folder: Folder, json: bool) -> Result<()> {

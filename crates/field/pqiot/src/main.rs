@@ -1,6 +1,7 @@
 //! The `pqiot` command. It parses, prints and picks an exit status; the crates do the work.
 
 mod arguments;
+mod backup;
 mod collector;
 mod config;
 mod device;
@@ -48,6 +49,10 @@ enum Command {
     Site(site::Command),
     /// Write the collector's readings or benchmarks as CSV
     Export(collector::ExportArguments),
+    /// Copy the collector's database into a file, also while it runs
+    Backup(backup::BackupArguments),
+    /// Add what a backup has to the collector's database, also while it runs
+    Restore(backup::RestoreArguments),
     /// Store and confirm what gateways send to a broker, as the broker image does by itself
     Collector(collector::Arguments),
     /// Work with pqiot.toml
@@ -102,6 +107,8 @@ fn run() -> Result<ExitCode> {
         Command::Gateway(folder) => gateway::run(folder)?,
         Command::Site(command) => site::run(command)?,
         Command::Export(arguments) => collector::export(arguments)?,
+        Command::Backup(arguments) => backup::back_up(arguments)?,
+        Command::Restore(arguments) => backup::restore(arguments)?,
         Command::Collector(arguments) => collector::run(arguments)?,
         Command::Config(command) => config::run(command)?,
         Command::Device(command) => device::run(command)?,

@@ -16,3 +16,6 @@ CREATE TABLE IF NOT EXISTS checkpoints (
     commits INTEGER NOT NULL,
     position INTEGER NOT NULL
 ) STRICT;
+
+-- The ranges of ids that a salvage has left without readings.
+CREATE TABLE IF NOT EXISTS gaps (first INTEGER PRIMARY KEY, last INTEGER NOT NULL) STRICT;

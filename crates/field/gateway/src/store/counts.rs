@@ -13,11 +13,14 @@ use crate::{
 impl Store {
     pub fn queue(&self) -> Result<Queue> {
         let (waiting, dropped) = self.db.query_row(
-            "SELECT (SELECT coalesce(max(id), 0) FROM readings) - done, dropped FROM queue",
+            "SELECT (SELECT coalesce(max(id), 0) FROM readings) - done
+                 - (SELECT coalesce(sum(last - max(first - 1, done)), 0) FROM gaps WHERE last > done),
+                 dropped FROM queue",
             [],
             |row| row.try_into(),
         )?;
-        Ok(Queue { waiting, capacity: self.config.capacity, dropped })
+        let lost = pqiot_database::readings_lost(&self.config.path);
+        Ok(Queue { waiting, capacity: self.config.capacity, dropped, lost })
     }
 
     /// Returns the counts for this key, and its newest reading if that is still stored.

@@ -4,6 +4,7 @@ mod counts;
 mod insert;
 mod open;
 mod progress;
+mod salvage;
 mod select;
 mod sent;
 #[cfg(test)]
@@ -11,3 +12,4 @@ mod tests;
 
 pub use insert::{Arrival, Verdict};
 pub use open::{Config, Store};
+pub use salvage::QueueContents;

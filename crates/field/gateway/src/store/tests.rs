@@ -60,7 +60,7 @@ fn a_full_queue_drops_the_oldest_and_counts_only_the_unpublished() {
     // As when the broker confirms a batch that has been dropped meanwhile.
     release(&mut store, 5);
     assert_eq!(waiting(&store, SET, |reading| reading.id.sequence), Vec::from_iter(15..25));
-    assert_eq!(store.queue().unwrap(), Queue { waiting: 10, capacity: 10, dropped: 12 });
+    assert_eq!(store.queue().unwrap(), Queue { waiting: 10, capacity: 10, dropped: 12, lost: 0 });
     assert_eq!(store.recent(100, SET).unwrap().len(), 10);
 }
 

@@ -1,0 +1,96 @@
+//! `pqiot backup` and `pqiot restore`
+
+use std::{
+    path::Path,
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{ensure, Context, Result};
+use pqiot_database as database;
+use pqiot_os::{cannot_write, refuse_unless, BadInput, Lock};
+
+use crate::store::{CollectorContents, Store};
+
+/// How long a running collector gets to salvage its database.
+const SALVAGE_TIMEOUT: Duration = Duration::from_secs(1800);
+
+/// What a restore has added to the database.
+#[derive(Debug, PartialEq)]
+pub struct Restored {
+    pub readings: u64,
+    pub benchmarks: u64,
+}
+
+/// Writes a verified snapshot to the new file `out`.
+pub fn back_up(path: &Path, out: &Path) -> Result<()> {
+    refuse_unless!(
+        path.try_exists().unwrap_or(true),
+        "there is no {}, so no collector has run there",
+        path.display()
+    );
+    refuse_unless!(
+        out.symlink_metadata().is_err(),
+        "{} exists already, and a backup replaces no file",
+        out.display()
+    );
+    let copied = Store::open_to_read(path)
+        .and_then(|_| database::back_up(path, out).with_context(|| cannot_write(out)));
+    copied.map_err(|error| match database::is_damage(&error) {
+        true => error.context(format!(
+            "{} is damaged; restart the collector, which salvages it, and try again",
+            path.display()
+        )),
+        false => error,
+    })
+}
+
+/// Adds what `backup` has and the database lacks. Nothing is removed or changed, so the history that
+/// a running collector has given to the gateways stays true, and a restore can be repeated.
+pub fn restore(path: &Path, backup: &Path) -> Result<Restored> {
+    let checked = Store::open_to_read(backup).and_then(|store| {
+        database::verify(backup)?;
+        Ok(store)
+    });
+    let source = checked.with_context(|| {
+        BadInput(format!("nothing was restored, because {} is no sound backup", backup.display()))
+    })?;
+
+    let restored = |(readings, benchmarks)| Restored { readings, benchmarks };
+
+    // An interrupted salvage may have left the database under another name.
+    if !path.try_exists()? {
+        database::salvage_if_marked(path, &CollectorContents)?;
+    }
+    if !path.try_exists()? {
+        // The copy keeps its history, so the gateways send only what came after it.
+        database::remove_log(path)?;
+        match database::back_up(backup, path) {
+            Ok(()) => return source.count().map(restored),
+            // A collector has made a new one meanwhile.
+            Err(_) if path.exists() => {}
+            Err(error) => return Err(error.context(cannot_write(path))),
+        }
+    }
+    salvage_if_damaged(path)?;
+    let merged = Store::open(path)?.merge(&source);
+    merged.map(restored).context("the restore is incomplete, and can be run again")
+}
+
+fn salvage_if_damaged(path: &Path) -> Result<()> {
+    match database::check(path) {
+        Err(error) if database::is_damage(&error) => database::mark_damaged(path, &error)?,
+        checked => checked.with_context(|| format!("cannot check {}", path.display()))?,
+    }
+    // SQLite locks the file for as long as it is open. A running collector sees the mark by itself.
+    let began = Instant::now();
+    while database::is_marked_damaged(path) && Lock::is_held(path) {
+        ensure!(
+            began.elapsed() < SALVAGE_TIMEOUT,
+            "{} is damaged and in use; stop the collector, and try again",
+            path.display()
+        );
+        thread::sleep(Duration::from_millis(250));
+    }
+    database::salvage_if_marked(path, &CollectorContents)
+}

@@ -1,0 +1,77 @@
+//! Adds a backup's rows to a database that a collector may be writing to.
+
+use std::{thread, time::Instant};
+
+use anyhow::Result;
+use rusqlite::{params_from_iter, types::Value, Connection, TransactionBehavior::Immediate};
+
+use super::write::Store;
+
+const READINGS_PER_COMMIT: usize = 2000;
+
+impl Store {
+    /// Returns the numbers of readings and of benchmark runs.
+    pub fn count(&self) -> Result<(u64, u64)> {
+        let both = "SELECT (SELECT count(*) FROM readings), (SELECT count(*) FROM benchmarks)";
+        Ok(self.db.query_row(both, [], |row| row.try_into())?)
+    }
+
+    /// Returns the numbers of readings and of benchmark runs that were new. The backup's histories
+    /// are left out, since this database has its own.
+    pub fn merge(&mut self, backup: &Store) -> Result<(u64, u64)> {
+        // The backup may be another collector's live database.
+        let snapshot = backup.db.unchecked_transaction()?;
+        self.copy_new(&snapshot, "gateways", "name, last_contact_ms, status")?;
+        let benchmarks =
+            self.copy_new(&snapshot, "benchmarks", "gateway, id, received_ms, message")?;
+
+        let mut query = snapshot.prepare(
+            "SELECT gateway, node, key_id, r.* FROM readings r CROSS JOIN series s ON s.id = r.series
+             ORDER BY r.id",
+        )?;
+        let mut rows = query.query_map([], values)?;
+        let mut readings = 0;
+        loop {
+            let step: Vec<_> = rows.by_ref().take(READINGS_PER_COMMIT).collect::<Result<_, _>>()?;
+            if step.is_empty() {
+                return Ok((readings, benchmarks));
+            }
+            let began = Instant::now();
+            let tx = self.db.transaction_with_behavior(Immediate)?;
+            for row in &step {
+                readings += add_reading(&tx, row)?;
+            }
+            tx.commit()?;
+            // A writer that waits only polls for the lock, and would never get it without a pause.
+            thread::sleep(began.elapsed());
+        }
+    }
+
+    fn copy_new(&self, backup: &Connection, table: &str, columns: &str) -> Result<u64> {
+        let mut query = backup.prepare(&format!("SELECT {columns} FROM {table} ORDER BY rowid"))?;
+        let places = vec!["?"; query.column_count()].join(", ");
+        let insert = format!("INSERT OR IGNORE INTO {table} ({columns}) VALUES ({places})");
+        let mut added = 0;
+        for row in query.query_map([], values)? {
+            added += self.db.execute(&insert, params_from_iter(row?))? as u64;
+        }
+        Ok(added)
+    }
+}
+
+/// `row` is a series' key, and then a row of `readings`, whose own id and series' id do not apply
+/// here. Returns 1 if the reading was new.
+fn add_reading(db: &Connection, row: &[Value]) -> Result<u64> {
+    let (key, columns) = (&row[..3], &row[5..]);
+    db.prepare_cached("INSERT OR IGNORE INTO series VALUES (NULL, ?, ?, ?)")?
+        .execute(params_from_iter(key))?;
+    let mut insert = db.prepare_cached(
+        "INSERT OR IGNORE INTO readings SELECT NULL, id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM series
+         WHERE gateway = ? AND node = ? AND key_id = ?",
+    )?;
+    Ok(insert.execute(params_from_iter(columns.iter().chain(key)))? as u64)
+}
+
+fn values(row: &rusqlite::Row) -> rusqlite::Result<Vec<Value>> {
+    (0..row.as_ref().column_count()).map(|index| row.get(index)).collect()
+}

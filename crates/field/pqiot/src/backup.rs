@@ -1,0 +1,68 @@
+//! `pqiot backup` and `pqiot restore`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use pqiot_cli::print;
+use pqiot_collector::backup::{self, Restored};
+use pqiot_device::Layout;
+use pqiot_os::{make_private_folder, refuse_unless, BadInput};
+use pqiot_site::Site;
+
+#[derive(clap::Args)]
+pub struct BackupArguments {
+    /// A collector's database, or the folder of a site that was served [default: the broker image's]
+    #[arg(value_name = "FILE|DIR")]
+    source: Option<PathBuf>,
+    /// A new file, which only you can read
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+pub fn back_up(BackupArguments { source, out }: BackupArguments) -> Result<()> {
+    let database = database_at(source)?;
+    backup::back_up(&database, &out)?;
+    print(format_args!("Backed {} up to {}.", database.display(), out.display()))
+}
+
+#[derive(clap::Args)]
+#[command(allow_missing_positional = true)]
+pub struct RestoreArguments {
+    /// A site's folder, or a collector's database [default: the broker image's]
+    #[arg(value_name = "DIR")]
+    target: Option<PathBuf>,
+    /// A file that `pqiot backup` wrote
+    file: PathBuf,
+}
+
+pub fn restore(RestoreArguments { target, file }: RestoreArguments) -> Result<()> {
+    if let Some(site) = target.as_ref().filter(|dir| Site::is_at(dir)) {
+        make_private_folder(&Site::data_dir(site))?;
+    }
+    // A mistyped folder must not become a database of that name.
+    if let Some(absent) = target.as_ref().filter(|target| !target.exists()) {
+        refuse_unless!(
+            absent.extension().is_some_and(|extension| extension == "sqlite" || extension == "db"),
+            "there is no {}; name a site's folder, or a new database that ends in .sqlite",
+            absent.display()
+        );
+    }
+    let database = database_at(target)?;
+    let Restored { readings, benchmarks } = backup::restore(&database, &file)?;
+    print(format_args!(
+        "Added {readings} readings and {benchmarks} benchmark runs to {}.",
+        database.display()
+    ))
+}
+
+/// Returns the collector's database that a command's FILE|DIR names.
+pub fn database_at(place: Option<PathBuf>) -> Result<PathBuf> {
+    Ok(match place {
+        Some(dir) if Site::is_at(&dir) => Site::data_dir(&dir).join(pqiot_collector::FILE),
+        Some(dir) if dir.is_dir() => dir.join(pqiot_collector::FILE),
+        Some(file) => file,
+        None => pqiot_os::image_build()
+            .map(|_| Layout::under("/".as_ref()).collector.join(pqiot_collector::FILE))
+            .context(BadInput("name a collector's database, or a site's folder".to_owned()))?,
+    })
+}

@@ -1,0 +1,65 @@
+"""A damaged page in the queue or in the collector's database."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+from testbed import fetch, parse_csv, run, wait_for
+
+COUNT = 2000
+
+
+def zero_a_leaf(file):
+    """Zeroes a leaf page in the middle of `readings`, and returns how many rows it held."""
+    with closing(sqlite3.connect(file)) as db:
+        leaves = db.execute(
+            "SELECT pgoffset, pgsize, ncell FROM dbstat"
+            " WHERE name = 'readings' AND pagetype = 'leaf'"
+        ).fetchall()
+    offset, size, rows = leaves[len(leaves) // 2]
+    with file.open("r+b") as opened:
+        opened.seek(offset)
+        opened.write(bytes(size))
+    return rows
+
+
+def test_a_bad_page_in_the_queue_costs_only_its_readings_and_they_are_counted(site):
+    gateway = site.gateway("roof").start()
+    gateway.stop()
+    gateway.enqueue(COUNT)
+    lost = zero_a_leaf(gateway.folder / "queue.sqlite")
+
+    status = gateway.start().status(lambda status: status["queue"]["lost"])
+    assert (status["queue"]["lost"], status["queue"]["waiting"]) == (lost, COUNT - lost)
+    assert f"salvaged: {lost} readings were lost" in str(status["problems"])
+    checks = json.loads(gateway.pqiot("doctor", "--json", status=1).stdout)
+    assert any(f"{lost} readings were lost" in check["finding"] for check in checks)
+
+    site.serve()
+    gateway.enqueue(5)
+    gateway.drain()
+    assert len({row["id"] for row in site.stored()}) == COUNT + 5 - lost
+
+
+def test_a_bad_page_in_the_collectors_database_is_noticed_and_its_readings_come_again(site):
+    site.serve()
+    gateway = site.gateway("roof").start()
+    gateway.enqueue(COUNT)
+    gateway.drain()
+    gateway.stop(), site.server.stop()
+    lost = zero_a_leaf(site.dir / "data/collector.sqlite")
+
+    export = run("pqiot", "export", site.dir, status=1)
+    assert len(parse_csv(export.stdout)) == COUNT - lost
+    assert f"{lost} readings were lost" in export.stderr
+    refusal = run("pqiot", "backup", site.dir, "--out", site.folder / "backup", status=1)
+    assert "is damaged" in refusal.stderr and not (site.folder / "backup").exists()
+
+    site.serve()
+    site.server.wait_for_output(f"{lost} readings were lost")
+    assert len(site.stored()) == COUNT - lost
+    assert f"{lost} readings were lost" in fetch(f"http://{site.page}/")
+
+    gateway.start()
+    wait_for(lambda: len(site.stored()) == COUNT)
+    gateway.assert_stored_once(site.stored())
