@@ -138,10 +138,12 @@ impl Link {
         }
         let dropped = self.flights.drain(..index.ok()?).collect();
         let flight = self.flights.pop_front()?;
-        if outcome == Outcome::Accepted && !matches!(flight.content, Content::Status) {
-            // A connection that carries readings is worth making again at once, however short.
-            self.backoff.reset();
+        if !matches!(flight.content, Content::Status) {
             self.max_flights = MAX_IN_FLIGHT.min(self.max_flights + 1);
+            // A connection that carries readings is worth making again at once, however short.
+            if outcome == Outcome::Accepted {
+                self.backoff.reset();
+            }
         }
         Some((flight, dropped))
     }

@@ -29,7 +29,8 @@ const REFUSED_UNTIL_NODE_WAITS: usize = 2;
 pub struct Refusals {
     round_at: Option<Duration>,
     backoff: Backoff,
-    has_accepted_since_round: bool,
+    /// True if the broker has accepted a reading, or one was set aside, since the last round.
+    round_has_all: bool,
     newest_accepted: Option<Ticket>,
     /// The nodes whose last reading was set aside. Their next one needs no rounds.
     denied: BTreeSet<String>,
@@ -40,7 +41,7 @@ impl Refusals {
         Self {
             round_at: None,
             backoff: Backoff::new(MIN_ROUND_DELAY, MAX_ROUND_DELAY),
-            has_accepted_since_round: false,
+            round_has_all: false,
             newest_accepted: None,
             denied: BTreeSet::new(),
         }
@@ -48,8 +49,12 @@ impl Refusals {
 
     pub fn accepted(&mut self, now: Duration, stamp: Stamp, entry: &Entry) {
         self.newest_accepted = Some(stamp.ticket);
-        self.has_accepted_since_round = true;
         self.denied.remove(&entry.node);
+        self.hasten_round(now);
+    }
+
+    fn hasten_round(&mut self, now: Duration) {
+        self.round_has_all = true;
         self.backoff.reset();
         self.round_at = self.round_at.map(|round_at| round_at.min(now + MIN_ROUND_DELAY));
     }
@@ -72,8 +77,7 @@ impl Refusals {
         };
         if is_singled_out {
             self.denied.insert(entry.node.clone());
-            // The node's other readings may be waiting.
-            self.round_at = self.round_at.map(|round_at| round_at.min(now + MIN_ROUND_DELAY));
+            self.hasten_round(now);
         } else {
             self.defer(now, entry);
         }
@@ -105,7 +109,7 @@ impl Refusals {
         }
         let mut chosen = window.keys_where(|entry| entry.state == State::Refused);
         let refused = chosen.len();
-        if !std::mem::take(&mut self.has_accepted_since_round) {
+        if !std::mem::take(&mut self.round_has_all) {
             let mut least_tried = BTreeMap::<&str, (u32, Key)>::new();
             for key in &chosen {
                 let Entry { node, refusals, .. } = &window.entries[key];

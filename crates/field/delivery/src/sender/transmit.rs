@@ -90,10 +90,10 @@ impl Sender {
     pub(super) fn loaded(&mut self, now: Duration, rows: Vec<Loaded>) {
         let (lane, selection) = self.load.take().expect("rows come only when they are asked for");
         self.window.advance(lane, rows.last().map_or(0, |row| row.position));
-        self.had_backlog |= rows.len() > 1;
+        let is_backlog = rows.len() > 1 || matches!(selection, Selection::Positions(_));
+        self.had_backlog |= is_backlog && !self.is_batched(lane);
         match selection {
             Selection::Positions(positions) => {
-                self.had_backlog = true;
                 // A full queue drops its oldest readings, whether or not they are being sent.
                 for position in positions {
                     if rows.binary_search_by_key(&position, |row| row.position).is_err() {
