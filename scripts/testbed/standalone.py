@@ -48,6 +48,11 @@ class Mosquitto:
     def stop(self) -> None:
         self.program.stop()
 
+    def configure(self, lines: str) -> None:
+        """Adds to mosquitto.conf, for the next start."""
+        with (self.keys.parent / "mosquitto.conf").open("a") as file:
+            file.write(f"{lines}\n")
+
     def set_acl(self, rules: str) -> None:
         """Replaces the access rules, and waits until the running broker reloads them."""
         reloads = self.program.output().count("Reloading config")

@@ -38,6 +38,7 @@ pub struct SentProbe {
     pub ticket: Ticket,
     pub sent_at: Duration,
     accepted_at: Option<Duration>,
+    is_repeat: bool,
 }
 
 pub struct Collector {
@@ -91,7 +92,7 @@ impl Collector {
     }
 
     pub fn status_is_due(&self, now: Duration) -> bool {
-        now >= self.status_at
+        now >= self.status_at()
     }
 
     /// Returns the most time between two statuses.
@@ -115,7 +116,7 @@ impl Collector {
         }
         // An earlier probe's timeout goes on, or frequent statuses would hide a silent collector.
         let accepted_at = self.probe.and_then(|probe| probe.accepted_at);
-        self.probe = Some(SentProbe { id, ticket, sent_at: now, accepted_at });
+        self.probe = Some(SentProbe { id, ticket, sent_at: now, accepted_at, is_repeat: accepted_at.is_some() });
     }
 
     pub fn status_accepted(&mut self, now: Duration) {
@@ -173,7 +174,11 @@ impl Collector {
         self.probe.iter_mut().for_each(|probe| probe.accepted_at = None);
     }
 
+    /// A probe that goes unanswered is repeated once, since a broker's limit may have dropped it.
     pub fn status_at(&self) -> Duration {
-        self.status_at
+        let is_expected = self.presence == Presence::Online && self.sends_marks;
+        let unanswered = self.probe.filter(|probe| is_expected && !probe.is_repeat);
+        let repeat_at = unanswered.and_then(|probe| Some(probe.accepted_at? + PROBE_TIMEOUT));
+        repeat_at.map_or(self.status_at, |repeat_at| repeat_at.min(self.status_at))
     }
 }

@@ -246,7 +246,9 @@ impl Sender {
         for key in &lost {
             self.window.entries.entry(*key).and_modify(|entry| entry.state = State::Unsent);
         }
-        if !lost.is_empty() && !is_new_run {
+        let first = lost.first().and_then(|key| self.window.entries[key].stamp);
+        if let Some(stamp) = first.filter(|_| !is_new_run) {
+            self.pace.slow_down(now, stamp);
             self.empty_answers += 1;
             // A collector that answers and stores nothing is no better than none.
             if self.empty_answers > EMPTY_ANSWERS_UNTIL_OFFLINE {
