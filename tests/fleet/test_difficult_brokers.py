@@ -28,7 +28,8 @@ def connections(gateway):
 
 
 @pytest.mark.parametrize(
-    "limit", ["retain_available false", "max_qos 0", "max_packet_size 400", "max_inflight_messages 1"]
+    "limit",
+    ["retain_available false", "max_qos 0", "max_packet_size 400", "max_inflight_messages 1"],
 )
 def test_readings_flow_over_one_connection_under_each_limit_in_connack(gateway, limit):
     gateway.broker.configure(limit)
@@ -46,7 +47,9 @@ def test_readings_flow_over_one_connection_under_each_limit_in_connack(gateway, 
 
 def test_a_node_whose_topic_is_denied_is_set_aside_and_arrives_once_it_is_allowed(gateway):
     gateway.broker.start()
-    gateway.broker.set_acl("pattern read #\npattern write pqiot/roof/shed/#\npattern write +/+/status\n")
+    gateway.broker.set_acl(
+        "pattern read #\npattern write pqiot/roof/shed/#\npattern write +/+/status\n"
+    )
     subscriber = gateway.subscribe()
     gateway.start().stop()
     gateway.enqueue(30)
@@ -66,7 +69,10 @@ def test_a_node_whose_topic_is_denied_is_set_aside_and_arrives_once_it_is_allowe
 
 @pytest.mark.parametrize(
     "rejection",
-    ["disconnected", *(pytest.param(how, marks=pytest.mark.long) for how in ("refused", "ignored"))],
+    [
+        "disconnected",
+        *(pytest.param(how, marks=pytest.mark.long) for how in ("refused", "ignored")),
+    ],
 )
 def test_a_rate_limit_is_found_and_kept_to(site, rejection):
     """`-rP` shows the rate."""
@@ -78,7 +84,9 @@ def test_a_rate_limit_is_found_and_kept_to(site, rejection):
     gateway.enqueue(count)
     gateway.drain()
     seconds = time.monotonic() - began
-    print(f"{count / seconds:.0f} a second, {limit.connections} connections, {limit.rejected} rejected")
+    print(
+        f"{count / seconds:.0f} a second, {limit.connections} connections, {limit.rejected} rejected"
+    )
     gateway.assert_stored_once(site.stored())
     assert limit.connections <= 6 and limit.rejected < count / 3
 

@@ -116,7 +116,13 @@ impl Collector {
         }
         // An earlier probe's timeout goes on, or frequent statuses would hide a silent collector.
         let accepted_at = self.probe.and_then(|probe| probe.accepted_at);
-        self.probe = Some(SentProbe { id, ticket, sent_at: now, accepted_at, is_repeat: accepted_at.is_some() });
+        self.probe = Some(SentProbe {
+            id,
+            ticket,
+            sent_at: now,
+            accepted_at,
+            is_repeat: accepted_at.is_some(),
+        });
     }
 
     pub fn status_accepted(&mut self, now: Duration) {

@@ -228,7 +228,9 @@ impl Sender {
                 (OMISSIONS_UNTIL_SET_ASIDE.., _) => {
                     self.set_aside(now, key, "the collector confirms others, but not this one")
                 }
-                (1, Some(stamp)) => _ = self.pace.slow_down(now, stamp),
+                (1, Some(stamp)) if self.pace.is_of_this_connection(&stamp) => {
+                    _ = self.pace.slow_down(now, stamp)
+                }
                 _ => {}
             }
         }
@@ -246,7 +248,9 @@ impl Sender {
         for key in &lost {
             self.window.entries.entry(*key).and_modify(|entry| entry.state = State::Unsent);
         }
-        let first = lost.first().and_then(|key| self.window.entries[key].stamp);
+        // The end of a connection or of a run loses acks, and that shows no limit and no fault.
+        let mut stamps = lost.iter().filter_map(|key| self.window.entries[key].stamp);
+        let first = stamps.find(|stamp| self.pace.is_of_this_connection(stamp));
         if let Some(stamp) = first.filter(|_| !is_new_run) {
             self.pace.slow_down(now, stamp);
             self.empty_answers += 1;

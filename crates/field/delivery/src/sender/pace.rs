@@ -35,6 +35,8 @@ pub struct Pace {
     /// The messages of the last second, counted in buckets.
     recent: VecDeque<(Duration, u32)>,
     newest: Ticket,
+    /// The newest ticket when the last connection ended.
+    before_connection: Ticket,
     limit: Option<Limit>,
     next_at: Duration,
     /// The messages of this connection, and of the last one if its end made the sender slow down.
@@ -101,6 +103,11 @@ impl Pace {
         } else if unanswered.is_some_and(|lost| self.slow_down(now, lost)) {
             self.carried_before = Some(carried);
         }
+        self.before_connection = self.newest;
+    }
+
+    pub fn is_of_this_connection(&self, stamp: &Stamp) -> bool {
+        stamp.ticket > self.before_connection
     }
 
     fn rate(&self, now: Duration) -> Option<f64> {
