@@ -1,8 +1,10 @@
 """A damaged page in the queue or in the collector's database."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 from testbed import fetch, parse_csv, run, wait_for
 
@@ -63,3 +65,26 @@ def test_a_bad_page_in_the_collectors_database_is_noticed_and_its_readings_come_
     gateway.start()
     wait_for(lambda: len(site.stored()) == COUNT)
     gateway.assert_stored_once(site.stored())
+
+
+def test_on_a_full_disk_the_salvage_waits_for_room(site):
+    gateway = site.gateway("roof").start()
+    gateway.stop()
+    gateway.enqueue(5 * COUNT)
+    with gateway.queue() as db, db:
+        db.execute("UPDATE queue SET done = ?", [5 * COUNT - 1])
+    lost = zero_a_leaf(gateway.folder / "queue.sqlite")
+
+    # The gateway's folder moves to a small disk, which only its own process can see.
+    script = """cp -a "$0" "$0.copy" && mount -t tmpfs -o size=2m none "$0" &&
+        cp -a "$0.copy/." "$0" && exec pqiot gateway --dir "$0" """
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, gateway.folder]
+    size = (gateway.folder / "queue.sqlite").stat().st_size
+    (gateway.folder / "filler").write_bytes(bytes((2 << 20) - size - (250 << 10)))
+    service = site.program("small-disk", *command).start()
+    service.wait_for_output("its salvage waits for room")
+
+    inside = Path(f"/proc/{service.process.pid}/root{gateway.folder}")
+    assert not list(inside.glob("*.damaged-*"))
+    os.truncate(inside / "filler", (2 << 20) - 2 * size - (400 << 10))
+    service.wait_for_output(f"{lost} readings were lost")

@@ -4,10 +4,11 @@ use std::{os::unix::ffi::OsStrExt, path::Path};
 
 use anyhow::{Context, Result};
 use rusqlite::types::{ToSqlOutput, ValueRef};
+use tempfile::NamedTempFile;
 
 use crate::{
     check::{check_in_steps, connect_to_read, integrity_check, Scope},
-    files::{folder_of, give_to_folder_owner, sync_folder_of},
+    files::{folder_of, give_to_folder_owner, remove_log, sync_folder_of},
 };
 
 /// The start of the name that a backup has while it is written.
@@ -16,6 +17,22 @@ pub const UNFINISHED_BACKUP: &str = ".partial-";
 /// Writes a snapshot of `database` to the new file `out`, which only its owner can read. Writers go
 /// on meanwhile. The file gets its name once it is verified and on the disk.
 pub fn back_up(database: &Path, out: &Path) -> Result<()> {
+    persist(snapshot(database, out)?, out)
+}
+
+/// Makes a copy of `backup` the `database`, which must not exist.
+pub fn create_from_backup(database: &Path, backup: &Path) -> Result<()> {
+    let copy = snapshot(backup, database)?;
+    give_to_folder_owner(copy.path())?;
+    // A service may have made a new database meanwhile, and then the log is that one's.
+    if !database.exists() {
+        remove_log(database)?;
+    }
+    persist(copy, database)
+}
+
+/// Returns a verified copy of `database` in the folder of `out`.
+fn snapshot(database: &Path, out: &Path) -> Result<NamedTempFile> {
     // An absolute path is never taken for a URI.
     let folder = std::path::absolute(folder_of(out))?;
     let copy = tempfile::Builder::new().prefix(UNFINISHED_BACKUP).tempfile_in(folder)?;
@@ -23,7 +40,10 @@ pub fn back_up(database: &Path, out: &Path) -> Result<()> {
     connect_to_read(database)?.execute("VACUUM INTO ?", [name])?;
     copy.as_file().sync_all()?;
     verify(copy.path()).context("the copy fails its check")?;
-    give_to_folder_owner(copy.path())?;
+    Ok(copy)
+}
+
+fn persist(copy: NamedTempFile, out: &Path) -> Result<()> {
     copy.persist_noclobber(out).map_err(|failure| failure.error)?;
     Ok(sync_folder_of(out)?)
 }

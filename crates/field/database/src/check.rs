@@ -9,7 +9,7 @@ use anyhow::Result;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::{
-    damage::damage,
+    damage::{damage, ensure_not_emptied},
     schema::{quoted, Column, Kind, Tree},
 };
 
@@ -60,6 +60,7 @@ pub fn check_in_steps(path: &Path, scope: Scope, go_on: &mut dyn FnMut() -> bool
 }
 
 pub fn connect_to_read(path: &Path) -> Result<Connection> {
+    ensure_not_emptied(path)?;
     let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     db.busy_timeout(Duration::from_secs(30))?;
     Ok(db)

@@ -17,10 +17,10 @@ mod schema;
 mod tests;
 mod watch;
 
-pub use backup::{back_up, verify, UNFINISHED_BACKUP};
+pub use backup::{back_up, create_from_backup, verify, UNFINISHED_BACKUP};
 pub use check::check;
 pub use damage::is_damage;
-pub use files::{remove_log, Space};
+pub use files::Space;
 pub use readable::Readable;
 pub use recovery::{is_marked_damaged, mark_damaged, open, salvage_if_marked};
 pub use report::{notices, readings_lost, Count, Notice};

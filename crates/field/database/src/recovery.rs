@@ -15,9 +15,9 @@ use pqiot_os::replace_file;
 use rustix::fs::{flock, FlockOperation};
 
 use crate::{
-    damage::{damage, is_damage},
+    damage::{ensure_not_emptied, is_damage},
     files::{
-        damaged_copy, damaged_numbers, folder_of, give_to_folder_owner, ignore_missing, length,
+        damaged_copy, damaged_numbers, folder_of, give_to_folder_owner, ignore_missing,
         remove_if_exists, remove_log, sync_folder_of, with_suffix, Space, DAMAGE_MARKER, LOG,
         POSTPONED_MARKER, REPORT,
     },
@@ -33,12 +33,8 @@ const MIN_FREE_BYTES: u64 = 4 << 20;
 /// Calls `open`. If the file is damaged, it is salvaged first. This process must have no other
 /// connection that writes to it.
 pub fn open<T>(path: &Path, contents: &dyn Contents, open: impl Fn() -> Result<T>) -> Result<T> {
-    // SQLite would take this for a new database, and delete the log.
-    if path.exists() && length(path) == 0 && length(&with_suffix(path, LOG[0])) > 0 {
-        mark_damaged(path, &damage("it is empty, and its write-ahead log is not".to_owned()))?;
-    }
     salvage_if_marked(path, contents)?;
-    match open() {
+    match ensure_not_emptied(path).and_then(|()| open()) {
         Err(error) if is_damage(&error) => mark_damaged(path, &error)?,
         opened => return opened,
     }

@@ -204,6 +204,17 @@ fn the_write_ahead_log_and_a_later_release_s_table_are_kept() {
     assert_eq!(db.query_row("SELECT value FROM later", [], |row| row.get(0)), Ok(9));
 }
 
+#[test]
+fn a_file_that_is_cut_to_nothing_leaves_the_rows_in_its_log() {
+    let ((_dir, path), (_copy_dir, copy)) = (folder(), folder());
+    let db = Connection::open(&path).unwrap();
+    db.execute_batch(&format!("PRAGMA journal_mode = WAL; {SCHEMA} {ROWS}")).unwrap();
+    fs::copy(with_suffix(&path, "-wal"), with_suffix(&copy, "-wal")).unwrap();
+    fs::write(&copy, "").unwrap();
+    start(&copy);
+    assert_eq!(rows(&copy), rows(&path));
+}
+
 /// Zeroes a leaf of the readings, and returns how many it held.
 fn damage_a_leaf(path: &Path) -> u64 {
     let mut bytes = fs::read(path).unwrap();

@@ -20,7 +20,7 @@ use crate::{
 };
 
 const CHECK_INTERVAL: Duration = Duration::from_secs(24 * 3600);
-const ROOM_POLL_INTERVAL: Duration = Duration::from_secs(10);
+const ROOM_POLL_INTERVAL: Duration = Duration::from_secs(2);
 /// After each step, the check rests for this many times as long as the step took.
 const REST_FACTOR: u32 = 4;
 const MAX_REST: Duration = Duration::from_secs(1);

@@ -58,27 +58,24 @@ pub fn restore(path: &Path, backup: &Path) -> Result<Restored> {
 
     let restored = |(readings, benchmarks)| Restored { readings, benchmarks };
 
-    // An interrupted salvage may have left the database under another name.
-    if !path.try_exists()? {
-        database::salvage_if_marked(path, &CollectorContents)?;
-    }
+    salvage_if_damaged(path)?;
     if !path.try_exists()? {
         // The copy keeps its history, so the gateways send only what came after it.
-        database::remove_log(path)?;
-        match database::back_up(backup, path) {
+        match database::create_from_backup(path, backup) {
             Ok(()) => return source.count().map(restored),
             // A collector has made a new one meanwhile.
             Err(_) if path.exists() => {}
             Err(error) => return Err(error.context(cannot_write(path))),
         }
     }
-    salvage_if_damaged(path)?;
     let merged = Store::open(path)?.merge(&source);
     merged.map(restored).context("the restore is incomplete, and can be run again")
 }
 
 fn salvage_if_damaged(path: &Path) -> Result<()> {
     match database::check(path) {
+        // An interrupted salvage may have left the database under another name.
+        Err(_) if !path.exists() => {}
         Err(error) if database::is_damage(&error) => database::mark_damaged(path, &error)?,
         checked => checked.with_context(|| format!("cannot check {}", path.display()))?,
     }
