@@ -84,9 +84,7 @@ def test_a_rate_limit_is_found_and_kept_to(site, rejection):
     gateway.enqueue(count)
     gateway.drain()
     seconds = time.monotonic() - began
-    print(
-        f"{count / seconds:.0f} a second, {limit.connections} connections, {limit.rejected} rejected"
-    )
+    print(f"{count / seconds:.0f} a second, over {limit.connections} connections")
     gateway.assert_stored_once(site.stored())
     assert limit.connections <= 6 and limit.rejected < count / 3
 
