@@ -1,17 +1,20 @@
 //! The database's content as CSV that is safe in a spreadsheet, or as lines of JSON.
 
-use std::{io::Write, path::Path};
+use std::{collections::BTreeSet, io::Write, path::Path};
 
 use anyhow::Result;
+use log::warn;
 use pqiot_pages::format::spreadsheet_text;
-use pqiot_protocol::Row;
+use pqiot_protocol::{Reading, Row};
 use serde_json::{json, Map, Value};
 
+pub use crate::store::other_columns;
 use crate::{
-    store::{Filter, Store},
-    time::rfc3339,
+    store::{Filter, Impossible, Store},
+    time::{measured, rfc3339},
 };
 
+const MAX_LISTED_ROWS: u64 = 20;
 const READING: &str =
     "time clock received gateway node temperature_c humidity_percent fault supply_v rssi_dbm id";
 const FIGURE: &str = "gateway run received machine emulated throttled outcome suite algorithm \
@@ -36,21 +39,24 @@ impl Export {
         Store::open_to_read(database).map(Self)
     }
 
+    /// Writes the readings that are stored when it begins. Impossible rows are left out, and logged.
     pub fn readings(&self, filter: &Filter, format: Format, out: impl Write) -> Result<()> {
-        let mut table = Table::start(READING, format, out)?;
-        self.0.each_reading(filter, |stored| {
-            let mut row = serde_json::to_value(Row::from(&stored.reading))?;
-            let (time, clock) = stored.time().unzip();
-            (row["time"], row["clock"]) = (time.map(rfc3339).into(), clock.into());
-            row["received"] = rfc3339(stored.received_ms).into();
-            table.add(&[&row])
+        let last_id = self.0.last_reading_id()?;
+        let mut writer = ReadingWriter::start(self.0.other_columns(filter, last_id)?, format, out)?;
+        let mut left_out = LeftOut::default();
+        self.0.each_reading(filter, last_id, |stored| match left_out.keep(stored) {
+            Some(stored) => writer.add(&stored.reading, Some(stored.received_ms)),
+            None => Ok(()),
         })?;
-        Ok(table.out.flush()?)
+        left_out.finish();
+        writer.finish()
     }
 
     pub fn benchmarks(&self, filter: &Filter, format: Format, out: impl Write) -> Result<()> {
-        let mut table = Table::start(FIGURE, format, out)?;
-        self.0.each_benchmark(filter, |benchmark| {
+        let mut table = Table::start(FIGURE, BTreeSet::new(), format, out)?;
+        let mut left_out = LeftOut::default();
+        for id in self.0.benchmark_ids(filter)? {
+            let Some(benchmark) = left_out.keep(self.0.benchmark(id)?) else { continue };
             let run = &benchmark.upload.run;
             let about = json!({
                 "gateway": benchmark.gateway,
@@ -61,24 +67,87 @@ impl Export {
                 "throttled": run.conditions.throttled,
                 "outcome": run.outcome,
             });
-            let figures = benchmark.upload.figures()?;
-            figures
-                .iter()
-                .try_for_each(|figure| table.add(&[&about, &serde_json::to_value(figure)?]))
-        })?;
+            for figure in benchmark.upload.figures()? {
+                table.add(&[&about, &serde_json::to_value(figure)?])?;
+            }
+        }
+        left_out.finish();
         Ok(table.out.flush()?)
     }
 }
 
+/// Writes readings from any source.
+pub struct ReadingWriter<W> {
+    table: Table<W>,
+    others: BTreeSet<String>,
+    /// How many readings had a value that has no column.
+    incomplete: u64,
+}
+
+impl<W: Write> ReadingWriter<W> {
+    /// `others` are the [`other_columns`] of the readings that will be added.
+    pub fn start(others: BTreeSet<String>, format: Format, out: W) -> Result<Self> {
+        Ok(Self {
+            table: Table::start(READING, others.clone(), format, out)?,
+            others,
+            incomplete: 0,
+        })
+    }
+
+    /// The reading must have passed [`Reading::check`]. `received_ms` is when a collector got it.
+    pub fn add(&mut self, reading: &Reading, received_ms: Option<i64>) -> Result<()> {
+        if other_columns(&reading.values).any(|column| !self.others.contains(&column)) {
+            self.incomplete += 1;
+        }
+        let mut row = serde_json::to_value(Row::from(reading))?;
+        let (time, clock) = measured(reading, received_ms).unzip();
+        (row["time"], row["clock"]) = (time.map(rfc3339).into(), clock.into());
+        row["received"] = received_ms.map(rfc3339).into();
+        self.table.add(&[&row])
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        if self.incomplete > 0 {
+            warn!(
+                "{} readings got new kinds of values during the export; run it again to have those too",
+                self.incomplete
+            );
+        }
+        Ok(self.table.out.flush()?)
+    }
+}
+
+/// Counts the impossible rows, and logs the first few.
+#[derive(Default)]
+struct LeftOut(u64);
+
+impl LeftOut {
+    fn keep<T>(&mut self, row: Result<T, Impossible>) -> Option<T> {
+        let note = |impossible: &Impossible| {
+            self.0 += 1;
+            if self.0 <= MAX_LISTED_ROWS {
+                warn!("{impossible}");
+            }
+        };
+        row.inspect_err(note).ok()
+    }
+
+    fn finish(self) {
+        if self.0 > MAX_LISTED_ROWS {
+            warn!("{} impossible rows are left out in all", self.0);
+        }
+    }
+}
+
 struct Table<W> {
-    columns: Vec<&'static str>,
+    columns: Vec<String>,
     format: Format,
     out: W,
 }
 
 impl<W: Write> Table<W> {
-    fn start(columns: &'static str, format: Format, mut out: W) -> Result<Self> {
-        let columns = Vec::from_iter(columns.split_whitespace());
+    fn start(fixed: &str, others: BTreeSet<String>, format: Format, mut out: W) -> Result<Self> {
+        let columns = Vec::from_iter(fixed.split_whitespace().map(str::to_owned).chain(others));
         if let Format::Csv = format {
             writeln!(out, "{}", columns.join(","))?;
         }
@@ -87,7 +156,7 @@ impl<W: Write> Table<W> {
 
     /// Each column is taken from the first of the objects that has it.
     fn add(&mut self, parts: &[&Value]) -> Result<()> {
-        let values = self.columns.iter().map(|&column| {
+        let values = self.columns.iter().map(|column| {
             (column, parts.iter().find_map(|part| part.get(column)).unwrap_or(&Value::Null))
         });
         match self.format {

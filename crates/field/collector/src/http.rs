@@ -97,17 +97,20 @@ impl Server {
         if request.method() != Method::GET {
             return Ok(response(StatusCode::METHOD_NOT_ALLOWED, "This page is read-only."));
         }
-        Ok(match self.render(request.uri().path().to_owned()).await {
+        let target = request.uri().path_and_query().map(ToString::to_string).unwrap_or_default();
+        Ok(match self.render(target).await {
             Ok(Some(html)) => response(StatusCode::OK, html),
             Ok(None) => response(StatusCode::NOT_FOUND, "There is no such page or gateway."),
             Err(error) => response(StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}")),
         })
     }
 
-    async fn render(&self, path: String) -> Result<Option<String>> {
+    async fn render(&self, target: String) -> Result<Option<String>> {
         let (database, now_ms) = (self.database.clone(), unix_ms(SystemTime::now()));
-        task::spawn_blocking(move || page::render(&Store::open_to_read(&database)?, &path, now_ms))
-            .await?
+        task::spawn_blocking(move || {
+            page::render(&Store::open_to_read(&database)?, &target, now_ms)
+        })
+        .await?
     }
 }
 

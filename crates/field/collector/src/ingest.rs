@@ -1,153 +1,267 @@
-//! Parses a batch of messages, stores them, and makes their acknowledgements.
+//! Parses a round of messages, stores them in one transaction, and says what may be confirmed.
 
-use std::collections::BTreeMap;
-
-use anyhow::{ensure, Context, Result};
+use anyhow::{Context, Result};
+use pqiot_delivery::Receipt;
 use pqiot_mqtt::Message;
-use pqiot_protocol::{topic, Ack, Reading};
+use pqiot_protocol::{topic, Batch, Id, Pack, Reading, Refusal, Time};
 use pqiot_runs::BenchmarkUpload;
+use serde::Deserialize;
 use serde_json::Value;
 
-use crate::store::Store;
+use crate::{
+    clock::{Clock, HOUR_MS},
+    inbox::Turn,
+    status,
+    store::{Store, Transaction},
+};
 
 const MAX_STATUS_BYTES: usize = 16 << 10;
+const MAX_BENCHMARK_ID_BYTES: usize = 64;
 
-enum Content<'a> {
-    Reading(Reading),
-    Benchmark { id: String, text: &'a str },
-    Status { is_online: bool, text: &'a str },
-}
-
+/// What became of one gateway's turn.
 #[derive(Default)]
-pub struct Outcome<'a> {
-    /// The acknowledgement for each gateway.
-    pub acks: BTreeMap<&'a str, Ack>,
-    /// The first message that was skipped, and why.
+pub struct Outcome {
+    pub gateway: String,
+    /// None if nothing calls for an ack.
+    pub receipt: Option<Receipt>,
+    pub republication: Republication,
+    /// The first message or reading that was not stored, and why.
     pub first_error: Option<String>,
 }
 
-/// Stores the messages in one transaction. Whatever the outcome confirms is on the disk.
-pub fn store_batch<'a>(
+/// Stored readings that subscribers have not had, and what may be confirmed once they have.
+#[derive(Default)]
+pub struct Republication {
+    pub messages: Vec<Message>,
+    pub batches: Vec<u32>,
+    pub readings: Vec<Id>,
+}
+
+/// Stores the messages. Whatever the outcomes confirm is on the disk.
+pub fn store_round(
     store: &mut Store,
-    messages: &'a [Message],
-    now_ms: i64,
-) -> Result<Outcome<'a>> {
-    let (batch, mut outcome, mut contacts) =
-        (store.begin(now_ms)?, Outcome::default(), BTreeMap::new());
-    for message in messages {
-        let (gateway, content) = match parse(message) {
-            Ok(parsed) => parsed,
-            Err(error) => {
-                outcome
-                    .first_error
-                    .get_or_insert_with(|| format!("{:.200?}: {error}", message.topic));
-                continue;
-            }
+    turns: Vec<Turn>,
+    run: u32,
+    clock: &mut Clock,
+    retention_ms: Option<i64>,
+) -> Result<Vec<Outcome>> {
+    let mut tx = store.begin(clock.system_ms())?;
+    let (mut outcomes, mut has_readings) = (Vec::new(), false);
+    let mut is_in_doubt = clock.is_in_doubt();
+    for Turn { gateway, messages, .. } in turns {
+        let mut ingest = Ingest {
+            tx: &mut tx,
+            gateway: &gateway,
+            proven_ms: clock.proven_ms(),
+            retention_ms,
+            found: Found::default(),
         };
-        if let Content::Status { is_online, text } = content {
-            batch.set_status(gateway, text)?;
-            if !is_online {
-                continue;
+        messages.into_iter().try_for_each(|message| ingest.message(message))?;
+        let Found { mut receipt, republication, first_error, newest_ms, needs_ack, is_contact } =
+            ingest.found;
+
+        if let Some(newest_ms) = newest_ms {
+            // A reading from the future shows that one of the two clocks is wrong.
+            is_in_doubt |= newest_ms > clock.system_ms() + HOUR_MS;
+            if clock.needs_witness() && status::has_own_clock(&tx.status(&gateway)?) {
+                clock.witness(newest_ms);
             }
         }
+        if is_contact {
+            tx.record_contact(&gateway)?;
+        }
+        if needs_ack {
+            receipt.history = tx.history(&gateway)?;
+        }
+        if receipt.confirms_anything() || !republication.messages.is_empty() {
+            has_readings = true;
+            receipt.history.record_commit(run);
+            tx.set_history(&gateway, &receipt.history)?;
+        }
+        let receipt = needs_ack.then_some(receipt);
+        outcomes.push(Outcome { gateway, receipt, republication, first_error });
+    }
+    if has_readings && retention_ms.is_some() {
+        tx.set_doubt(is_in_doubt.then_some(clock.times().running_ms))?;
+    }
+    tx.commit().map(|()| outcomes)
+}
+
+/// Stores one gateway's turn. Its methods fail only if the database does.
+struct Ingest<'a, 'db> {
+    tx: &'a mut Transaction<'db>,
+    gateway: &'a str,
+    proven_ms: i64,
+    retention_ms: Option<i64>,
+    found: Found,
+}
+
+#[derive(Default)]
+struct Found {
+    receipt: Receipt,
+    republication: Republication,
+    first_error: Option<String>,
+    /// The latest date among the readings.
+    newest_ms: Option<i64>,
+    needs_ack: bool,
+    is_contact: bool,
+}
+
+/// What became of a reading.
+enum Fate {
+    Stored(Id),
+    Refused,
+    /// It has no id, so no ack can name it.
+    Skipped,
+}
+
+impl Ingest<'_, '_> {
+    fn message(&mut self, Message { topic, payload, retained }: Message) -> Result<()> {
+        let is_answered = match topic.rsplit_once('/').map(|(_, leaf)| leaf) {
+            _ if self.gateway.is_empty() => self.skip(&topic, "its topic is no gateway's"),
+            Some("status") => self.status(&topic, &payload)?,
+            Some("benchmark") => self.benchmark(&topic, &payload)?,
+            Some("batch") => self.batch(&topic, &payload)?,
+            _ => match self.reading(&topic, &payload, None)? {
+                Fate::Stored(id) => {
+                    self.found.receipt.readings.push(id);
+                    true
+                }
+                Fate::Refused => true,
+                Fate::Skipped => false,
+            },
+        };
+        self.found.needs_ack |= is_answered;
         // A retained message may be of any age.
-        *contacts.entry(gateway).or_default() |= !message.retained;
-        let ack = outcome.acks.entry(gateway).or_default();
-        match content {
-            Content::Reading(reading) => {
-                batch.add_reading(&reading)?;
-                ack.readings.push(reading.id.to_string());
-            }
-            Content::Benchmark { id, text } => {
-                batch.add_benchmark(gateway, &id, text)?;
-                ack.benchmarks.push(id);
-            }
-            Content::Status { .. } => {}
+        self.found.is_contact |= is_answered && !retained;
+        Ok(())
+    }
+
+    /// Returns true if the status is an online one.
+    fn status(&mut self, topic: &str, payload: &[u8]) -> Result<bool> {
+        if payload.len() > MAX_STATUS_BYTES {
+            return Ok(self.skip(topic, &format!("it is larger than {MAX_STATUS_BYTES} bytes")));
         }
-    }
-    contacts.retain(|_, is_fresh: &mut bool| *is_fresh);
-    contacts.keys().try_for_each(|gateway| batch.record_contact(gateway))?;
-    batch.commit().map(|()| outcome)
-}
-
-fn parse(Message { topic, payload, .. }: &Message) -> Result<(&str, Content)> {
-    let gateway = topic::gateway_of(topic).context("its topic is no gateway's")?;
-    let text = || std::str::from_utf8(payload).context("it is not UTF-8");
-    let content = if *topic == topic::benchmark(gateway) {
-        Content::Benchmark { id: BenchmarkUpload::from_json(payload)?.id, text: text()? }
-    } else if *topic == topic::status(gateway) {
-        ensure!(payload.len() <= MAX_STATUS_BYTES, "it is larger than {MAX_STATUS_BYTES} bytes");
-        let status: Value = serde_json::from_slice(payload).unwrap_or_default();
-        let is_online = status["online"].as_bool().context("it is not a status")?;
-        Content::Status { is_online, text: text()? }
-    } else {
-        Content::Reading(Reading::from_senml(topic, payload)?)
-    };
-    Ok((gateway, content))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::store::Filter;
-
-    fn message(topic: &str, payload: &str, retained: bool) -> Message {
-        Message { topic: format!("pqiot/{topic}"), payload: payload.into(), retained }
-    }
-
-    fn reading(gateway: &str, sequence: u32) -> Message {
-        let pack = format!(
-            r#"[{{"bt":-5,"n":"id","vs":"00000000000000ab-2-{sequence}"}},{{"n":"fault","vs":"checksum"}},
-                {{"n":"supply","v":5}},{{"n":"rssi_dbm","v":-71}},{{"n":"clock","vs":"unset"}}]"#
-        );
-        message(&format!("{gateway}/shed/reading"), &pack, false)
-    }
-
-    fn kept(store: &Store) -> Vec<(String, u32, i64)> {
-        let mut all = Vec::new();
-        let keep = |stored: crate::store::Stored| {
-            all.push((
-                stored.reading.gateway.clone(),
-                stored.reading.id.sequence,
-                stored.time().unwrap().0,
-            ));
-            Ok(())
+        let text = std::str::from_utf8(payload).unwrap_or_default();
+        let status: Value = serde_json::from_str(text).unwrap_or_default();
+        let Some(is_online) = status["online"].as_bool() else {
+            return Ok(self.skip(topic, "it is not a status"));
         };
-        store.each_reading(&Filter::default(), keep).unwrap();
-        all
+        self.tx.set_status(self.gateway, text)?;
+        if is_online {
+            self.found.receipt.status = Some(status::probe(&status));
+        }
+        Ok(is_online)
     }
 
-    #[test]
-    fn a_repeat_is_confirmed_and_not_stored_and_no_gateway_shuts_out_another() {
-        let dir = tempfile::tempdir().unwrap();
-        let open = || Store::open(&dir.path().join("db")).unwrap();
-        let first = [reading("b", 1), message("b/shed/reading", "21.5", false), reading("a", 1)];
-        let outcome = store_batch(&mut open(), &first, 10_000).unwrap();
-        assert!(outcome.first_error.unwrap().contains("not SenML") && outcome.acks.len() == 2);
-
-        let again = [reading("a", 1), reading("a", 2), reading("a", 2)];
-        assert_eq!(store_batch(&mut open(), &again, 20_000).unwrap().acks["a"].readings.len(), 3);
-        let expected = [("b".into(), 1, 5000), ("a".into(), 1, 5000), ("a".into(), 2, 15_000)];
-        assert_eq!(kept(&open()), expected);
-
-        assert_eq!(open().delete_expired(20_000).unwrap(), 2);
-        assert_eq!(kept(&open()), expected[2..]);
+    /// Returns true if the run is confirmed or refused.
+    fn benchmark(&mut self, topic: &str, payload: &[u8]) -> Result<bool> {
+        let parsed = BenchmarkUpload::from_json(payload).and_then(|upload| {
+            Ok((upload.id, std::str::from_utf8(payload).context("it is not UTF-8")?))
+        });
+        let (id, verdict) = match parsed {
+            Ok((id, text)) => (Some(id.clone()), self.tx.add_benchmark(self.gateway, &id, text)?),
+            Err(error) => (benchmark_id(payload), Err(error.to_string())),
+        };
+        let has_id = id.is_some();
+        match verdict {
+            Ok(()) => self.found.receipt.benchmarks.extend(id),
+            Err(reason) => self.refuse(topic, id, reason),
+        }
+        Ok(has_id)
     }
 
-    #[test]
-    fn neither_a_retained_status_nor_a_will_is_contact() {
-        let dir = tempfile::tempdir().unwrap();
-        let mut store = Store::open(&dir.path().join("db")).unwrap();
-        let messages = [
-            message("fresh/status", r#"{"online":true}"#, false),
-            message("gone/status", r#"{"online":false}"#, false),
-            message("old/status", r#"{"online":true}"#, true),
-        ];
-        let answered =
-            Vec::from_iter(store_batch(&mut store, &messages, 7).unwrap().acks.into_keys());
-        assert_eq!(answered, ["fresh", "old"]);
-        let contacts =
-            store.gateways(None).unwrap().into_iter().map(|gateway| gateway.last_contact_ms);
-        assert_eq!(Vec::from_iter(contacts), [Some(7), None, None]);
+    /// Returns true if it is a batch.
+    fn batch(&mut self, topic: &str, payload: &[u8]) -> Result<bool> {
+        let Batch { id, republish, packs } = match Batch::from_bytes(payload) {
+            Ok(batch) => batch,
+            Err(error) => return Ok(self.skip(topic, &error.to_string())),
+        };
+        let resent = if republish { None } else { self.resent()? };
+        let (mut stored, mut is_accounted_for) = (Vec::new(), true);
+        for Pack { node, senml: payload } in packs {
+            let topic = topic::reading(self.gateway, &node);
+            match self.reading(&topic, &payload, resent)? {
+                Fate::Stored(id) => {
+                    stored.push(id);
+                    let message = republish.then_some(Message { topic, payload, retained: false });
+                    self.found.republication.messages.extend(message);
+                }
+                Fate::Refused => {}
+                Fate::Skipped => is_accounted_for = false,
+            }
+        }
+        let Found { receipt, republication, .. } = &mut self.found;
+        let (batches, readings) = match republish && !stored.is_empty() {
+            true => (&mut republication.batches, &mut republication.readings),
+            false => (&mut receipt.batches, &mut receipt.readings),
+        };
+        // The batch's id would also confirm what was skipped.
+        match is_accounted_for {
+            true => batches.push(id),
+            false => readings.extend(stored),
+        }
+        Ok(true)
     }
+
+    /// Returns None if there is no retention, and so every reading is welcome again.
+    fn resent(&self) -> Result<Option<Resent>> {
+        let Some(retention_ms) = self.retention_ms else { return Ok(None) };
+        // A new database has only the system clock's word, so the gateway's must agree.
+        let status = self.tx.status(self.gateway)?;
+        let newest_ms = status::newest_ms(&status).filter(|_| status::has_own_clock(&status));
+        let cutoff_ms = newest_ms.map(|newest_ms| newest_ms.min(self.proven_ms) - retention_ms);
+        Ok(Some(Resent { cutoff_ms }))
+    }
+
+    fn reading(&mut self, topic: &str, payload: &[u8], resent: Option<Resent>) -> Result<Fate> {
+        let reading = match Reading::from_senml(topic, payload) {
+            Ok(reading) => reading,
+            Err(error) => {
+                let id = Id::in_senml(payload);
+                self.refuse(topic, id.map(|id| id.to_string()), error.to_string());
+                return Ok(id.map_or(Fate::Skipped, |_| Fate::Refused));
+            }
+        };
+        if let Some(Resent { cutoff_ms }) = resent {
+            if self.tx.has_expired(&reading, cutoff_ms)? {
+                return Ok(Fate::Stored(reading.id));
+            }
+        }
+        if let Err(reason) = self.tx.add_reading(&reading)? {
+            self.refuse(topic, Some(reading.id.to_string()), reason);
+            return Ok(Fate::Refused);
+        }
+        if let Time::At { unix_ms } = reading.time {
+            self.found.newest_ms = self.found.newest_ms.max(Some(unix_ms));
+        }
+        Ok(Fate::Stored(reading.id))
+    }
+
+    fn refuse(&mut self, topic: &str, id: Option<String>, reason: String) {
+        self.skip(topic, &reason);
+        self.found.receipt.refused.extend(id.map(|id| Refusal { id, reason }));
+    }
+
+    /// Notes the reason for the log. Returns false, since the message gets no answer.
+    fn skip(&mut self, topic: &str, reason: &str) -> bool {
+        self.found.first_error.get_or_insert_with(|| format!("{topic:.200?}: {reason}"));
+        false
+    }
+}
+
+/// Marks a reading that was delivered before, and that retention may have deleted since.
+#[derive(Clone, Copy)]
+struct Resent {
+    cutoff_ms: Option<i64>,
+}
+
+/// Returns the id in a message that is no valid benchmark run, so that its refusal can name it.
+fn benchmark_id(payload: &[u8]) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Named {
+        id: String,
+    }
+    let Named { id } = serde_json::from_slice(payload).ok()?;
+    (id.len() <= MAX_BENCHMARK_ID_BYTES).then_some(id)
 }

@@ -1,16 +1,27 @@
 //! Stores what the gateways send, confirms it, and shows it (see docs/field/broker.md).
 //!
-//! `service` listens to the broker, and has `ingest` put each batch into the `store`. `http` serves
-//! the `page`s, and `export` writes files, both from connections of their own.
+//! `service` makes a `connection` to the broker. Its messages wait in the `inbox`, `ingest` puts each
+//! round of them into the `store`, and the `publisher` confirms them. The `keeper` holds the store,
+//! with its `clock` and `retention`. `http` serves the `page`s, and `export` writes files, both from
+//! database connections of their own.
 
 pub mod backup;
+mod clock;
+mod connection;
 pub mod export;
 mod http;
+mod inbox;
 mod ingest;
+mod keeper;
 mod page;
+mod publisher;
+mod retention;
 mod service;
+mod split;
+mod status;
 mod store;
 mod time;
+mod warnings;
 
 pub use service::{run, Config};
 pub use store::{CollectorContents, Filter};

@@ -1,5 +1,7 @@
 //! The fleet page, and a page for each gateway.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use minijinja::{context, Value};
 use pqiot_pages::{format, plot};
@@ -7,37 +9,52 @@ use pqiot_protocol::{Reading, Row, Series, Time};
 use pqiot_runs::Figure;
 
 use crate::{
-    store::{Benchmark, Filter, Gateway, Store, Stored},
+    status,
+    store::{Benchmark, Filter, Gateway, Impossible, Store, Stored},
     time::rfc3339,
 };
 
 const POINTS: usize = 360;
-/// A gateway sends its status each minute.
-const SILENT_AFTER_MS: i64 = 180_000;
+/// A gateway's page has this many nodes, or fewer if they have this many plots. A link leads on.
+const MAX_NODES: usize = 50;
+const MAX_PLOTS: usize = 100;
+const MAX_RUNS: usize = 5;
+const MAX_RUN_ROWS: usize = 1000;
+const MAX_IMPOSSIBLE_ROWS: usize = 5;
+/// A gateway that does not say otherwise sends its status each minute.
+const STATUS_INTERVAL_S: u32 = 60;
+const MAX_STATUS_INTERVAL_S: u32 = 86_400;
+/// A gateway is silent when its status is this late.
+const SILENT_AFTER_S: u32 = 120;
 
-/// Returns None if there is no such page.
-pub fn render(store: &Store, path: &str, now_ms: i64) -> Result<Option<String>> {
+/// `target` is the request's path and query. Returns None if there is no such page.
+pub fn render(store: &Store, target: &str, now_ms: i64) -> Result<Option<String>> {
+    let (path, query) = target.split_once('?').unwrap_or((target, ""));
     let (template, content) = match path.strip_prefix("/gateway/") {
         None if path == "/" => {
-            let gateways =
-                Vec::from_iter(store.gateways(None)?.iter().map(|gateway| facts(gateway, now_ms)));
+            let mut gateways = Vec::new();
+            for name in store.gateway_names()? {
+                gateways.extend(store.gateway(&name)?.map(|gateway| facts(&gateway, now_ms)));
+            }
             let notices = store.damage_notices().into_iter();
             let damage = Vec::from_iter(notices.map(|notice| notice.to_string()));
             (include_str!("../templates/fleet.html"), context! { gateways, damage })
         }
         None => return Ok(None),
         Some(name) => {
-            let Some(gateway) = store.gateways(Some(name))?.pop() else { return Ok(None) };
-            (include_str!("../templates/gateway.html"), details(store, &gateway, now_ms)?)
+            let Some(gateway) = store.gateway(name)? else { return Ok(None) };
+            (include_str!("../templates/gateway.html"), details(store, &gateway, query, now_ms)?)
         }
     };
     Ok(Some(pqiot_pages::templates()?.render_named_str("page.html", template, content)?))
 }
 
 fn facts(Gateway { name, last_contact_ms, status, benchmarks }: &Gateway, now_ms: i64) -> Value {
+    let interval_s = status::probe(status).map_or(STATUS_INTERVAL_S, |probe| probe.next_s);
+    let silent_ms = i64::from(interval_s.min(MAX_STATUS_INTERVAL_S) + SILENT_AFTER_S) * 1000;
     let state = match (status["online"].as_bool(), last_contact_ms) {
         (Some(false), _) => "offline",
-        (_, Some(then_ms)) if now_ms - then_ms < SILENT_AFTER_MS => "online",
+        (_, Some(then_ms)) if now_ms - then_ms < silent_ms => "online",
         _ => "silent",
     };
     let count = |value: &serde_json::Value| {
@@ -60,11 +77,43 @@ fn facts(Gateway { name, last_contact_ms, status, benchmarks }: &Gateway, now_ms
     }
 }
 
-fn details(store: &Store, gateway: &Gateway, now_ms: i64) -> Result<Value> {
-    let (mut nodes, mut plots) = (Vec::new(), Vec::new());
-    for readings in store.recent_readings(&gateway.name, POINTS)? {
-        let node = &readings[0].reading.node;
-        nodes.push(context! { name => node, cells => dated(&readings[0]).cells() });
+/// The query may have `node`, the first node to show, and `run`, the number of runs to pass over.
+fn details(store: &Store, gateway: &Gateway, query: &str, now_ms: i64) -> Result<Value> {
+    let parameter =
+        |key| query.split('&').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='));
+    let first_node = parameter("node").unwrap_or_default();
+    let first_run = parameter("run").and_then(|number| number.parse().ok()).unwrap_or(0);
+    let mut impossible = Vec::new();
+    let nodes = nodes(store, &gateway.name, first_node, now_ms, &mut impossible)?;
+
+    let filter = Filter { gateway: Some(gateway.name.clone()), ..Filter::default() };
+    let mut ids = store.benchmark_ids(&filter)?.into_iter().rev().skip(first_run);
+    let mut runs = Vec::new();
+    for id in ids.by_ref().take(MAX_RUNS) {
+        runs.extend(keep(store.benchmark(id)?, &mut impossible).as_ref().map(run).transpose()?);
+    }
+    let next_run = ids.next().map(|_| first_run + MAX_RUNS);
+    Ok(context! { gateway => facts(gateway, now_ms), runs, next_run, impossible, ..nodes })
+}
+
+/// A row and the plots for each node of this page.
+fn nodes(
+    store: &Store,
+    gateway: &str,
+    first: &str,
+    now_ms: i64,
+    impossible: &mut Vec<String>,
+) -> Result<Value> {
+    let (mut nodes, mut plots, mut has_others) = (Vec::new(), Vec::new(), false);
+    let mut names = store.nodes(gateway, first, MAX_NODES + 1)?.into_iter();
+    for node in names.by_ref().take(MAX_NODES) {
+        let readings = store.recent_readings(gateway, &node, POINTS)?.into_iter();
+        let readings = Vec::from_iter(readings.filter_map(|stored| keep(stored, impossible)));
+        let Some(newest) = readings.first().map(dated) else { continue };
+        let others = newest.others_cell();
+        has_others |= !others.is_empty();
+        nodes.push(context! { name => node, cells => newest.cells(), others });
+
         let minutes = |stored: &Stored| Some((stored.time()?.0 - now_ms).min(0) as f64 / 60_000.0);
         let dated = readings.iter().filter_map(|stored| Some((minutes(stored)?, &stored.reading)));
         for Series { name, symbol, points } in Series::of(dated) {
@@ -72,11 +121,19 @@ fn details(store: &Store, gateway: &Gateway, now_ms: i64) -> Result<Value> {
                 plot::history(points, "minutes from now", &symbol)?.map(Value::from_safe_string);
             plots.extend(svg.map(|svg| context! { node, quantity => name, svg }));
         }
+        if plots.len() >= MAX_PLOTS {
+            break;
+        }
     }
-    let mut runs = Vec::new();
-    let filter = Filter { gateway: Some(gateway.name.clone()), ..Filter::default() };
-    store.each_benchmark(&filter, |benchmark| run(&benchmark).map(|run| runs.insert(0, run)))?;
-    Ok(context! { gateway => facts(gateway, now_ms), columns => Row::COLUMNS, nodes, plots, runs })
+    Ok(context! { columns => Row::COLUMNS, has_others, nodes, plots, next_node => names.next() })
+}
+
+/// Returns the row's content, or else adds it to the first few `impossible` ones.
+fn keep<T>(row: Result<T, Impossible>, impossible: &mut Vec<String>) -> Option<T> {
+    if impossible.len() < MAX_IMPOSSIBLE_ROWS {
+        impossible.extend(row.as_ref().err().map(ToString::to_string));
+    }
+    row.ok()
 }
 
 fn dated(stored: &Stored) -> Row {
@@ -86,23 +143,24 @@ fn dated(stored: &Stored) -> Row {
 
 /// A row for each implementation, with its medians.
 fn run(Benchmark { received_ms, upload, .. }: &Benchmark) -> Result<Value> {
-    let mut figures = upload.figures()?;
-    figures.retain(|figure| figure.scenario == "default");
-    let mut subjects: Vec<&Figure> = Vec::new();
-    let is_same = |a: &Figure, b: &Figure| {
-        (&a.algorithm, &a.implementation) == (&b.algorithm, &b.implementation)
-    };
-    for figure in &figures {
-        if !subjects.iter().any(|known| is_same(known, figure)) {
-            subjects.push(figure);
+    let figures = upload.figures()?;
+    let (mut subjects, mut places) = (Vec::<Vec<&Figure>>::new(), HashMap::new());
+    for figure in figures.iter().filter(|figure| figure.scenario == "default") {
+        let subject = (&figure.algorithm, &figure.implementation);
+        match subjects.len() {
+            count if *places.entry(subject).or_insert(count) == count => {
+                subjects.push(vec![figure])
+            }
+            _ => subjects[places[&subject]].push(figure),
         }
     }
-    let rows = subjects.iter().map(|subject| {
+    let rows = subjects.iter().take(MAX_RUN_ROWS).map(|own| {
         let largest_median = |operations: &[&str], metric: &str, unit: format::Unit| {
-            let own =
-                figures.iter().filter(|figure| is_same(subject, figure) && figure.metric == metric);
             let medians = own
-                .filter(|figure| operations.contains(&&*figure.operation))
+                .iter()
+                .filter(|figure| {
+                    figure.metric == metric && operations.contains(&&*figure.operation)
+                })
                 .map(|figure| figure.median);
             medians.reduce(f64::max).map(|value| unit.show(value)).unwrap_or_default()
         };
@@ -118,7 +176,7 @@ fn run(Benchmark { received_ms, upload, .. }: &Benchmark) -> Result<Value> {
             largest_median(&["connect"], "time", format::MILLISECONDS),
             largest_median(&["connect"], "bytes", format::BYTES),
         ];
-        context! { cells, ..Value::from_serialize(subject) }
+        context! { cells, ..Value::from_serialize(own[0]) }
     });
     let run = &upload.run;
     Ok(context! {

@@ -239,6 +239,14 @@ impl Session {
         Ok(())
     }
 
+    /// Has Paho's thread hand each further message to `receiver`, and not to [`Self::receive`], whose
+    /// queue has no bound. `receiver` must not block.
+    pub fn deliver_to(&self, mut receiver: impl FnMut(Message) + Send + 'static) {
+        self.client.set_message_callback(move |_, message| {
+            message.into_iter().map(Message::from).for_each(&mut receiver)
+        });
+    }
+
     /// Returns None if no message came in time.
     pub fn receive(&self, timeout: Duration) -> Result<Option<Message>> {
         match self.inbox.recv_timeout(timeout) {

@@ -26,7 +26,8 @@ impl Store {
             self.copy_new(&snapshot, "benchmarks", "gateway, id, received_ms, message")?;
 
         let mut query = snapshot.prepare(
-            "SELECT gateway, node, key_id, r.* FROM readings r CROSS JOIN series s ON s.id = r.series
+            "SELECT gateway, node, key_id, list, r.* FROM readings r CROSS JOIN series s ON s.id = r.series
+             LEFT JOIN reading_values USING (series, epoch, sequence)
              ORDER BY r.id",
         )?;
         let mut rows = query.query_map([], values)?;
@@ -59,12 +60,19 @@ impl Store {
     }
 }
 
-/// `row` is a series' key, and then a row of `readings`, whose own id and series' id do not apply
-/// here. Returns 1 if the reading was new.
+/// `row` is a series' key, a list of values, and a row of `readings`, whose own id and series' id do
+/// not apply here. Returns 1 if the reading was new.
 fn add_reading(db: &Connection, row: &[Value]) -> Result<u64> {
-    let (key, columns) = (&row[..3], &row[5..]);
+    let (key, list, columns) = (&row[..3], &row[3], &row[6..]);
     db.prepare_cached("INSERT OR IGNORE INTO series VALUES (NULL, ?, ?, ?)")?
         .execute(params_from_iter(key))?;
+    if *list != Value::Null {
+        db.prepare_cached(
+            "INSERT OR IGNORE INTO reading_values SELECT id, ?, ?, ? FROM series
+             WHERE gateway = ? AND node = ? AND key_id = ?",
+        )?
+        .execute(params_from_iter(columns[..2].iter().chain([list]).chain(key)))?;
+    }
     let mut insert = db.prepare_cached(
         "INSERT OR IGNORE INTO readings SELECT NULL, id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM series
          WHERE gateway = ? AND node = ? AND key_id = ?",

@@ -1,10 +1,17 @@
 //! The collector's SQLite database.
 
+mod expiry;
 mod merge;
+mod quota;
 mod read;
+mod row;
 mod salvage;
+mod transaction;
 mod write;
 
-pub use read::{Benchmark, Filter, Gateway, Stored};
+pub use expiry::Expiry;
+pub use read::{other_columns, Benchmark, Filter, Gateway};
+pub use row::{Impossible, Stored};
 pub use salvage::CollectorContents;
+pub use transaction::Transaction;
 pub use write::Store;

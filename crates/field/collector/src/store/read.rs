@@ -1,14 +1,28 @@
 //! Queries for the pages and the export.
+//!
+//! None keeps a statement open while its caller works. A reader that waits inside a transaction
+//! keeps SQLite from reusing its write-ahead log, which then grows without bound.
 
-use anyhow::Result;
-use pqiot_protocol::{Compact, Id, Reading, Time};
+use std::collections::BTreeSet;
+
+use anyhow::{ensure, Result};
+use pqiot_protocol::{quantity, Reading, Value};
 use pqiot_runs::BenchmarkUpload;
-use rusqlite::{params, Row};
-use serde_json::Value;
+use rusqlite::{params, OptionalExtension, Row};
 
-use super::write::Store;
+use super::{
+    row::{self, Impossible, Stored, READINGS},
+    write::Store,
+};
+use crate::time;
 
-const READINGS: &str = "SELECT * FROM readings r CROSS JOIN series s ON s.id = r.series";
+const READINGS_PER_QUERY: i64 = 2000;
+/// A node's page shows the readings of this many of its keys.
+const RECENT_KEYS: usize = 16;
+/// Tests a reading against a `Filter` in ?1 to ?4.
+const MATCHES: &str = "(?1 IS NULL OR gateway = ?1) AND (?2 IS NULL OR node = ?2)
+    AND (?3 IS NULL OR coalesce(time_ms, received_ms - age_ms, received_ms) >= ?3)
+    AND (?4 IS NULL OR coalesce(time_ms, received_ms - age_ms, received_ms) < ?4)";
 
 /// A field that is None matches everything. `until_ms` is exclusive.
 #[derive(Default)]
@@ -19,26 +33,10 @@ pub struct Filter {
     pub until_ms: Option<i64>,
 }
 
-pub struct Stored {
-    pub reading: Reading,
-    pub received_ms: i64,
-}
-
-impl Stored {
-    /// Returns when the reading was measured, and by whose clock.
-    pub fn time(&self) -> Option<(i64, &'static str)> {
-        match self.reading.time {
-            Time::At { unix_ms } => Some((unix_ms, "gateway")),
-            Time::Ago { ms } => Some((self.received_ms.saturating_sub(ms).max(0), "collector")),
-            Time::Unknown => None,
-        }
-    }
-}
-
 pub struct Gateway {
     pub name: String,
     pub last_contact_ms: Option<i64>,
-    pub status: Value,
+    pub status: serde_json::Value,
     pub benchmarks: u32,
 }
 
@@ -48,109 +46,146 @@ pub struct Benchmark {
     pub upload: BenchmarkUpload,
 }
 
+/// Returns the export's columns for those of `values` that have no fixed one.
+pub fn other_columns(values: &[Value]) -> impl Iterator<Item = String> + '_ {
+    let columns = values.iter().map(Value::column);
+    columns.filter(|column| !quantity::has_column(column)).map(Into::into)
+}
+
 impl Store {
+    /// Returns the id of the newest reading, at which a walk through the readings can end.
+    pub fn last_reading_id(&self) -> Result<i64> {
+        let find = "SELECT coalesce(max(id), 0) FROM readings";
+        Ok(self.db.query_row(find, [], |row| row.get(0))?)
+    }
+
     /// Visits the readings in order of arrival. One with no time is filtered by its arrival time.
     pub fn each_reading(
         &self,
         filter: &Filter,
-        mut visit: impl FnMut(Stored) -> Result<()>,
+        last_id: i64,
+        visit: impl FnMut(Result<Stored, Impossible>) -> Result<()>,
     ) -> Result<()> {
-        let time = "coalesce(time_ms, received_ms - age_ms, received_ms)";
-        let mut query = self.db.prepare(&format!(
-            "{READINGS} WHERE (?1 IS NULL OR gateway = ?1) AND (?2 IS NULL OR node = ?2)
-             AND (?3 IS NULL OR {time} >= ?3) AND (?4 IS NULL OR {time} < ?4) ORDER BY r.id"
-        ))?;
-        let Filter { gateway, node, since_ms, until_ms } = filter;
-        let mut found = query.query_map(params![gateway, node, since_ms, until_ms], stored)?;
-        found.try_for_each(|stored| visit(stored?))
+        self.each_where("true", filter, last_id, visit)
     }
 
-    /// Returns up to `limit` readings, newest first, for each node that has any.
-    pub fn recent_readings(&self, gateway: &str, limit: usize) -> Result<Vec<Vec<Stored>>> {
-        let mut series = self
-            .db
-            .prepare("SELECT node, id FROM series WHERE gateway = ? ORDER BY node, id DESC")?;
-        let series: Vec<(String, i64)> =
-            series.query_map([gateway], |row| row.try_into())?.collect::<Result<_, _>>()?;
-        let mut query = self.db.prepare(&format!(
-            "{READINGS} WHERE series = ? ORDER BY epoch DESC, sequence DESC LIMIT ?"
-        ))?;
-        let mut nodes = Vec::new();
-        for keys in series.chunk_by(|a, b| a.0 == b.0) {
-            let mut readings = Vec::new();
-            for (_, id) in keys {
-                for reading in query.query_map(params![id, limit - readings.len()], stored)? {
-                    readings.push(reading?);
+    /// Returns the [`other_columns`] of all that `each_reading` visits.
+    pub fn other_columns(&self, filter: &Filter, last_id: i64) -> Result<BTreeSet<String>> {
+        let mut columns = BTreeSet::new();
+        if self.db.prepare("SELECT 1 FROM reading_values")?.exists([])? {
+            self.each_where("list IS NOT NULL", filter, last_id, |stored| {
+                if let Ok(Stored { reading: Reading { values, .. }, .. }) = stored {
+                    columns.extend(other_columns(&values));
                 }
-            }
-            nodes.extend((!readings.is_empty()).then_some(readings));
-        }
-        Ok(nodes)
-    }
-
-    /// Returns all gateways, or the one of that name.
-    pub fn gateways(&self, name: Option<&str>) -> Result<Vec<Gateway>> {
-        let mut query = self.db.prepare(
-            "SELECT *, (SELECT count(*) FROM benchmarks WHERE gateway = name) FROM gateways
-             WHERE ?1 IS NULL OR name = ?1 ORDER BY name",
-        )?;
-        let gateways = query.query_map([name], |row| {
-            let (name, last_contact_ms, status, benchmarks): (_, _, Option<String>, _) =
-                row.try_into()?;
-            let status =
-                status.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
-            Ok(Gateway { name, last_contact_ms, status, benchmarks })
-        });
-        let gateways = gateways?.collect::<Result<_, _>>();
-        Ok(gateways?)
-    }
-
-    /// Visits the benchmark runs in order of arrival. They are filtered by their arrival time.
-    pub fn each_benchmark(
-        &self,
-        filter: &Filter,
-        mut visit: impl FnMut(Benchmark) -> Result<()>,
-    ) -> Result<()> {
-        let mut query = self.db.prepare(
-            "SELECT gateway, received_ms, message FROM benchmarks WHERE (?1 IS NULL OR gateway = ?1)
-             AND (?2 IS NULL OR received_ms >= ?2) AND (?3 IS NULL OR received_ms < ?3) ORDER BY rowid",
-        )?;
-        let mut rows = query.query(params![filter.gateway, filter.since_ms, filter.until_ms])?;
-        while let Some(row) = rows.next()? {
-            let (gateway, received_ms, message): (_, _, String) = row.try_into()?;
-            visit(Benchmark {
-                gateway,
-                received_ms,
-                upload: BenchmarkUpload::from_json(message.as_bytes())?,
+                Ok(())
             })?;
+        }
+        Ok(columns)
+    }
+
+    fn each_where(
+        &self,
+        condition: &str,
+        Filter { gateway, node, since_ms, until_ms }: &Filter,
+        last_id: i64,
+        mut visit: impl FnMut(Result<Stored, Impossible>) -> Result<()>,
+    ) -> Result<()> {
+        let mut next = self.db.prepare("SELECT min(id) FROM readings WHERE id > ? AND id <= ?")?;
+        let mut query = self.db.prepare(&format!(
+            "{READINGS} WHERE {MATCHES} AND r.id BETWEEN ?5 AND ?6 AND {condition} ORDER BY r.id"
+        ))?;
+        let mut last = i64::MIN;
+        while let Some(first) =
+            next.query_row([last, last_id], |row| row.get::<_, Option<i64>>(0))?
+        {
+            last = first.saturating_add(READINGS_PER_QUERY - 1).min(last_id);
+            let selection = params![gateway, node, since_ms, until_ms, first, last];
+            let found = query.query_map(selection, |row| Ok(row::decode(row)))?;
+            Vec::from_iter(found).into_iter().try_for_each(|stored| visit(stored?))?;
         }
         Ok(())
     }
+
+    /// Returns the names of up to `limit` nodes that have readings, in order, from `first` on.
+    pub fn nodes(&self, gateway: &str, first: &str, limit: usize) -> Result<Vec<String>> {
+        let mut query = self.db.prepare(
+            "SELECT DISTINCT node FROM series s WHERE gateway = ? AND node >= ?
+             AND EXISTS (SELECT 1 FROM readings WHERE series = s.id) ORDER BY node LIMIT ?",
+        )?;
+        let nodes = query.query_map(params![gateway, first, limit], |row| row.get(0))?;
+        Ok(nodes.collect::<Result<_, _>>()?)
+    }
+
+    /// Returns up to `limit` of the node's readings, newest first.
+    pub fn recent_readings(
+        &self,
+        gateway: &str,
+        node: &str,
+        limit: usize,
+    ) -> Result<Vec<Result<Stored, Impossible>>> {
+        let mut series = self.db.prepare_cached(
+            "SELECT id FROM series s WHERE gateway = ? AND node = ?
+             AND EXISTS (SELECT 1 FROM readings WHERE series = s.id) ORDER BY id DESC LIMIT ?",
+        )?;
+        let series = series.query_map(params![gateway, node, RECENT_KEYS], |row| row.get(0))?;
+        let series: Vec<i64> = series.collect::<Result<_, _>>()?;
+        let mut query = self.db.prepare_cached(&format!(
+            "{READINGS} WHERE r.series = ? ORDER BY r.epoch DESC, r.sequence DESC LIMIT ?"
+        ))?;
+        let mut readings = Vec::new();
+        for id in series {
+            let selection = params![id, limit - readings.len()];
+            for stored in query.query_map(selection, |row| Ok(row::decode(row)))? {
+                readings.push(stored?);
+            }
+        }
+        Ok(readings)
+    }
+
+    pub fn gateway_names(&self) -> Result<Vec<String>> {
+        let mut query = self.db.prepare("SELECT name FROM gateways ORDER BY name")?;
+        let names = query.query_map([], |row| row.get(0))?;
+        Ok(names.collect::<Result<_, _>>()?)
+    }
+
+    pub fn gateway(&self, name: &str) -> Result<Option<Gateway>> {
+        let mut query = self.db.prepare_cached(
+            "SELECT last_contact_ms, status, (SELECT count(*) FROM benchmarks WHERE gateway = name)
+             FROM gateways WHERE name = ?",
+        )?;
+        let gateway = query.query_row([name], |row| {
+            let last_contact_ms: Option<i64> = row.get(0)?;
+            Ok(Gateway {
+                name: name.to_owned(),
+                last_contact_ms: last_contact_ms.filter(|ms| time::RANGE_MS.contains(ms)),
+                status: row::json(row, 1),
+                benchmarks: row.get(2)?,
+            })
+        });
+        Ok(gateway.optional()?)
+    }
+
+    /// Returns the ids of the benchmark runs in order of arrival. They are filtered by that time.
+    pub fn benchmark_ids(&self, filter: &Filter) -> Result<Vec<i64>> {
+        let of_gateway = if filter.gateway.is_some() { "gateway = ?1" } else { "?1 IS NULL" };
+        let mut query = self.db.prepare(&format!(
+            "SELECT rowid FROM benchmarks WHERE {of_gateway} AND (?2 IS NULL OR received_ms >= ?2)
+             AND (?3 IS NULL OR received_ms < ?3) ORDER BY rowid"
+        ))?;
+        let selection = params![filter.gateway, filter.since_ms, filter.until_ms];
+        let ids = query.query_map(selection, |row| row.get(0))?;
+        Ok(ids.collect::<Result<_, _>>()?)
+    }
+
+    pub fn benchmark(&self, rowid: i64) -> Result<Result<Benchmark, Impossible>> {
+        let find = "SELECT gateway, received_ms, message FROM benchmarks WHERE rowid = ?";
+        let found = self.db.query_row(find, [rowid], |row| Ok(decode_benchmark(row)))?;
+        Ok(found.map_err(|why| Impossible { table: "benchmarks", rowid, why }))
+    }
 }
 
-fn stored(row: &Row) -> rusqlite::Result<Stored> {
-    let time = match (row.get("time_ms")?, row.get("age_ms")?) {
-        (Some(unix_ms), _) => Time::At { unix_ms },
-        (None, Some(ms)) => Time::Ago { ms },
-        (None, None) => Time::Unknown,
-    };
-    let fields = [
-        row.get("temperature")?,
-        row.get("humidity")?,
-        row.get("fault")?,
-        row.get("supply_mv")?,
-        row.get("rssi_dbm")?,
-    ];
-    let values = Compact(fields)
-        .values()
-        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
-    let key_id = row.get::<_, i64>("key_id")? as u64;
-    let reading = Reading {
-        gateway: row.get("gateway")?,
-        node: row.get("node")?,
-        id: Id { key_id, epoch: row.get("epoch")?, sequence: row.get("sequence")? },
-        time,
-        values,
-    };
-    Ok(Stored { reading, received_ms: row.get("received_ms")? })
+fn decode_benchmark(row: &Row) -> Result<Benchmark> {
+    let (gateway, received_ms, message): (_, _, String) = row.try_into()?;
+    ensure!(time::RANGE_MS.contains(&received_ms), "it has no valid arrival time");
+    Ok(Benchmark { gateway, received_ms, upload: BenchmarkUpload::from_json(message.as_bytes())? })
 }

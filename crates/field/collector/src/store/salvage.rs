@@ -10,7 +10,8 @@ pub struct CollectorContents;
 
 impl Contents for CollectorContents {
     fn create(&self, db: &Connection) -> Result<()> {
-        Ok(db.execute_batch(include_str!("schema.sql"))?)
+        db.execute_batch(include_str!("schema.sql"))?;
+        Ok(db.execute_batch(include_str!("additions.sql"))?)
     }
 
     fn repair(&self, db: &Connection, losses: &Losses) -> Result<Count> {

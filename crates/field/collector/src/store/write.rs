@@ -1,23 +1,14 @@
-//! Opens the database, and writes to it.
+//! Opens the database.
 
 use std::{path::Path, time::Duration};
 
 use anyhow::{bail, Context, Result};
-use pqiot_protocol::{Compact, Reading, Time};
-use rusqlite::{
-    params, Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior::Immediate,
-};
+use rusqlite::{Connection, OpenFlags, TransactionBehavior::Immediate};
 
 const APPLICATION_ID: u32 = 0x7071_6963;
 
 pub struct Store {
     pub(super) db: Connection,
-}
-
-/// One transaction. Its content is on the disk when `commit` returns.
-pub struct Batch<'a> {
-    tx: Transaction<'a>,
-    now_ms: i64,
 }
 
 impl Store {
@@ -39,21 +30,32 @@ impl Store {
             } else {
                 "PRAGMA user_version = 1"
             })?;
+            let knows_expired = has_table(&tx, "expired")?;
+            tx.execute_batch(include_str!("additions.sql"))?;
+            if !knows_expired {
+                tx.execute_batch(include_str!("infer_expired.sql"))?;
+            }
             tx.commit()?;
+            store.db.set_prepared_statement_cache_capacity(32);
             Ok(store)
         };
         open().with_context(|| format!("cannot open the database {}", path.display()))
     }
 
-    /// Returns an empty placeholder, for use while the file is replaced.
-    pub fn in_memory() -> Result<Self> {
-        Ok(Self { db: Connection::open_in_memory()? })
-    }
-
     /// Opens the database read-only, whether or not a collector is running.
     pub fn open_to_read(path: &Path) -> Result<Self> {
         let store = Self::connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY);
-        let store = store.and_then(|store| store.check_version().map(|()| store));
+        let store = store.and_then(|store| {
+            store.check_version()?;
+            // No collector since release 0.1.0 has run on this file.
+            if !has_table(&store.db, "reading_values")? {
+                store.db.execute_batch(
+                    "CREATE TEMP TABLE reading_values (series, epoch, sequence, list,
+                     PRIMARY KEY (series, epoch, sequence))",
+                )?;
+            }
+            Ok(store)
+        });
         store.with_context(|| format!("cannot read the database {}", path.display()))
     }
 
@@ -79,77 +81,13 @@ impl Store {
         }
     }
 
-    pub fn begin(&mut self, now_ms: i64) -> Result<Batch> {
-        Ok(Batch { tx: self.db.transaction_with_behavior(Immediate)?, now_ms })
-    }
-
-    /// Deletes some of the readings received before `before_ms`, and returns how many. It looks at
-    /// only the oldest, so that it is quick and needs no index.
-    pub fn delete_expired(&self, before_ms: i64) -> Result<usize> {
-        let oldest = "SELECT id FROM readings ORDER BY id LIMIT 10000";
-        let delete = format!("DELETE FROM readings WHERE id IN ({oldest}) AND received_ms < ?");
-        Ok(self.db.execute(&delete, [before_ms])?)
+    /// Runs `sql` as it is.
+    #[cfg(test)]
+    pub fn execute(&self, sql: &str) {
+        self.db.execute_batch(sql).unwrap();
     }
 }
 
-impl Batch<'_> {
-    /// Adds the reading, unless it is stored already.
-    pub fn add_reading(&self, reading: &Reading) -> Result<()> {
-        let Reading { gateway, node, id, time, values } = reading;
-        let (Compact([temperature, humidity, fault, supply_mv, rssi_dbm]), _) =
-            Compact::nearest(values);
-        let key = params![gateway, node, id.key_id as i64];
-        let find = "SELECT id FROM series WHERE gateway = ? AND node = ? AND key_id = ?";
-        let series: i64 =
-            match self.tx.prepare_cached(find)?.query_row(key, |row| row.get(0)).optional()? {
-                Some(known) => known,
-                None => self
-                    .tx
-                    .prepare_cached("INSERT INTO series VALUES (NULL, ?, ?, ?)")?
-                    .insert(key)?,
-            };
-        let (time_ms, age_ms) = match *time {
-            Time::At { unix_ms } => (Some(unix_ms), None),
-            Time::Ago { ms } => (None, Some(ms)),
-            Time::Unknown => (None, None),
-        };
-        let add = "INSERT INTO readings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
-        self.tx.prepare_cached(add)?.execute(params![
-            series,
-            id.epoch,
-            id.sequence,
-            self.now_ms,
-            time_ms,
-            age_ms,
-            temperature,
-            humidity,
-            fault,
-            supply_mv,
-            rssi_dbm,
-        ])?;
-        Ok(())
-    }
-
-    pub fn add_benchmark(&self, gateway: &str, id: &str, message: &str) -> Result<()> {
-        let add = "INSERT INTO benchmarks VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
-        self.tx.execute(add, params![gateway, id, self.now_ms, message])?;
-        Ok(())
-    }
-
-    pub fn set_status(&self, gateway: &str, status: &str) -> Result<()> {
-        let set =
-            "INSERT INTO gateways VALUES (?1, NULL, ?2) ON CONFLICT DO UPDATE SET status = ?2";
-        self.tx.prepare_cached(set)?.execute([gateway, status])?;
-        Ok(())
-    }
-
-    pub fn record_contact(&self, gateway: &str) -> Result<()> {
-        let set = "INSERT INTO gateways VALUES (?1, ?2, NULL) ON CONFLICT DO UPDATE SET last_contact_ms = ?2";
-        self.tx.prepare_cached(set)?.execute(params![gateway, self.now_ms])?;
-        Ok(())
-    }
-
-    pub fn commit(self) -> Result<()> {
-        Ok(self.tx.commit()?)
-    }
+fn has_table(db: &Connection, name: &str) -> Result<bool> {
+    Ok(db.prepare("SELECT 1 FROM sqlite_schema WHERE name = ?")?.exists([name])?)
 }

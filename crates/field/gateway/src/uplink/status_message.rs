@@ -23,6 +23,11 @@ impl Summary {
     pub fn of(status: Status) -> Result<Self> {
         let mut summary = serde_json::to_value(&status)?;
         summary["nodes"] = status.nodes.len().into();
+        // By this date, a collector with a new database knows which readings are past its retention.
+        let dates = status.nodes.iter().filter_map(|node| node.newest.as_ref()?.time.as_deref());
+        if let Some(newest) = dates.max() {
+            summary["newest"] = newest.into();
+        }
         Ok(Self(summary))
     }
 

@@ -1,0 +1,100 @@
+//! The database, with the clock and the retention that belong to it.
+
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::Result;
+use pqiot_database::is_damage;
+use pqiot_os::unix_ms;
+
+use crate::{
+    clock::Clock,
+    inbox::Turn,
+    ingest::{self, Outcome},
+    retention::Retention,
+    store::Store,
+    warnings::Warnings,
+};
+
+/// A crash forgets this much running time, so that readings are kept that much longer.
+const SAVE_INTERVAL: Duration = Duration::from_secs(600);
+
+pub struct Keeper {
+    store: Store,
+    pub clock: Clock,
+    retention: Option<Retention>,
+    opened: Instant,
+    save_at: Duration,
+}
+
+impl Keeper {
+    pub fn new(store: Store, retention_days: Option<u32>) -> Result<Self> {
+        let system_ms = unix_ms(SystemTime::now());
+        Ok(Self {
+            clock: Clock::new(store.load_times(system_ms)?, Duration::ZERO, system_ms),
+            store,
+            retention: retention_days.map(Retention::new),
+            opened: Instant::now(),
+            save_at: SAVE_INTERVAL,
+        })
+    }
+
+    /// Reads the clocks, and returns the monotonic time.
+    pub fn now(&mut self) -> Duration {
+        let now = self.opened.elapsed();
+        self.clock.observe(now, unix_ms(SystemTime::now()));
+        now
+    }
+
+    /// Returns None if nothing was stored. Fails only if the database is damaged.
+    pub fn store(
+        &mut self,
+        turns: Vec<Turn>,
+        run: u32,
+        warnings: &mut Warnings,
+    ) -> Result<Option<Vec<Outcome>>> {
+        self.now();
+        let retention_ms = self.retention.as_ref().map(|retention| retention.period_ms);
+        let stored =
+            ingest::store_round(&mut self.store, turns, run, &mut self.clock, retention_ms);
+        warn_unless_damage(stored, "cannot store readings, so the gateways keep theirs", warnings)
+    }
+
+    /// Does a little of what is due. Fails only if the database is damaged.
+    pub fn maintain(&mut self, warnings: &mut Warnings) -> Result<()> {
+        let now = self.now();
+        if let Some(retention) = &mut self.retention {
+            let stepped = retention.step(now, &self.clock, &mut self.store);
+            warn_unless_damage(stepped, "cannot delete old readings", warnings)?;
+        }
+        if now >= self.save_at {
+            self.save_at = now + SAVE_INTERVAL;
+            self.save(warnings)?;
+        }
+        Ok(())
+    }
+
+    /// Returns when `maintain` next has work.
+    pub fn wake_at(&self) -> Duration {
+        self.retention.as_ref().map_or(self.save_at, Retention::wake_at)
+    }
+
+    /// Fails only if the database is damaged.
+    pub fn save(&mut self, warnings: &mut Warnings) -> Result<()> {
+        let saved = self.store.save_times(self.clock.times());
+        warn_unless_damage(saved, "cannot save the time", warnings).map(drop)
+    }
+}
+
+fn warn_unless_damage<T>(
+    result: Result<T>,
+    what: &'static str,
+    warnings: &mut Warnings,
+) -> Result<Option<T>> {
+    match result {
+        Err(error) if !is_damage(&error) => {
+            warnings.warn(what, "", format_args!("{what}: {error:#}"));
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
