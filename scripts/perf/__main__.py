@@ -7,10 +7,15 @@ from pathlib import Path
 
 from testbed import ProcessError
 
-from . import arm, connections, drain, operations
+from . import arm, connections, drain, operations, traffic
 from .figures import markdown
 
-PARTS = {"operations": operations.rows, "connections": connections.rows, "drain": drain.rows}
+PARTS = {
+    "operations": operations.rows,
+    "connections": connections.rows,
+    "drain": drain.rows,
+    "traffic": traffic.rows,
+}
 HEADINGS = ["what", "ours", "peer", "ratio (range)", "target", "met"]
 
 

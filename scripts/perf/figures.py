@@ -51,6 +51,13 @@ def row(
     return [what, *sides, ratio, *(verdict(median(ratios), *target) if target else NO_TARGET)]
 
 
+def limited_row(what: str, value: float, unit: tuple[str, float], limit: float) -> Row:
+    """Returns the row of a figure that has no peer, and whose target is an upper limit."""
+    name, size = unit
+    target, met = verdict(value / size, 0, limit / size)
+    return [what, f"{value / size:.3g} {name}", "", "", f"{target} {name}", met]
+
+
 def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.1f}"
 
