@@ -6,7 +6,7 @@ IMAGE ?= output/quick/sdcard.img
 .DEFAULT_GOAL := all
 .NOTPARALLEL:
 .SUFFIXES:
-.PHONY: help demo test test-changed check test-long test-field reproducible test-image test-cluster quick host firmware simulator fuzz deb bench bench-fleet perf clean FORCE
+.PHONY: help demo test test-changed check test-long test-released test-field reproducible test-image test-cluster quick host firmware simulator fuzz deb bench bench-fleet perf clean FORCE
 
 help: ## This list
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 25
@@ -28,13 +28,16 @@ check: host simulator ## Lint, unit, chain, field and fleet tests, with no image
 	@scripts/check
 	@scripts/test no-image
 
-test-long: host simulator quick ## The tests that take too long for CI, and the whole full profile
+test-long: host simulator quick test-released ## The tests that take too long for CI, and the whole full profile
 	@scripts/sdk cargo test --release --locked --test known_answers -- slow_
 	@scripts/known-answers slow_
 	@scripts/test long
 
-test-field: host simulator quick ## What the field does to a device: faults, and 50 power cuts
-	@scripts/sdk --with emulators,tests scripts/own-network pytest tests/faults $(ARGS)
+test-released: host simulator ## This release against the last one, and a rollback to it
+	@scripts/test released $(ARGS)
+
+test-field: host simulator quick ## Faults in the field, and 50 power cuts; ARGS= names a part
+	@scripts/test field $(ARGS)
 
 reproducible: ## Build twice, and compare the images and the firmware bit for bit
 	@scripts/reproducible

@@ -17,6 +17,8 @@ def pytest_addoption(parser):
     parser.addoption("--broker-image", default="output/quick/broker.img", help="for tests/broker")
     parser.addoption("--cluster-root", help="for tests/cluster: scripts/test-cluster makes it")
     parser.addoption("--clean-root", help="for tests/package: what scripts/deb-root prints")
+    parser.addoption("--released", help="for tests/compat: what scripts/build-released prints")
+    parser.addoption("--seeds", default="0-49", help="for tests/faults: the power cuts, FIRST-LAST")
 
 
 @pytest.fixture(scope="session")

@@ -3,15 +3,15 @@
 import random
 import time
 
-import pytest
-
 from field.simulation import events
 from testbed import wait_for
 
-CUTS = 50
+
+def pytest_generate_tests(metafunc):
+    seeds = [int(seed) for seed in metafunc.config.getoption("--seeds").split("-")]
+    metafunc.parametrize("seed", range(seeds[0], seeds[-1] + 1))
 
 
-@pytest.mark.parametrize("seed", range(CUTS))
 def test_it_boots_and_has_every_reading_that_it_acknowledged(gateway, seed):
     generator = random.Random(seed)
     # With no broker, the queue has the only copy. With one, the cut may come as it is emptied.

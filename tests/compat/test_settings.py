@@ -1,0 +1,49 @@
+"""A device's stored settings, which the release in the other slot reads after a rollback."""
+
+from formats.device_root import DeviceRoot
+from formats.released import SAMPLES, assert_includes
+from support import pqiot_json
+
+RELEASED_SETTINGS = SAMPLES / "settings-1/every-setting.toml"
+# A value for each setting that the released program does not know.
+NEW_SETTINGS = {
+    ("benchmark", "runs"): '[{ profile = "quick" }]',
+    ("broker", "batch_seconds"): "300",
+}
+
+
+def with_new_settings():
+    text = RELEASED_SETTINGS.read_text().replace("collector = false", "collector = true")
+    for (section, key), value in NEW_SETTINGS.items():
+        text = text.replace(f"[{section}]\n", f"[{section}]\n{key} = {value}\n")
+    return text
+
+
+def keys(settings):
+    sections = {name: section for name, section in settings.items() if isinstance(section, dict)}
+    return {(name, key) for name, section in sections.items() for key in section}
+
+
+def test_the_released_program_reads_what_the_new_one_stored(install, tmp_path):
+    root, card = DeviceRoot(tmp_path), tmp_path / "card/pqiot.toml"
+    stored, in_use = tmp_path / "identity/pqiot.toml", tmp_path / "run/pqiot/gateway.toml"
+    install("new")
+    card.write_text(with_new_settings())
+    everything = pqiot_json("config", "check", card)
+    root.pqiot("device", "settings")
+    before = pqiot_json("config", "check", in_use)
+
+    install("released")
+    understood = pqiot_json("config", "check", stored)
+    assert keys(everything) - keys(understood) == NEW_SETTINGS.keys()
+    assert_includes(everything, understood)
+    # The card's own file has the new keys too, so the boot falls back on the stored one.
+    in_use.unlink()
+    root.pqiot("device", "settings", status=None)
+    assert_includes(before, pqiot_json("config", "check", in_use))
+
+    install("new")
+    card.unlink()
+    root.pqiot("device", "settings")
+    assert pqiot_json("config", "check", in_use) == before
+    assert before["broker"]["batch_seconds"] == 300
