@@ -11,7 +11,9 @@ mod folder;
 mod gateway;
 mod lab;
 mod node;
+mod received_ids;
 mod site;
+mod spool;
 mod subscribe;
 mod update;
 

@@ -1,28 +1,34 @@
 //! `pqiot subscribe`
+//!
+//! Paho acknowledges each message as it comes, and a broker silently drops what it cannot queue.
+//! So receiving never waits for the output's reader, and both outputs go through a `Spool`.
 
 use std::{
-    collections::{HashSet, VecDeque},
-    process,
+    fmt, io, process,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     thread,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use anyhow::Result;
+use anyhow::{anyhow, ensure, Context, Result};
 use pqiot_cli::stop_flag;
 use pqiot_mqtt::{options::Access, Endpoint, Login, Message, Session};
 use pqiot_os::Address;
-use pqiot_protocol::{topic, Id, Reading};
+use pqiot_protocol::{topic, Reading};
 
 use crate::{
     arguments::name,
     display::{Display, Format},
     folder::{self, Folder},
+    received_ids::ReceivedIds,
+    spool::Spool,
 };
 
-/// How many identities are remembered. A gateway repeats its last batch, or all that waited for
-/// its collector.
-const MAX_RECENT_IDS: usize = 100_000;
+/// About a million readings as JSON.
+const MAX_UNREAD_OUTPUT_BYTES: usize = 256 << 20;
+const MAX_UNREAD_WARNING_BYTES: usize = 1 << 20;
+const RECEIVE_TIMEOUT: Duration = Duration::from_millis(250);
+const RECONNECT_DELAY: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -32,6 +38,9 @@ pub struct Arguments {
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
+    /// More columns for CSV, named as in JSON, such as pressure_Pa
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    extra_columns: Vec<String>,
     /// Only this gateway's readings
     #[arg(long, value_name = "NAME", value_parser = name)]
     gateway: Option<String>,
@@ -75,101 +84,177 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let client_id = format!("pqiot-subscriber-{name}:{gateway}:{node}");
     let login =
         Login { client_id: &client_id, persistent: arguments.session.is_some(), will: None };
-    let connect = || -> Result<Session> {
-        let session = Session::open(&endpoint, &login)?;
-        session.subscribe(&filter)?;
-        eprintln!(
-            "Subscribed to {filter} at {} with {}.",
-            endpoint.address, session.handshake.group
-        );
-        Ok(session)
-    };
 
-    let mut session = connect()?;
+    let session = Session::open(&endpoint, &login)?;
     let stop = stop_flag()?;
-
-    let mut printer = Printer::new(&arguments);
-    while !stop.load(Relaxed) && !printer.is_done() {
-        match session.receive(Duration::from_millis(250)) {
-            Ok(Some(message)) => printer.handle(&message)?,
-            Ok(None) => {}
-            Err(error) => session = reconnect(error, connect, &stop).unwrap_or(session),
-        }
-    }
-    // If the connection is gone already, nothing more can come either.
-    let _ = session.close();
-    let rest = session.drain_received().try_for_each(|message| printer.handle(&message));
-    rest
+    let printer = Printer::new(&arguments);
+    let mut subscriber = Subscriber { endpoint, login, filter, stop: &stop, printer };
+    let received = subscriber.run(session);
+    subscriber.printer.finish().and(received)
 }
 
-/// Connects again, and reports each new cause of failure. Returns None if `stop` is set first.
-fn reconnect(
-    mut error: anyhow::Error,
-    connect: impl Fn() -> Result<Session>,
-    stop: &AtomicBool,
-) -> Option<Session> {
-    let mut reported = String::new();
-    while !stop.load(Relaxed) {
-        let why = format!("{error:#}");
-        if why != reported {
-            eprintln!("warning: {why}; trying again");
-            reported = why;
+struct Subscriber<'a> {
+    endpoint: Endpoint,
+    login: Login<'a>,
+    filter: String,
+    stop: &'a AtomicBool,
+    printer: Printer<'a>,
+}
+
+impl Subscriber<'_> {
+    fn run(&mut self, mut session: Session) -> Result<()> {
+        let (mut has_subscribed, mut was_interrupted) = (false, false);
+        loop {
+            let subscribed = session.subscribe(&self.filter);
+            has_subscribed |= subscribed.is_ok();
+            let ended = subscribed.and_then(|()| self.receive(&session));
+            // If the connection is gone already, nothing more can come either.
+            let _ = session.close();
+            // Even before its SUBACK, a persistent session gets messages.
+            session.drain_received().for_each(|message| self.printer.handle(&message));
+            let Err(error) = ended else { break };
+            if !has_subscribed {
+                return Err(error);
+            }
+            was_interrupted = true;
+            let Some(next) = self.reconnect(error) else { break };
+            session = next;
         }
-        thread::sleep(Duration::from_secs(2));
-        match connect() {
-            Ok(session) => return Some(session),
-            Err(next) => error = next,
-        }
+        ensure!(
+            !was_interrupted || self.login.persistent || self.printer.has_enough(),
+            "the connection was lost, so any readings that came meanwhile are missing; with \
+             --session, the broker keeps them"
+        );
+        Ok(())
     }
-    None
+
+    /// Returns when it is time to stop, or with the connection's failure.
+    fn receive(&mut self, session: &Session) -> Result<()> {
+        let (filter, address, group) =
+            (&self.filter, &self.endpoint.address, &session.handshake.group);
+        self.printer.note(format_args!("Subscribed to {filter} at {address} with {group}."));
+        while !self.is_stopping() {
+            session.receive(RECEIVE_TIMEOUT)?.inspect(|message| self.printer.handle(message));
+        }
+        if self.login.persistent || self.printer.is_done() {
+            return Ok(());
+        }
+        // What the broker still holds would end with the connection.
+        session.unsubscribe(&self.filter)?;
+        while let Some(message) = session.receive(RECEIVE_TIMEOUT)? {
+            self.printer.handle(&message);
+        }
+        Ok(())
+    }
+
+    /// Connects again, and reports each new cause of failure. Returns None if it must stop first.
+    fn reconnect(&self, mut error: anyhow::Error) -> Option<Session> {
+        let mut reported = String::new();
+        while !self.is_stopping() {
+            let why = format!("{error:#}");
+            if why != reported {
+                self.printer.note(format_args!("warning: {why}; trying again"));
+                reported = why;
+            }
+            thread::sleep(RECONNECT_DELAY);
+            match Session::open(&self.endpoint, &self.login) {
+                Ok(session) => return Some(session),
+                Err(next) => error = next,
+            }
+        }
+        None
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.stop.load(Relaxed) || self.printer.is_done()
+    }
 }
 
 /// Shows each wanted reading once.
 struct Printer<'a> {
     arguments: &'a Arguments,
     display: Display,
-    seen: RecentIds,
+    ids: ReceivedIds,
     shown: u64,
+    stdout: Spool,
+    stderr: Spool,
+    /// Why a reading could not be shown. None is shown after it.
+    failure: Option<anyhow::Error>,
 }
 
 impl<'a> Printer<'a> {
     fn new(arguments: &'a Arguments) -> Self {
         let format = if arguments.json { Format::Json } else { arguments.format };
-        Self { arguments, display: Display::new(format), seen: RecentIds::default(), shown: 0 }
+        Self {
+            arguments,
+            display: Display::new(format, &arguments.extra_columns),
+            ids: ReceivedIds::default(),
+            shown: 0,
+            stdout: Spool::new(io::stdout(), MAX_UNREAD_OUTPUT_BYTES),
+            stderr: Spool::new(io::stderr(), MAX_UNREAD_WARNING_BYTES),
+            failure: None,
+        }
     }
 
-    fn is_done(&self) -> bool {
+    fn has_enough(&self) -> bool {
         Some(self.shown) == self.arguments.count
     }
 
-    fn handle(&mut self, message: &Message) -> Result<()> {
+    fn is_done(&self) -> bool {
+        self.has_enough() || self.failure.is_some() || self.stdout.has_failed()
+    }
+
+    /// Warnings that nobody reads must not cost readings, so they are dropped.
+    fn note(&self, line: fmt::Arguments) {
+        let _ = self.stderr.write(format!("{line}\n").as_bytes());
+    }
+
+    fn handle(&mut self, message: &Message) {
         match Reading::from_senml(&message.topic, &message.payload) {
-            Ok(reading) if !self.is_done() && self.seen.is_new(reading.id) => {
-                self.display.show(&reading)?;
-                self.shown += 1;
+            Ok(reading) if !self.is_done() && self.ids.is_new(reading.id) => {
+                if let Err(error) = self.show(&reading) {
+                    self.note(format_args!("warning: {error:#}; no more readings are taken"));
+                    self.failure = Some(error);
+                }
             }
             Ok(_) => {}
-            Err(error) => {
-                eprintln!("warning: skipped a message on {:?}: {error}", message.topic)
-            }
+            Err(error) => self
+                .note(format_args!("warning: skipped a message on {:?}: {error}", message.topic)),
         }
+    }
+
+    fn show(&mut self, reading: &Reading) -> Result<()> {
+        for column in self.display.newly_omitted_columns(reading) {
+            self.note(format_args!(
+                "warning: the CSV has no column for {column}; use --extra-columns {column}, or --json"
+            ));
+        }
+        self.stdout.write(&self.display.format(reading)?)?;
+        self.shown += 1;
         Ok(())
     }
-}
 
-#[derive(Default)]
-struct RecentIds {
-    ids: HashSet<Id>,
-    order: VecDeque<Id>,
-}
-
-impl RecentIds {
-    fn is_new(&mut self, id: Id) -> bool {
-        let is_new = self.ids.insert(id);
-        self.order.extend(is_new.then_some(id));
-        for oldest in self.order.drain(..self.order.len().saturating_sub(MAX_RECENT_IDS)) {
-            self.ids.remove(&oldest);
+    /// Waits until the output's reader has taken all of it.
+    fn finish(self) -> Result<()> {
+        if let missing @ 1.. = self.ids.missing() {
+            self.note(format_args!(
+                "warning: the nodes' sequences lack {missing} of their readings: lost on the radio, \
+                 still queued, or dropped by a broker whose queue was full"
+            ));
         }
-        is_new
+        let written = self.stdout.finish();
+        let _ = self.stderr.finish();
+        match (written, self.failure) {
+            // A plain broken pipe is no failure, as under `| head`. A session has lost readings.
+            (Err(error), _) if self.arguments.session.is_some() => {
+                Err(anyhow!("cannot print readings that the broker has handed over: {error}"))
+            }
+            (Err(error), _) => Err(error).context("cannot print the readings"),
+            (_, Some(error)) => Err(error.context(format!(
+                "stopped after {} readings; read the output faster, or send it to a file",
+                self.shown
+            ))),
+            (Ok(()), None) => Ok(()),
+        }
     }
 }
