@@ -137,6 +137,14 @@ settings! {
             example: r#""my password""#,
             card: "",
         }
+        /// The gateway's MQTT client id, for a broker that prescribes one. No other client may have it.
+        client_id: Option<String> {
+            check: values::client_id,
+            unset: "[made from its name](../field/gateway.md#the-client-id)",
+            needs: HOST,
+            example: r#""plant-7""#,
+            card: "If the broker prescribes a client id:",
+        }
         /// The port of the [benchmark listener](../field/broker.md#the-benchmark-listener), from
         /// 1024. It turns that on in a broker, and has a gateway use it.
         benchmark_port: Option<u16> {

@@ -13,7 +13,8 @@ use crate::{edit::section, file::SettingsFile};
 
 const PREFIX: &str = "#| ";
 /// Every setting that release 0.1.0 does not know, with its section.
-const NEWER_KEYS: &[(&str, &str)] = &[("benchmark", "runs"), ("broker", "batch_seconds")];
+const NEWER_KEYS: &[(&str, &str)] =
+    &[("benchmark", "runs"), ("broker", "batch_seconds"), ("broker", "client_id")];
 
 /// Returns the text to store for a valid pqiot.toml.
 pub fn text_to_store(text: &str) -> Result<String> {

@@ -62,6 +62,12 @@ pub fn login(item: &Item) -> Checked<String> {
     Ok(text.to_owned())
 }
 
+pub fn client_id(item: &Item) -> Checked<String> {
+    let id = login(item)?;
+    require(!id.contains(char::is_control), "must have no control character")?;
+    Ok(id)
+}
+
 pub fn broker_password(item: &Item) -> Checked<Secret> {
     login(item).map(Secret)
 }

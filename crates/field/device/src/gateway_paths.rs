@@ -26,6 +26,8 @@ pub struct GatewayPaths {
     pub results: PathBuf,
     /// The folder with a client's files for the image's own broker.
     local_broker: Option<PathBuf>,
+    /// The data folder of the image's own broker.
+    pub local_broker_data: Option<PathBuf>,
     /// The file that says that a time server has set the clock. None on an ordinary computer.
     pub clock_flag: Option<PathBuf>,
 }
@@ -41,6 +43,7 @@ impl GatewayPaths {
             runtime: root.join("run/pqiot-gateway"),
             results: root.join("data/results"),
             local_broker: Some(credentials.unwrap_or_else(|| root.join("identity/local"))),
+            local_broker_data: Some(root.join("data/broker")),
             clock_flag: Some(root.join("run/systemd/timesync/synchronized")),
         }
     }
@@ -53,6 +56,7 @@ impl GatewayPaths {
             runtime: dir.join("run"),
             results: dir.join("results"),
             local_broker: None,
+            local_broker_data: None,
             clock_flag: None,
         }
     }

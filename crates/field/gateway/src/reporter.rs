@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use pqiot_config::Radio;
+use pqiot_device::broker_data;
 use pqiot_protocol::Row;
 
 use crate::{
@@ -24,6 +25,7 @@ pub struct Reporter {
     pub radio: Radio,
     /// The queue's file, beside which damage is recorded.
     pub queue: PathBuf,
+    pub local_broker_data: Option<PathBuf>,
     pub clock: Clock,
     pub keys: NodeKeys,
     pub bridge: Latest<Bridge>,
@@ -50,6 +52,8 @@ impl Reporter {
         });
         let (nodes, queue) = (nodes.collect::<Result<_>>()?, store.queue()?);
         let damaged = pqiot_database::notices(&self.queue).into_iter().map(|notice| notice.message);
+        let damaged =
+            damaged.chain(self.local_broker_data.as_deref().and_then(broker_data::damage_report));
         Ok(Status {
             version: VERSION,
             online: true,

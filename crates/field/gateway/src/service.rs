@@ -18,7 +18,7 @@ use pqiot_protocol::topic;
 
 use crate::{
     bridge::Bridge,
-    client_id::client_id,
+    client_id::ClientId,
     clock::{self, Clock},
     held::Held,
     latest::Latest,
@@ -94,6 +94,7 @@ fn start_threads(
         gateway: name.clone(),
         radio: settings.radio.clone(),
         queue: home.data.join(QUEUE),
+        local_broker_data: home.local_broker_data.clone(),
         clock: clock.clone(),
         keys: keys.clone(),
         bridge: bridge_state.clone(),
@@ -122,7 +123,7 @@ fn start_threads(
         Benchmarks::new(name.clone(), broker.address.to_string(), home.results.clone());
     let uplink = Uplink {
         gateway: name.clone(),
-        client_id: client_id(&settings, &broker),
+        client_id: ClientId::new(&settings, &broker, &home.data),
         broker: Endpoint { keep_alive, ..broker },
         options,
         ticket_file: home.ticket_file(),

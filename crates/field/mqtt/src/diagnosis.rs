@@ -39,6 +39,16 @@ pub enum AmbiguousFailure {
     ClosedAfterHandshake(String),
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("the broker refused the login ({0}); check the user name and the password, and that it allows this client id")]
+struct LoginRefused(String);
+
+/// Returns true if TLS succeeded, and the broker then refused CONNECT or hung up on it.
+pub fn is_login_failure(error: &Error) -> bool {
+    error.is::<LoginRefused>()
+        || matches!(error.downcast_ref(), Some(AmbiguousFailure::ClosedAfterHandshake(_)))
+}
+
 /// Probes the broker if `error` is ambiguous. A benchmark does not, to keep its capture clean.
 pub fn refine_by_probing(endpoint: &Endpoint, group: TlsGroup, error: Error) -> Error {
     let refined = match error.downcast_ref() {
@@ -192,9 +202,7 @@ fn after_tls(error: &Error) -> Error {
         Some(ConnectReturn(ConnectReturnCode::UnacceptableProtocolVersion)) => {
             anyhow!("the broker does not speak MQTT 5, without which it would acknowledge what it refuses")
         }
-        Some(ReasonCode(_) | ConnectReturn(_)) => {
-            anyhow!("the broker refused the login ({error}); check the user name and the password")
-        }
+        Some(ReasonCode(_) | ConnectReturn(_)) => LoginRefused(error.to_string()).into(),
         _ => AmbiguousFailure::ClosedAfterHandshake(error.to_string()).into(),
     }
 }

@@ -1,6 +1,6 @@
 //! A member's settings: the site's pqiot.toml, with the member's own laid over it.
 
-use anyhow::Result;
+use anyhow::{bail, Result};
 use pqiot_config::{
     edit, file,
     parse::{parse, parse_overlay},
@@ -69,6 +69,13 @@ fn merge(
     is_wanted: impl Fn(&str) -> bool,
 ) -> Result<String> {
     let site = SettingsFile::read(&paths.settings())?;
+    if role == Role::Gateway && edit::is_set(&site.text, "broker", "client_id") {
+        bail!(BadInput(format!(
+            "[broker] client_id in {} would have the gateways disconnect each other; set it in \
+             each one's own {FILE}",
+            site.path.display()
+        )));
+    }
     let text = edit::overlay("version = 1\n", &site.text, &is_wanted)?;
     let own = paths.member(name, role).join(FILE);
     if !own.exists() {

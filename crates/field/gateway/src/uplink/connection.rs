@@ -35,9 +35,10 @@ pub struct Connection<'a> {
 
 impl<'a> Connection<'a> {
     pub fn open(uplink: &'a Uplink, cache: &mut SessionCache) -> Result<Self> {
-        let will = Some(status_message::offline(&uplink.gateway));
-        let login = Login { client_id: &uplink.client_id, persistent: false, will };
-        let session = Session::resume(&uplink.broker, &login, cache)?;
+        let session = uplink.client_id.connect(|client_id| {
+            let will = Some(status_message::offline(&uplink.gateway));
+            Session::resume(&uplink.broker, &Login { client_id, persistent: false, will }, cache)
+        })?;
         let handshake = &session.handshake;
         let kind = if handshake.resumed { "a resumed session" } else { "a full handshake" };
         uplink.set_state(Some(handshake.group.clone()), None);

@@ -8,13 +8,13 @@ use pqiot_delivery::Options;
 use pqiot_mqtt::Endpoint;
 
 use crate::{
-    latest::Latest, orders::Orders, problems::Problems, reporter::Reporter, shutdown::Shutdown,
-    status::Broker,
+    client_id::ClientId, latest::Latest, orders::Orders, problems::Problems, reporter::Reporter,
+    shutdown::Shutdown, status::Broker,
 };
 
 pub struct Uplink {
     pub gateway: String,
-    pub client_id: String,
+    pub client_id: ClientId,
     pub broker: Endpoint,
     /// Keeps the TLS session ticket while the service is stopped.
     pub ticket_file: PathBuf,
