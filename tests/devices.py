@@ -115,7 +115,7 @@ class Device:
             )
             assert "Watchdog timeout" in self.ssh(f"journalctl -u pqiot-{unit}")
 
-    def assert_broker_survives_a_damaged_file(self):
+    def assert_broker_survives_a_damaged_file(self, is_reported=lambda: True):
         file = "/data/broker/mosquitto.db"
         self.ssh("systemctl restart pqiot-broker")
         assert "cannot check" not in self.ssh("journalctl -u pqiot-broker")
@@ -129,6 +129,7 @@ class Device:
             "Mosquitto to listen",
         )
         assert "warning: Mosquitto's file was damaged" in self.findings("storage")
+        self.wait_until(is_reported, "the report of the damage")
         self.ssh(f"rm {file}.damaged")
 
     def findings(self, name):

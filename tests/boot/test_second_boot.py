@@ -101,7 +101,9 @@ def test_the_local_broker_requires_a_certificate_and_the_hybrid_group(gateway):
 
 
 def test_the_local_broker_sets_its_damaged_file_aside_and_starts(gateway):
-    gateway.assert_broker_survives_a_damaged_file()
+    gateway.assert_broker_survives_a_damaged_file(
+        lambda: "mosquitto.db.damaged" in gateway.ssh("pqiot status", status=None)
+    )
 
 
 def test_an_interrupted_run_gets_its_report_and_reaches_the_card(gateway):

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from testbed import Site, mosquitto_client, run
+from testbed import Site, fetch, mosquitto_client, run
 
 TOPIC = b"pqiot/roof/shed/reading"
 
@@ -64,6 +64,7 @@ def test_a_damaged_file_is_set_aside_and_reported_and_the_broker_starts(stopped,
     damaged = DAMAGE[kind](stopped.intact)
     stopped.file.write_bytes(damaged)
     stopped.serve()
+    assert "mosquitto.db.damaged" in fetch(f"http://{stopped.page}/")
     assert stopped.server.stop() == 0
     assert "mosquitto.db is damaged" in stopped.server.output()
     [aside] = stopped.file.parent.glob("mosquitto.db?*")

@@ -61,6 +61,7 @@ pub fn collect(layout: &Layout, stop: &AtomicBool) -> Result<()> {
         address,
         &keys,
         layout.collector.join(pqiot_collector::FILE),
+        &layout.broker,
     );
     config.mailbox = Mailbox::new(
         topic::orders(BROKER),

@@ -13,6 +13,7 @@ pub fn collector_config(
     broker: Address,
     keys: &Path,
     database: PathBuf,
+    broker_data: &Path,
 ) -> pqiot_collector::Config {
     let broker =
         Endpoint::new(broker, Some(keys.join(CA)), Some(Identity::in_folder(keys, "collector")));
@@ -25,6 +26,7 @@ pub fn collector_config(
             library: settings.library(),
             ..broker
         },
+        broker_data: Some(broker_data.to_owned()),
         retention_days: settings.collector.retention_days,
         page: settings.collector.page,
         mailbox: None,

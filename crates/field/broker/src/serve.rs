@@ -60,6 +60,7 @@ pub fn serve(
         local_address(listen),
         &data.join("run"),
         database,
+        &data,
     );
     config.page = page.unwrap_or(config.page);
 

@@ -19,6 +19,7 @@ use hyper::{
     Method, Request, Response, StatusCode,
 };
 use hyper_util::rt::{TokioIo, TokioTimer};
+use pqiot_device::broker_data;
 use pqiot_os::unix_ms;
 use tokio::{net::TcpListener, runtime, task, time};
 
@@ -34,7 +35,11 @@ const CONNECTION_TIMEOUT: Duration = Duration::from_secs(30);
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_secs(1);
 
 /// Starts the server on a thread that lives as long as the process. Returns the bound address.
-pub fn serve(address: SocketAddr, database: &Path) -> io::Result<SocketAddr> {
+pub fn serve(
+    address: SocketAddr,
+    database: &Path,
+    broker_data: Option<PathBuf>,
+) -> io::Result<SocketAddr> {
     let runtime = runtime::Builder::new_current_thread()
         .enable_all()
         .max_blocking_threads(MAX_CONNECTIONS)
@@ -44,6 +49,7 @@ pub fn serve(address: SocketAddr, database: &Path) -> io::Result<SocketAddr> {
     let server = Arc::new(Server {
         listener,
         database: database.to_owned(),
+        broker_data,
         is_loopback: address.ip().is_loopback(),
     });
     for _ in 0..MAX_CONNECTIONS {
@@ -56,6 +62,7 @@ pub fn serve(address: SocketAddr, database: &Path) -> io::Result<SocketAddr> {
 struct Server {
     listener: TcpListener,
     database: PathBuf,
+    broker_data: Option<PathBuf>,
     is_loopback: bool,
 }
 
@@ -107,8 +114,9 @@ impl Server {
 
     async fn render(&self, target: String) -> Result<Option<String>> {
         let (database, now_ms) = (self.database.clone(), unix_ms(SystemTime::now()));
+        let broker_damage = self.broker_data.as_deref().and_then(broker_data::damage_report);
         task::spawn_blocking(move || {
-            page::render(&Store::open_to_read(&database)?, &target, now_ms)
+            page::render(&Store::open_to_read(&database)?, &target, now_ms, broker_damage)
         })
         .await?
     }
@@ -155,7 +163,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let database = dir.path().join("db");
         let _store = Store::open(&database).unwrap();
-        let address = serve("127.0.0.1:0".parse().unwrap(), &database).unwrap();
+        let address = serve("127.0.0.1:0".parse().unwrap(), &database, None).unwrap();
         let _idle = TcpStream::connect(address).unwrap();
         let send = |request: &str| {
             let (mut stream, mut response) = (TcpStream::connect(address).unwrap(), String::new());

@@ -28,7 +28,12 @@ const MAX_STATUS_INTERVAL_S: u32 = 86_400;
 const SILENT_AFTER_S: u32 = 120;
 
 /// `target` is the request's path and query. Returns None if there is no such page.
-pub fn render(store: &Store, target: &str, now_ms: i64) -> Result<Option<String>> {
+pub fn render(
+    store: &Store,
+    target: &str,
+    now_ms: i64,
+    broker_damage: Option<String>,
+) -> Result<Option<String>> {
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
     let (template, content) = match path.strip_prefix("/gateway/") {
         None if path == "/" => {
@@ -38,7 +43,7 @@ pub fn render(store: &Store, target: &str, now_ms: i64) -> Result<Option<String>
             }
             let notices = store.damage_notices().into_iter();
             let damage = Vec::from_iter(notices.map(|notice| notice.to_string()));
-            (include_str!("../templates/fleet.html"), context! { gateways, damage })
+            (include_str!("../templates/fleet.html"), context! { gateways, damage, broker_damage })
         }
         None => return Ok(None),
         Some(name) => {

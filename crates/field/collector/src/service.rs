@@ -30,6 +30,8 @@ const RECONNECT_DELAY: Duration = Duration::from_secs(1);
 pub struct Config {
     pub database: PathBuf,
     pub broker: Endpoint,
+    /// Mosquitto's data folder, if it is on this computer. The fleet page reports damage in it.
+    pub broker_data: Option<PathBuf>,
     pub retention_days: Option<u32>,
     pub page: SocketAddr,
     /// Receives the orders for the broker's image. None if it accepts no orders.
@@ -41,7 +43,7 @@ pub fn run(config: &Config, stop: &AtomicBool) -> Result<()> {
     watchdog::heartbeat();
     let (mut keeper, mut watch) = open(config)?;
     // The readings matter more than their page.
-    match http::serve(config.page, &config.database) {
+    match http::serve(config.page, &config.database, config.broker_data.clone()) {
         Ok(address) => info!("the fleet page is at http://{address}/"),
         Err(error) => {
             warn!("there is no fleet page: cannot listen on {}: {error}", config.page)

@@ -39,7 +39,7 @@ pub struct Arguments {
 pub fn run(Arguments { database, broker, access, retention_days, page }: Arguments) -> Result<()> {
     let broker = access.for_broker(broker)?;
     pqiot_collector::run(
-        &Config { database, broker, retention_days, page, mailbox: None },
+        &Config { database, broker, broker_data: None, retention_days, page, mailbox: None },
         &*stop_flag()?,
     )
 }
