@@ -1,9 +1,11 @@
 """The delivery simulation finds bugs that are planted in a copy of the state machine.
 
-Only its random part runs, with the seeds that CI uses. `-rP` shows how each bug is found."""
+It runs as in CI. `-rP` shows which of its tests find each bug."""
 
+import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -76,7 +78,7 @@ BUGS = {
 def checkout(tmp_path_factory):
     copy = tmp_path_factory.mktemp("checkout")
     for name in ("crates", "modules"):
-        shutil.copytree(TOP / name, copy / name)
+        shutil.copytree(TOP / name, copy / name, copy_function=shutil.copy)
     for name in ("Cargo.toml", "Cargo.lock"):
         shutil.copy(TOP / name, copy)
     assert simulate(copy).returncode == 0
@@ -84,9 +86,9 @@ def checkout(tmp_path_factory):
 
 
 def simulate(checkout):
-    command = "cargo test --offline -p pqiot-delivery --test simulation -- chaos --skip slow_"
+    command = "cargo test --offline -p pqiot-delivery --test simulation -- --skip slow_"
     env = dict(
-        CARGO_TARGET_DIR=checkout / "target",
+        CARGO_TARGET_DIR=Path(os.environ["CARGO_TARGET_DIR"]) / "planted",
         CARGO_PROFILE_DEV_OPT_LEVEL=1,
         CARGO_PROFILE_DEV_DEBUG=0,
     )
@@ -102,6 +104,6 @@ def test_the_simulation_finds(checkout, bug):
     file.write_text(source.replace(right, wrong))
     done = simulate(checkout)
     file.write_text(source)
-    finding = re.search(r"panicked at \S*/tests/simulation/.*\n(.*)", done.stdout)
-    assert finding, done.stdout + done.stderr
-    print(f"{bug}: {finding[1][:100]}")
+    finders = re.findall(r"^test (\S+) \.\.\. FAILED", done.stdout, re.MULTILINE)
+    assert finders, done.stdout + done.stderr
+    print(f"{bug}: {', '.join(finders)}")

@@ -1,4 +1,7 @@
-//! Random faults of every kind, with a check after each spell of them.
+//! Random faults, with a check after each spell of them.
+//!
+//! A spell has only some kinds of fault. With all at once they would hide each other: a lost database
+//! has everything sent again, and so mends whatever went wrong before.
 
 use std::time::Duration;
 
@@ -11,8 +14,35 @@ use crate::{
 
 /// Readings that are set aside are tried again at least hourly.
 const RECOVERY_TIME: Duration = Duration::from_secs(2 * 3600);
-const FAULTS_IN_A_SPELL: usize = 25;
+const FAULTS_IN_A_SPELL: usize = 12;
 const DAY_MS: i64 = 86_400_000;
+
+#[derive(Clone, Copy)]
+enum Fault {
+    Loss,
+    Duplication,
+    Reordering,
+    GatewayRestart,
+    Disconnect,
+    Outage,
+    Latency,
+    SmallPackets,
+    ClockLeap,
+    Burst,
+    BrokerDown,
+    BrokerRule,
+    CollectorDown,
+    FullDisk,
+    BackupOrRestore,
+    LostDatabase,
+    OtherRelease,
+}
+
+const FAULTS: [Fault; 17] = {
+    use Fault::*;
+    [Loss, Duplication, Reordering, GatewayRestart, Disconnect, Outage, Latency, SmallPackets, ClockLeap, Burst,
+     BrokerDown, BrokerRule, CollectorDown, FullDisk, BackupOrRestore, LostDatabase, OtherRelease]
+};
 
 struct Chaos {
     world: World,
@@ -29,8 +59,13 @@ impl Chaos {
         world.gateways.iter_mut().for_each(|gateway| gateway.capacity = 4 * max_burst);
         let mut chaos = Self { world, backup: Database::default(), max_burst, max_pause };
         while chaos.world.network.now < duration {
+            let rng = &mut chaos.world.network.rng;
+            let count = rng.usize(2..8);
+            let kinds = rng.choose_multiple(FAULTS, count);
+            chaos.backup = chaos.world.collector.database.clone();
             for _ in 0..FAULTS_IN_A_SPELL {
-                chaos.inject_fault();
+                let fault = *chaos.world.network.rng.choice(&kinds).unwrap();
+                chaos.inject(fault);
                 chaos.pause();
             }
             chaos.heal();
@@ -49,50 +84,55 @@ impl Chaos {
         self.world.run_measuring(pause, interval);
     }
 
-    fn inject_fault(&mut self) {
+    /// A fault that lasts is either begun or ended.
+    fn inject(&mut self, fault: Fault) {
         let World { network, broker, collector, gateways } = &mut self.world;
         let gateway = network.rng.usize(..gateways.len());
         let gateway = &mut gateways[gateway];
         let (is_on, share) = (network.rng.bool(), network.rng.f64());
-        match network.rng.u32(..21) {
-            0 => network.loss = share / 2.0,
-            1 => network.duplication = share / 2.0,
-            2 => network.reordering = share / 2.0,
-            3 => gateway.restart(network, is_on),
-            4 => gateway.disconnect(network),
-            5 => gateway.link_is_down = is_on,
-            6 => gateway.latency = (3 * SECOND).mul_f64(share.powi(3)) + SECOND / 1000,
-            7 => gateway.max_batch = if is_on { (share * 40.0) as usize } else { usize::MAX },
-            8 => {
+        match fault {
+            Fault::Loss => network.loss = share / 2.0,
+            Fault::Duplication => network.duplication = share / 2.0,
+            Fault::Reordering => network.reordering = share / 2.0,
+            Fault::GatewayRestart => gateway.restart(network, is_on),
+            Fault::Disconnect => gateway.disconnect(network),
+            Fault::Outage => gateway.link_is_down = is_on,
+            Fault::Latency => gateway.latency = (3 * SECOND).mul_f64(share.powi(3)) + SECOND / 1000,
+            Fault::SmallPackets if is_on => gateway.max_batch = (share * 40.0) as usize,
+            Fault::SmallPackets => gateway.max_batch = usize::MAX,
+            Fault::ClockLeap => {
                 let leaps = [0, 0, 400 * DAY_MS, -400 * DAY_MS, 1 << 61, -20_000 * DAY_MS];
                 gateway.clock_error_ms = network.rng.choice(leaps).unwrap();
+                collector.clock_error_ms = network.rng.choice(leaps).unwrap();
             }
-            9 => collector.clock_error_ms = if is_on { 400 * DAY_MS } else { 0 },
-            10 | 11 => self.world.measure((share * self.max_burst as f64) as usize),
-            12 => broker.is_down = is_on,
-            13 => {
-                let node = network.rng.choice(NODES).unwrap();
+            Fault::Burst => self.world.measure((share * self.max_burst as f64) as usize),
+            Fault::BrokerDown => broker.is_down = is_on,
+            Fault::BrokerRule if share < 0.3 => broker.rule = None,
+            Fault::BrokerRule => {
                 let kinds = [
                     Unwanted::AllReadings,
-                    Unwanted::Node(node),
-                    Unwanted::EveryNth(network.rng.u32(2..200)),
+                    Unwanted::Node(network.rng.choice(NODES).unwrap()),
+                    Unwanted::EveryNth(network.rng.u32(2..50)),
                     Unwanted::Batches,
                     Unwanted::Above(network.rng.u32(2..200)),
                 ];
                 broker.rule = network.rng.choice(kinds).zip(network.rng.choice(Rejection::ALL));
             }
-            14 => broker.rule = None,
-            15 if is_on => collector.stop(broker),
-            15 => collector.disk_is_full = share < 0.5,
-            16 => self.backup = collector.database.clone(),
-            fault => {
-                match fault {
-                    17 => collector.database = self.backup.clone(),
-                    18 if is_on => collector.database = Database::default(),
-                    19 => collector.is_old = is_on,
-                    _ => {}
-                }
-                self.world.restart_collector();
+            Fault::CollectorDown if is_on => collector.stop(broker),
+            Fault::CollectorDown => collector.connect(network, broker),
+            Fault::FullDisk => collector.disk_is_full = is_on,
+            Fault::BackupOrRestore if is_on => self.backup = collector.database.clone(),
+            Fault::BackupOrRestore => {
+                collector.database = self.backup.clone();
+                collector.connect(network, broker);
+            }
+            Fault::LostDatabase => {
+                collector.database = Database::default();
+                collector.connect(network, broker);
+            }
+            Fault::OtherRelease => {
+                collector.is_old = is_on;
+                collector.connect(network, broker);
             }
         }
     }
@@ -125,7 +165,7 @@ impl Chaos {
 #[test]
 fn every_reading_is_stored_whatever_breaks() {
     for seed in 0..12 {
-        Chaos::run(seed, 8 * HOUR, 150, 10 * MINUTE);
+        Chaos::run(seed, 12 * HOUR, 150, 10 * MINUTE);
     }
 }
 

@@ -190,6 +190,20 @@ fn a_restored_database_is_sent_little_more_than_it_lacks_and_subscribers_see_non
 }
 
 #[test]
+fn a_reading_that_was_set_aside_at_the_time_of_a_backup_comes_again_after_a_restore() {
+    let mut world = world(DEFAULT);
+    world.broker.rule = Some((Unwanted::EveryNth(200), Rejection::Refuse));
+    world.run_measuring(HOUR, 6 * SECOND);
+    let backup = world.collector.database.clone();
+    world.broker.rule = None;
+    world.run(2 * HOUR);
+    world.collector.database = backup;
+    world.restart_collector();
+    world.run(MINUTE);
+    world.assert_all_is_stored();
+}
+
+#[test]
 fn what_an_old_collector_stores_in_part_or_not_at_all_becomes_whole_after_its_update() {
     for options in [DEFAULT, METERED] {
         let mut world = World::new(1, &[options]);
@@ -219,11 +233,11 @@ fn subscribers_are_served_while_the_collector_is_away_or_cannot_store() {
             true => world.collector.disk_is_full = true,
             false => world.collector.stop(&mut world.broker),
         }
-        world.measure(1500);
+        world.measure(2500);
         world.run_measuring(HOUR, MINUTE);
-        assert_eq!(Vec::from_iter(world.broker.seen.values().copied()), [1; 1560]);
+        assert_eq!(Vec::from_iter(world.broker.seen.values().copied()), [1; 2560]);
         assert!(world.gateways[0].sender.trouble().collector_is_silent);
-        assert_eq!(world.gateways[0].waiting(), 1560);
+        assert_eq!(world.gateways[0].waiting(), 2560);
         world.collector.disk_is_full = false;
         world.restart_collector();
         world.drain(10 * SECOND);
