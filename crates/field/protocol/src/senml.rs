@@ -89,6 +89,11 @@ impl Reading {
         serde_json::to_vec(&pack).expect("text and numbers are JSON")
     }
 
+    /// Fails if its pack is larger than a collector or a subscriber takes.
+    pub fn check_size(&self) -> Result<()> {
+        check_size(&self.to_senml())
+    }
+
     /// Parses a published reading. It fails if any part would be lost.
     pub fn from_senml(topic: &str, payload: &[u8]) -> Result<Self> {
         let (gateway, node) =
@@ -128,8 +133,13 @@ impl Id {
     }
 }
 
+fn check_size(pack: &[u8]) -> Result<()> {
+    ensure!(pack.len() <= Reading::MAX_BYTES, "it is larger than {} bytes", Reading::MAX_BYTES);
+    Ok(())
+}
+
 fn parse(payload: &[u8]) -> Result<Vec<Record>> {
-    ensure!(payload.len() <= Reading::MAX_BYTES, "it is larger than {} bytes", Reading::MAX_BYTES);
+    check_size(payload)?;
     serde_json::from_slice(payload).ok().context("it is not SenML")
 }
 

@@ -38,7 +38,7 @@ impl Batching {
         self.due_at = now + self.interval.unwrap_or_default();
     }
 
-    pub fn accepted(&mut self) {
+    pub fn confirmed(&mut self) {
         self.size = Batch::MAX_READINGS.min(self.size + self.size.div_ceil(4));
     }
 

@@ -114,7 +114,6 @@ impl Sender {
                 self.refused(now, key, stamp, refusals::BY_SIZE)
             }
             (Content::Batch(keys), Outcome::Accepted) => {
-                self.batching.accepted();
                 keys.iter().for_each(|&key| self.accepted(now, key, stamp, false));
             }
             (Content::Batch(keys), _) => {
@@ -204,6 +203,7 @@ impl Sender {
         let keys =
             self.window.keys_where(|entry| verdicts.contains_key(&entry.id) || is_in_batch(entry));
 
+        ack.batches.iter().for_each(|_| self.batching.confirmed());
         let mut newest = 0;
         for key in keys {
             let entry = &self.window.entries[&key];
@@ -253,6 +253,17 @@ impl Sender {
         let first = stamps.find(|stamp| self.pace.is_of_this_connection(stamp));
         if let Some(stamp) = first.filter(|_| !is_new_run) {
             self.pace.slow_down(now, stamp);
+            // Mosquitto accepts a batch that the collector may not read, and passes it on to no one.
+            let is_in_it = |key: &&Key| {
+                self.window.entries[key].stamp.is_some_and(|other| other.ticket == stamp.ticket)
+            };
+            if let [(lane, _), ref others @ ..] =
+                Vec::from_iter(lost.iter().filter(is_in_it).copied())[..]
+            {
+                if self.is_batched(lane) {
+                    self.batching.failed(now, 1 + others.len());
+                }
+            }
             self.empty_answers += 1;
             // A collector that answers and stores nothing is no better than none.
             if self.empty_answers > EMPTY_ANSWERS_UNTIL_OFFLINE {

@@ -40,8 +40,25 @@ enum Fault {
 
 const FAULTS: [Fault; 17] = {
     use Fault::*;
-    [Loss, Duplication, Reordering, GatewayRestart, Disconnect, Outage, Latency, SmallPackets, ClockLeap, Burst,
-     BrokerDown, BrokerRule, CollectorDown, FullDisk, BackupOrRestore, LostDatabase, OtherRelease]
+    [
+        Loss,
+        Duplication,
+        Reordering,
+        GatewayRestart,
+        Disconnect,
+        Outage,
+        Latency,
+        SmallPackets,
+        ClockLeap,
+        Burst,
+        BrokerDown,
+        BrokerRule,
+        CollectorDown,
+        FullDisk,
+        BackupOrRestore,
+        LostDatabase,
+        OtherRelease,
+    ]
 };
 
 struct Chaos {

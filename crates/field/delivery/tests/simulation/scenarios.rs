@@ -252,11 +252,11 @@ fn a_metered_link_adapts_to_a_broker_with_small_packets_or_no_topic_for_batches(
     world.drain(6 * MINUTE);
     assert!(world.broker.messages < 40 && world.gateways[0].sender.trouble().unbatched.is_none());
 
-    for rejection in [Rejection::Refuse, Rejection::Disconnect] {
+    for rejection in Rejection::ALL {
         world.run(HOUR);
         world.broker.rule = Some((Unwanted::Batches, rejection));
         world.measure(100);
-        world.drain(10 * MINUTE);
+        world.drain(15 * MINUTE);
         assert!(world.gateways[0].sender.trouble().unbatched.is_some());
     }
     world.assert_all_is_stored();
