@@ -64,11 +64,15 @@ def test_a_subscriber_that_falls_behind_the_brokers_queue_and_is_stopped_prints_
 
 @pytest.mark.long
 def test_a_stalled_reader_costs_no_reading_and_no_memory(gateway, piped):
-    subscriber = piped("--count", "90000")
-    for first in range(0, 90_000, 10_000):
-        publish(gateway, range(first, first + 10_000), {"n": "note", "vs": "x" * 500})
+    subscriber = piped()
+    for first in range(0, 90_000, 5000):
+        publish(gateway, range(first, first + 5000), {"n": "note", "vs": "x" * 500})
+        # The warning about this message shows that it has taken all before it.
+        run(*gateway.broker.client("mosquitto_pub"), "-t", "pqiot/roof/shed/reading", "-m", "x")
+        assert "skipped" in subscriber.stderr.readline()
     status = Path(f"/proc/{subscriber.pid}/status").read_text()
     assert int(status.split("RssAnon:")[1].split()[0]) < 30_000, "kB, with 60 MB unread"
+    subscriber.terminate()
     assert len(subscriber.communicate(timeout=300)[0].splitlines()) == 90_000
     assert subscriber.returncode == 0
 
