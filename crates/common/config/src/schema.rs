@@ -94,7 +94,7 @@ settings! {
             unset: "each reading goes at once",
             needs: HOST,
             example: "300",
-            site_gateway: "On a metered link, to send the readings in batches:",
+            site: "For gateways on metered links, to send the readings in batches:",
         }
         /// The one group that the gateway offers: any of the [catalogue](catalogue.md) that is not
         /// broken.
