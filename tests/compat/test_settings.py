@@ -9,6 +9,7 @@ RELEASED_SETTINGS = SAMPLES / "settings-1/every-setting.toml"
 NEW_SETTINGS = {
     ("benchmark", "runs"): '[{ profile = "quick" }]',
     ("broker", "batch_seconds"): "300",
+    ("broker", "client_id"): '"plant-7"',
 }
 
 
