@@ -11,7 +11,7 @@ use crate::history::History;
 
 /// A reading that comes this long after the last ack is confirmed at once. Its ack then travels
 /// with the broker's PUBACK, and needs no TCP acknowledgement of its own.
-const ACK_INTERVAL: Duration = Duration::from_secs(30);
+const ACK_INTERVAL: Duration = Duration::from_secs(40);
 /// The longest that an ack is held back.
 pub(crate) const MAX_ACK_DELAY: Duration = Duration::from_secs(40);
 /// This many readings are a backlog, and are confirmed at once.
