@@ -5,16 +5,19 @@ import shutil
 import signal
 import socket
 import sqlite3
+import time
 import urllib.error
 from contextlib import closing
 
 import pytest
 from selenium.webdriver.common.by import By
 
+from formats.released import SAMPLES
 from support import bench
-from testbed import Site, fetch, mosquitto_client, run, wait_for
+from testbed import Site, days_from_now, fetch, mosquitto_client, run, wait_for
 
 MARKUP = '=HYPERLINK("x")<script>document.title = "run"</script>'
+PRESSURE = {"name": "pressure", "unit": "Pa", "value": 98765}
 
 
 def database(site):
@@ -74,22 +77,53 @@ def test_what_cannot_be_stored_is_not_confirmed(site):
     gateway.assert_stored_once(site.stored())
 
 
-def test_a_backlog_is_not_released_past_a_reading_that_is_not_confirmed(site):
-    """The unconfirmed reading is in a full batch, so the next is sent before the ack comes."""
+def test_a_reading_that_the_collector_refuses_is_set_aside_with_its_reason(site):
     site.serve()
+    with database(site) as db:
+        db.executemany("INSERT INTO value_names VALUES ('roof', ?, 0)", zip(map(str, range(256))))
     gateway = site.gateway("roof").start()
-    with gateway.queue() as db, db:
-        db.execute(
-            "CREATE TRIGGER corrupt AFTER INSERT ON readings WHEN new.sequence = 1200 "
-            "BEGIN UPDATE readings SET time_ms = 1 WHERE id = new.id; END"
-        )
+    gateway.stop()
     gateway.enqueue(3000)
-    wait_for(lambda: gateway.confirmed() >= 1200)
-    assert len(site.stored()) > 2000 and gateway.confirmed() == 1200
-    gateway.program.stop()
     with gateway.queue() as db, db:
-        db.execute("UPDATE readings SET time_ms = 1800000000000 WHERE sequence = 1200")
+        db.execute("INSERT INTO reading_values VALUES (1201, ?)", [json.dumps([PRESSURE])])
     gateway.start().drain()
+    assert "256 names of values" in str(gateway.status(lambda status: status["problems"]))
+    assert "256 names of values" in site.server.output()
+    del gateway.ids[1200]
+    gateway.assert_stored_once(site.stored())
+
+
+def test_a_lost_database_gets_all_that_the_gateway_holds_and_a_restored_one_only_its_gap(site):
+    site.serve()
+    gateway, file = site.gateway("roof"), site.dir / "data/collector.sqlite"
+
+    def replace_database(copy, count):
+        site.server.stop()
+        for part in file.parent.glob("collector.sqlite*"):
+            part.unlink()
+        if copy:
+            shutil.copy(copy, file)
+        site.serve()
+        wait_for(lambda: len(site.stored()) == count and site.stored("--benchmarks"), backoff=True)
+
+    gateway.start().enqueue(2500)
+    gateway.drain()
+    gateway.stop(), site.server.stop()
+    copy = shutil.copy(file, site.folder / "copy.sqlite")
+    # A reading that came again would mend this row.
+    with closing(sqlite3.connect(copy)) as db, db:
+        db.execute("INSERT INTO reading_values VALUES (1, 1, 2000, 'damaged')")
+    results = shutil.copytree(SAMPLES / "results-1", gateway.folder / "results/0001")
+    (results / "report.html").touch()
+    site.serve()
+    gateway.start().enqueue(500)
+    gateway.drain()
+    wait_for(lambda: site.stored("--benchmarks"))
+
+    replace_database(copy, 2999)
+    assert {row["id"] for row in site.stored()} == set(gateway.ids) - {gateway.ids[2000]}
+    assert "row 2001 of the table readings" in run("pqiot", "export", site.dir).stderr
+    replace_database(None, 3000)
     gateway.assert_stored_once(site.stored())
 
 
@@ -105,6 +139,29 @@ def test_readings_are_deleted_after_their_retention_and_not_before(site):
     site.serve()
     wait_for(lambda: len(site.stored()) < 4)
     assert [row["id"] for row in site.stored()] == gateway.ids[2:]
+
+
+def test_a_clock_that_is_far_ahead_deletes_nothing_and_is_given_to_no_gateway(site):
+    site.set("collector", "retention_days = 30")
+    site.serve()
+    gateway = site.gateway("roof").start()
+    gateway.enqueue(3000)
+    gateway.drain()
+    gateway.stop()
+    keys = site.export("roof")
+
+    def answer():
+        """Returns the answer to a probe. Retention has taken a step before it."""
+        probe = json.dumps({"online": True, "probe": {"id": 1, "next_s": 60}})
+        ask = [*mosquitto_client("mosquitto_rr", site.port, keys), "-m", probe, "-W", 60]
+        ack = run(*ask, "-t", "pqiot/roof/status", "-e", "pqiot/roof/ack").stdout
+        return json.loads(ack)["answer"]
+
+    for days in (400, 400, 0):
+        site.server.stop()
+        site.serve(**days_from_now(days))
+        assert ("time_ms" in answer()) == (days == 0)
+    gateway.assert_stored_once(site.stored())
 
 
 def test_a_newer_or_foreign_database_is_refused_and_left_as_it_is(site):
@@ -185,6 +242,36 @@ def test_the_fleet_page_in_a_browser(fleet, browser):
     assert "-2.9 °C" in text and "Kyber512" in text and "research" in text
     assert "<script>" in text and not browser.find_elements(By.TAG_NAME, "script")
     assert len(browser.find_elements(By.CSS_SELECTOR, "figure svg polyline")) > 2
+
+
+def test_any_value_is_stored_exported_and_shown(site, browser):
+    site.do("add-gateway", "roof")
+    site.serve()
+    packs = [
+        [
+            {"bt": time.time() - 60 * (5 - number), "n": "id", "vs": f"a-1-{number}"},
+            {"n": "pressure", "u": "Pa", "v": 98765 + number**2},
+            {"n": "current", "u": "A", "v": 0.001 * (number + 1)},
+            {"n": "note", "vs": MARKUP},
+        ]
+        for number in range(5)
+    ]
+    publish = mosquitto_client("mosquitto_pub", site.port, site.export("roof"))
+    run(*publish, "-t", "pqiot/roof/mast/reading", "-l", input="\n".join(map(json.dumps, packs)))
+    first = wait_for(lambda: len(rows := site.stored()) == 5 and rows)[0]
+    assert list(first.items())[-3:] == [
+        ("current_A", "0.001"),
+        ("note", f"'{MARKUP}"),
+        ("pressure_Pa", "98765.0"),
+    ]
+    assert first["fault"] == first["supply_v"] == ""
+
+    browser.get(f"http://{site.page}/gateway/roof")
+    assert "pressure_Pa 98781" in browser.find_element(By.CSS_SELECTOR, "tbody tr").text
+    captions = [caption.text for caption in browser.find_elements(By.TAG_NAME, "figcaption")]
+    assert captions == ["mast pressure", "mast current"]
+    assert not browser.find_elements(By.TAG_NAME, "script")
+    browser.set_window_size(1100, 700); browser.save_screenshot("/root/x/collector/output/shot.png")
 
 
 def test_the_page_refuses_unknown_paths_foreign_hosts_and_bad_requests(fleet):

@@ -13,6 +13,10 @@ const INK: RGBColor = RGBColor(128, 128, 128); // readable on light and dark
 pub fn history(mut line: Vec<(f64, f64)>, x_title: &str, unit: &str) -> Result<Option<String>> {
     line.sort_by(|(a, _), (b, _)| a.total_cmp(b));
     let [(first, _), _, ..] = line[..] else { return Ok(None) };
+    let unit = match scale(&mut line) {
+        0 => unit.to_owned(),
+        exponent => format!("×1e{exponent} {unit}"),
+    };
     let values = || line.iter().map(|&(_, value)| value);
     let (least, most) = (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
     let tick = |value: &f64| with_separators(&((value * 100.0).round() / 100.0).to_string());
@@ -44,4 +48,16 @@ pub fn history(mut line: Vec<(f64, f64)>, x_title: &str, unit: &str) -> Result<O
         area.present()?;
     }
     Ok(Some(svg))
+}
+
+/// Divides very large or small values by a power of ten, and returns its exponent. Otherwise they
+/// would give an axis that has no length, no end or no room for its labels.
+fn scale(line: &mut [(f64, f64)]) -> i32 {
+    let largest = line.iter().map(|(_, value)| value.abs()).fold(0.0, f64::max);
+    if largest == 0.0 || (0.1..1e6).contains(&largest) {
+        return 0;
+    }
+    let exponent = (largest.log10().floor() as i32 - 1).max(-300);
+    line.iter_mut().for_each(|(_, value)| *value /= 10f64.powi(exponent));
+    exponent
 }

@@ -20,6 +20,8 @@ mod service;
 mod split;
 mod status;
 mod store;
+#[cfg(test)]
+mod tests;
 mod time;
 mod warnings;
 

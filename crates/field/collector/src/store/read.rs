@@ -112,7 +112,7 @@ impl Store {
             "SELECT DISTINCT node FROM series s WHERE gateway = ? AND node >= ?
              AND EXISTS (SELECT 1 FROM readings WHERE series = s.id) ORDER BY node LIMIT ?",
         )?;
-        let nodes = query.query_map(params![gateway, first, limit], |row| row.get(0))?;
+        let nodes = query.query_map(params![gateway, first, limit], name)?;
         Ok(nodes.collect::<Result<_, _>>()?)
     }
 
@@ -144,7 +144,7 @@ impl Store {
 
     pub fn gateway_names(&self) -> Result<Vec<String>> {
         let mut query = self.db.prepare("SELECT name FROM gateways ORDER BY name")?;
-        let names = query.query_map([], |row| row.get(0))?;
+        let names = query.query_map([], name)?;
         Ok(names.collect::<Result<_, _>>()?)
     }
 
@@ -182,6 +182,11 @@ impl Store {
         let found = self.db.query_row(find, [rowid], |row| Ok(decode_benchmark(row)))?;
         Ok(found.map_err(|why| Impossible { table: "benchmarks", rowid, why }))
     }
+}
+
+/// A damaged name then matches nothing, and does not fail its query.
+fn name(row: &Row) -> rusqlite::Result<String> {
+    Ok(String::from_utf8_lossy(row.get_ref(0)?.as_bytes()?).into_owned())
 }
 
 fn decode_benchmark(row: &Row) -> Result<Benchmark> {
