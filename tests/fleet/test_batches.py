@@ -42,7 +42,7 @@ def gateway(tmp_path):
         yield gateway
 
 
-def deliver(gateway, port, count):
+def deliver(gateway, port, count, meanwhile=lambda collector: None):
     """Has a collector that connects on `port` store `count` readings. Returns its log."""
     file, options = gateway.folder / "collector.sqlite", pqiot_options(port, gateway.broker.keys)
     command = ["pqiot", "collector", file, *options, "--page", "127.0.0.1:0"]
@@ -50,7 +50,9 @@ def deliver(gateway, port, count):
     collector.wait_for_output("collecting from")
     subscriber = gateway.subscribe()
     gateway.enqueue(count)
-    gateway.start().drain()
+    gateway.start()
+    meanwhile(collector)
+    gateway.drain()
     stored = parse_csv(run("pqiot", "export", file).stdout)
     assert sorted(row["id"] for row in stored) == sorted(gateway.ids)
     wait_for(lambda: {json.loads(line)["id"] for line in subscriber.lines()} == set(gateway.ids))
@@ -81,4 +83,12 @@ def test_a_gateway_sends_single_readings_if_the_collector_may_not_republish(gate
     )
     gateway.broker.start()
     gateway.broker.set_acl("topic read #\ntopic write pqiot/+/ack\nuser test\ntopic readwrite #\n")
-    assert "must send its readings one by one" in deliver(gateway, port, 300)
+
+    def hasten_probe(collector):
+        """The gateway would ask for the batch's ack only after a minute."""
+        collector.wait_for_output("roof must send its readings one by one")
+        gateway.stop()
+        assert gateway.waiting() == 300
+        gateway.start()
+
+    deliver(gateway, port, 300, hasten_probe)

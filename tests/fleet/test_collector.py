@@ -269,7 +269,7 @@ def test_any_value_is_stored_exported_and_shown(site, browser):
     browser.get(f"http://{site.page}/gateway/roof")
     assert "pressure_Pa 98781" in browser.find_element(By.CSS_SELECTOR, "tbody tr").text
     captions = [caption.text for caption in browser.find_elements(By.TAG_NAME, "figcaption")]
-    assert captions == ["mast pressure", "mast current"]
+    assert captions == ["mast\npressure", "mast\ncurrent"]
     assert not browser.find_elements(By.TAG_NAME, "script")
     browser.set_window_size(1100, 700); browser.save_screenshot("/root/x/collector/output/shot.png")
 

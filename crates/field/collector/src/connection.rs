@@ -149,6 +149,10 @@ impl<'a> Connection<'a> {
                 taken.is_none()
             });
         }
+        turns.retain(|turn| !turn.messages.is_empty());
+        if turns.is_empty() {
+            return Ok(());
+        }
         let outcomes = keeper.store(turns, self.acknowledger.run(), warnings)?;
         let now = keeper.now();
         for Outcome { gateway, receipt, republication, first_error } in outcomes.unwrap_or_default()

@@ -16,9 +16,9 @@ use pqiot_protocol::{topic, Batch};
 
 /// About 35,000 readings. A gateway leaves at most 2,000 unconfirmed.
 const MAX_GATEWAY_BYTES: usize = 16 << 20;
-/// Above this total, a gateway gets only an equal share of it.
-const SHARED_BYTES: usize = 32 << 20;
+/// Above this total, the longest queue loses its newer half.
 const MAX_BYTES: usize = 64 << 20;
+const MAX_QUEUES: usize = 10_000;
 /// What a message takes in memory, besides its topic and payload.
 const OVERHEAD_BYTES: usize = 200;
 
@@ -62,26 +62,36 @@ struct Queue {
     dropped: u64,
 }
 
+impl Queue {
+    /// Returns how many bytes that frees.
+    fn drop_newer_half(&mut self) -> usize {
+        let newer = self.messages.split_off(self.messages.len() / 2);
+        let freed = newer.iter().map(size_of).sum();
+        self.bytes -= freed;
+        self.dropped += newer.len() as u64;
+        freed
+    }
+}
+
 impl Inbox {
     pub fn push(&self, message: Message) {
         let mut guard = self.lock();
         let State { queues, bytes, has_news, dropped, .. } = &mut *guard;
         let gateway = topic::gateway_of(&message.topic).unwrap_or_default();
-        let (size, share) = (size_of(&message), SHARED_BYTES / queues.len().max(1));
+        let (size, has_room) = (size_of(&message), queues.len() < MAX_QUEUES);
         let queue = match queues.get_mut(gateway) {
-            Some(queue) => {
-                let limit = if *bytes < SHARED_BYTES { MAX_GATEWAY_BYTES } else { share };
-                if queue.bytes + size > limit.min(MAX_GATEWAY_BYTES) || *bytes + size > MAX_BYTES {
-                    return queue.dropped += 1;
-                }
-                queue
-            }
-            None if *bytes + size > MAX_BYTES => return *dropped += 1,
-            None => queues.entry(gateway.to_owned()).or_default(),
+            Some(queue) if queue.bytes + size > MAX_GATEWAY_BYTES => return queue.dropped += 1,
+            Some(queue) => queue,
+            None if has_room => queues.entry(gateway.to_owned()).or_default(),
+            None => return *dropped += 1,
         };
         queue.messages.push_back(message);
         queue.bytes += size;
         *bytes += size;
+        while *bytes > MAX_BYTES {
+            let longest = queues.values_mut().max_by_key(|queue| queue.bytes);
+            *bytes -= longest.expect("some queue holds them").drop_newer_half();
+        }
         if !mem::replace(has_news, true) {
             self.arrival.notify_one();
         }
@@ -117,7 +127,7 @@ impl Inbox {
                 messages.push(message);
             }
             round_cost += cost;
-            if !messages.is_empty() {
+            if !messages.is_empty() || queue.dropped > 0 {
                 let dropped = mem::take(&mut queue.dropped);
                 turns.push(Turn { gateway: gateway.clone(), messages, dropped });
             }
@@ -191,7 +201,7 @@ mod tests {
         }
         (0..1000).for_each(|number| inbox.push(message("honest", number, 250)));
         assert!(inbox.lock().bytes <= MAX_BYTES);
-        let turns = Vec::from_iter((0..7).flat_map(|_| inbox.take_round(|_, _| true)));
+        let turns = Vec::from_iter((0..13).flat_map(|_| inbox.take_round(|_, _| true)));
         assert_eq!((&*turns[12].gateway, turns[12].messages.len()), ("honest", 1000));
     }
 

@@ -95,7 +95,7 @@ impl Collector {
     }
 
     fn page(&self, target: &str) -> String {
-        page::render(&self.store, target, self.clock.system_ms()).unwrap().unwrap()
+        page::render(&self.store, target, self.clock.system_ms(), None).unwrap().unwrap()
     }
 }
 
