@@ -87,7 +87,9 @@ def test_a_reading_that_the_collector_refuses_is_set_aside_with_its_reason(site)
     with gateway.queue() as db, db:
         db.execute("INSERT INTO reading_values VALUES (1201, ?)", [json.dumps([PRESSURE])])
     gateway.start().drain()
-    assert "256 names of values" in str(gateway.status(lambda status: status["problems"]))
+    with gateway.queue() as db:
+        [(position, reason)] = db.execute("SELECT * FROM set_aside")
+    assert position == 1201 and "256 names of values" in reason
     assert "256 names of values" in site.server.output()
     del gateway.ids[1200]
     gateway.assert_stored_once(site.stored())
@@ -271,7 +273,6 @@ def test_any_value_is_stored_exported_and_shown(site, browser):
     captions = [caption.text for caption in browser.find_elements(By.TAG_NAME, "figcaption")]
     assert captions == ["mast\npressure", "mast\ncurrent"]
     assert not browser.find_elements(By.TAG_NAME, "script")
-    browser.set_window_size(1100, 700); browser.save_screenshot("/root/x/collector/output/shot.png")
 
 
 def test_the_page_refuses_unknown_paths_foreign_hosts_and_bad_requests(fleet):

@@ -117,7 +117,10 @@ fn single(Pack { node, senml }: Pack) -> Message {
 }
 
 fn batch(republish: bool, packs: impl IntoIterator<Item = Pack>) -> Message {
-    message(topic::batch("roof"), Batch { id: 9, republish, packs: Vec::from_iter(packs) }.to_bytes())
+    message(
+        topic::batch("roof"),
+        Batch { id: 9, republish, packs: Vec::from_iter(packs) }.to_bytes(),
+    )
 }
 
 fn status(status: Value) -> Message {
@@ -162,7 +165,10 @@ fn a_batch_is_confirmed_by_its_id_only_if_each_reading_is_stored_or_named_as_ref
     let nameless = || Pack { senml: b"21.5".to_vec(), ..good() };
 
     let receipt = collector.receipt([batch(false, [good(), bad()])]);
-    assert_eq!((&receipt.batches[..], &*receipt.refused[0].reason), (&[9][..], "it has no valid time"));
+    assert_eq!(
+        (&receipt.batches[..], &*receipt.refused[0].reason),
+        (&[9][..], "it has no valid time")
+    );
     let receipt = collector.receipt([batch(false, [good(), nameless()])]);
     assert_eq!((receipt.batches.len(), receipt.readings.len()), (0, 1));
 
@@ -179,14 +185,16 @@ fn a_batch_is_confirmed_by_its_id_only_if_each_reading_is_stored_or_named_as_ref
 fn the_export_has_a_further_column_for_each_value_in_the_selection() {
     let mut collector = Collector::new();
     let door = Pack { node: "barn".to_owned(), ..pack(2, START_MS, r#",{"n":"door","vb":true}"#) };
-    collector.receipt([pack(0, START_MS, ""), pack(1, START_MS + 1000, PRESSURE), door].map(single));
+    collector
+        .receipt([pack(0, START_MS, ""), pack(1, START_MS + 1000, PRESSURE), door].map(single));
     let csv = |filter| collector.export(&filter, Format::Csv);
 
     let all = csv(Filter::default());
     let ends = Vec::from_iter(all.lines().map(|line| line.rsplit_once("ab-2-").unzip().1));
     assert!(all.starts_with(&format!("{HEADER},door,pressure_Pa\n")));
     assert_eq!(ends[1..], ["0,,", "1,,98765.0", "2,true,"].map(Some));
-    let plain = Filter { node: Some("shed".into()), until_ms: Some(START_MS + 1), ..Filter::default() };
+    let plain =
+        Filter { node: Some("shed".into()), until_ms: Some(START_MS + 1), ..Filter::default() };
     let time = "2027-01-15T08:00:00.000Z";
     let row = format!("{time},gateway,{time},roof,shed,21.5,40.0,,5.0,-71,00000000000000ab-2-0");
     assert_eq!(csv(plain), format!("{HEADER}\n{row}\n"));
@@ -359,7 +367,8 @@ fn invented_names_are_refused_beyond_a_limit_and_make_no_page_larger() {
     let mut collector = Collector::new();
     collector.take([1], START_MS);
     let node = |number| Pack { node: format!("n{number:04}"), ..pack(1, START_MS, "") };
-    let value = |number: u32| pack(number + 2, START_MS, &format!(r#",{{"n":"v{number}","vb":true}}"#));
+    let value =
+        |number: u32| pack(number + 2, START_MS, &format!(r#",{{"n":"v{number}","vb":true}}"#));
     let key = |number: u32| {
         let Pack { node, senml } = pack(1, START_MS, "");
         let senml = String::from_utf8(senml).unwrap().replace("ab-", &format!("f{number:04}-"));
@@ -380,7 +389,9 @@ fn invented_names_are_refused_beyond_a_limit_and_make_no_page_larger() {
     assert!([known, other].into_iter().all(|sent| collector.receipt([sent]).refused.is_empty()));
 
     let first = collector.page("/gateway/roof");
-    assert!(first.contains(">n0049<") && !first.contains(">n0050<") && first.contains("?node=n0050"));
+    assert!(
+        first.contains(">n0049<") && !first.contains(">n0050<") && first.contains("?node=n0050")
+    );
     let last = collector.page("/gateway/roof?node=n0990");
     assert!(last.contains(">shed<") && !last.contains("More nodes"));
 }
@@ -417,7 +428,8 @@ fn an_export_holds_no_transaction_open_while_it_writes() {
         fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
             self.1 += bytes.iter().filter(|&&byte| byte == b'\n').count();
             if self.1 % 1000 == 2 {
-                let add = "INSERT INTO readings VALUES (NULL, 1, 3, ?, 0, NULL, NULL, 1, 1, 0, 1, 1)";
+                let add =
+                    "INSERT INTO readings VALUES (NULL, 1, 3, ?, 0, NULL, NULL, 1, 1, 0, 1, 1)";
                 self.0.execute(add, [self.1]).unwrap();
                 let empty = "PRAGMA wal_checkpoint(TRUNCATE)";
                 let is_blocked: bool = self.0.query_row(empty, [], |row| row.get(0)).unwrap();
