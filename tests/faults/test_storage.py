@@ -14,16 +14,23 @@ def test_readings_have_a_reserve_when_all_else_has_filled_it(gateway):
     gateway.assert_delivers_readings()
 
 
-def test_with_no_byte_left_nothing_is_acknowledged_that_is_not_kept(gateway):
-    gateway.ssh("systemctl restart pqiot-gateway")
+def test_with_no_byte_left_delivered_readings_give_way_and_nothing_is_lost(gateway):
+    def fill(name):
+        take = f"while fallocate -l $len /data/rest-{name}-$((n += 1)); do :; done"
+        gateway.ssh(f"for len in 16M 1M 4k; do {take}; done")
+
+    gateway.wait_for_readings(60)
+    fill("running")
+    gateway.assert_delivers_readings()
+    gateway.ssh("systemctl stop pqiot-gateway")
+    fill("stopped")
+    gateway.ssh("systemctl start pqiot-gateway")
     gateway.wait_for_readings()
-    gateway.ssh(
-        "for len in 16M 1M 4k; do while fallocate -l $len /data/rest-$((n += 1)); do :; done; done"
-    )
-    gateway.status(lambda status: "cannot store a reading" in str(status["problems"]))
+    fill("again")
+    gateway.wait_for_readings(100)  # more than the queue's last page has room for
     gateway.ssh("rm /data/results/filler /data/rest-*")
     gateway.assert_delivers_readings()
-    gateway.status(lambda status: status["problems"] == [])
+    assert gateway.status(lambda status: status["problems"] == [])["queue"]["dropped"] == 0
 
 
 def empty_the_queue(gateway):

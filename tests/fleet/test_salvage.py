@@ -79,6 +79,7 @@ def test_on_a_full_disk_the_salvage_waits_for_room(site):
     script = """cp -a "$0" "$0.copy" && mount -t tmpfs -o size=2m none "$0" &&
         cp -a "$0.copy/." "$0" && exec pqiot gateway --dir "$0" """
     command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, gateway.folder]
+    (gateway.folder / "queue.reserve").unlink()
     size = (gateway.folder / "queue.sqlite").stat().st_size
     (gateway.folder / "filler").write_bytes(bytes((2 << 20) - size - (250 << 10)))
     service = site.program("small-disk", *command).start()

@@ -14,6 +14,7 @@ use pqiot_os::{make_private_folder, Address, Lock};
 use crate::{
     keys::{Device, BENCHMARK_CA},
     nodes::{self, Nodes},
+    trial::Trial,
 };
 
 #[derive(Clone)]
@@ -30,6 +31,8 @@ pub struct GatewayPaths {
     pub local_broker_data: Option<PathBuf>,
     /// The file that says that a time server has set the clock. None on an ordinary computer.
     pub clock_flag: Option<PathBuf>,
+    /// None on an ordinary computer.
+    pub trial: Option<Trial>,
 }
 
 impl GatewayPaths {
@@ -45,6 +48,7 @@ impl GatewayPaths {
             local_broker: Some(credentials.unwrap_or_else(|| root.join("identity/local"))),
             local_broker_data: Some(root.join("data/broker")),
             clock_flag: Some(root.join("run/systemd/timesync/synchronized")),
+            trial: Some(Trial::under(root)),
         }
     }
 
@@ -58,6 +62,7 @@ impl GatewayPaths {
             local_broker: None,
             local_broker_data: None,
             clock_flag: None,
+            trial: None,
         }
     }
 

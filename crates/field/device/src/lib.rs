@@ -7,7 +7,9 @@ pub mod keys;
 pub mod layout;
 pub mod nodes;
 pub mod state_file;
+mod trial;
 
 pub use clock_floor::ClockFloor;
 pub use gateway_paths::{GatewayPaths, Keys};
 pub use layout::Layout;
+pub use trial::Trial;

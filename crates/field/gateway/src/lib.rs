@@ -26,5 +26,5 @@ mod store;
 mod uplink;
 pub mod usb;
 
-pub use service::{run, Ending, QUEUE};
-pub use store::QueueContents;
+pub use service::{run, Ending};
+pub use store::{QueueContents, QueueReader, Rows, QUEUE};

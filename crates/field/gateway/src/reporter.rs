@@ -17,6 +17,9 @@ use crate::{
 };
 
 const MISSED_INTERVALS_UNTIL_OVERDUE: i64 = 3;
+const INCOMPLETE: &str =
+    "readings have values that no collector is known to have stored, since one \
+    of release 0.1.0 drops them; update the broker, and they are sent again";
 
 /// Reads the sources of the status, and changes none of them.
 #[derive(Clone)]
@@ -54,6 +57,13 @@ impl Reporter {
         let damaged = pqiot_database::notices(&self.queue).into_iter().map(|notice| notice.message);
         let damaged =
             damaged.chain(self.local_broker_data.as_deref().and_then(broker_data::damage_report));
+        // These hold no count, since each change of a problem is published at once.
+        let set_aside = store.oldest_set_aside()?.map(|oldest| {
+            format!("readings are set aside, and are tried again from time to time; the oldest is {oldest}")
+        });
+        let incomplete = (queue.incomplete > 0).then(|| INCOMPLETE.to_owned());
+        let problems =
+            self.problems.list().into_iter().chain(damaged).chain(set_aside).chain(incomplete);
         Ok(Status {
             version: VERSION,
             online: true,
@@ -66,7 +76,7 @@ impl Reporter {
             broker: self.broker.get(),
             queue,
             frames: self.frames.get(),
-            problems: self.problems.list().into_iter().chain(damaged).collect(),
+            problems: problems.collect(),
             nodes,
         })
     }

@@ -30,12 +30,10 @@ use crate::{
     reporter::Reporter,
     shutdown::Shutdown,
     status,
-    store::{self, QueueContents, Store},
+    store::{self, QueueContents, Store, QUEUE},
     uplink::{Benchmarks, Uplink},
 };
 
-/// The queue's name in its folder.
-pub const QUEUE: &str = "queue.sqlite";
 /// A ping costs about 200 bytes. Mobile networks forget an idle connection after five minutes or more.
 const METERED_KEEP_ALIVE: Duration = Duration::from_secs(240);
 /// How long the threads get to finish. No reading is lost if they do not.
@@ -60,12 +58,7 @@ pub fn run(home: GatewayPaths, settings: Settings, broker: Endpoint) -> Result<E
     // reported, when the file is written.
     let _ = fs::remove_file(home.runtime.join(status::FILE));
 
-    let config = store::Config {
-        path: home.data.join(QUEUE),
-        gateway: settings.gateway.name.clone(),
-        capacity: settings.gateway.queue,
-        boot_id: clock::boot_id()?,
-    };
+    let config = store::Config::new(&home, &settings, clock::boot_id()?);
     watchdog::heartbeat();
     let contents = QueueContents { nodes_file: home.nodes_file() };
     let open = || Store::open(config.clone(), clock::apparent_boot_ms());

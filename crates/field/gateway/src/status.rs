@@ -53,14 +53,25 @@ pub struct Broker {
     pub problem: Option<String>,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+/// The counts from `lost` on are left out while they are 0.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Queue {
     pub waiting: u64,
     pub capacity: u32,
     pub dropped: u64,
     /// Readings that were on damaged pages of the queue.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub lost: u64,
+    /// Readings that are impossible or were refused. They do not count as waiting.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub set_aside: u64,
+    /// Delivered readings with values that no collector is known to have stored.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub incomplete: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// Counts of frames since the service started. They are not stored, so that unauthenticated
@@ -113,7 +124,6 @@ impl Status {
 
     /// Returns the status as labelled lines of text.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let Queue { waiting, capacity, dropped, .. } = self.queue;
         let Frames { stored, repeated, replayed, forged, unknown, foreign, malformed, line_noise } =
             self.frames;
         let clock = match self.clock_source {
@@ -126,7 +136,7 @@ impl Status {
             ("radio", format!("{} MHz, network {}", f64::from(self.radio_khz) / 1000.0, self.network)),
             ("bridge", self.bridge.to_string()),
             ("broker", self.broker.to_string()),
-            ("queue", format!("{waiting} waiting of at most {capacity}, {dropped} dropped")),
+            ("queue", self.queue.to_string()),
             ("frames", format!("{stored} stored, {repeated} repeated, {foreign} of other networks")),
             ("refused", format!("{forged} forged, {replayed} replayed, {unknown} of unknown nodes, {malformed} malformed, {line_noise} damaged on the cable")),
         ];
@@ -136,7 +146,14 @@ impl Status {
 
     /// Returns the headings, then a row for each node.
     pub fn table(&self) -> Vec<Vec<String>> {
-        let headings = [&["node"][..], &Row::COLUMNS, &["received", "missed", "restarts", "state"]];
+        let others = |node: &Node| node.newest.as_ref().map(Row::others_cell).unwrap_or_default();
+        let has_others = self.nodes.iter().any(|node| !others(node).is_empty());
+        let headings = [
+            &["node"][..],
+            &Row::COLUMNS,
+            if has_others { &["other values"] } else { &[] },
+            &["received", "missed", "restarts", "state"],
+        ];
         let rows = self.nodes.iter().map(|node| {
             let NodeCounts { received, missed, restarts, .. } = node.counts;
             let state = match (received, node.overdue) {
@@ -146,6 +163,7 @@ impl Status {
             };
             let mut row = vec![node.name.clone()];
             row.extend(node.newest.as_ref().map(Row::cells).unwrap_or_default());
+            row.extend(has_others.then(|| others(node)));
             row.extend([received, missed, restarts].map(|count| count.to_string()));
             row.push(state.to_owned());
             row
@@ -154,6 +172,17 @@ impl Status {
             .into_iter()
             .chain(rows)
             .collect()
+    }
+}
+
+impl fmt::Display for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { waiting, capacity, dropped, lost, set_aside, incomplete } = *self;
+        write!(f, "{waiting} waiting of at most {capacity}, {dropped} dropped")?;
+        [(lost, "lost to damage"), (set_aside, "set aside"), (incomplete, "not collected whole")]
+            .into_iter()
+            .filter(|&(count, _)| count > 0)
+            .try_for_each(|(count, what)| write!(f, ", {count} {what}"))
     }
 }
 

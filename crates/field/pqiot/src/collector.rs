@@ -15,9 +15,13 @@ use pqiot_collector::{
 use pqiot_config::Settings;
 use pqiot_database::Readable;
 use pqiot_mqtt::options::Access;
-use pqiot_os::{unix_ms, Address, BadInput};
+use pqiot_os::{refuse_unless, unix_ms, Address, BadInput};
 
-use crate::{arguments::name, backup::database_at};
+use crate::{
+    arguments::name,
+    backup::database_at,
+    queue_export::{queue_at, QueueExport},
+};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -46,7 +50,8 @@ pub fn run(Arguments { database, broker, access, retention_days, page }: Argumen
 
 #[derive(clap::Args)]
 pub struct ExportArguments {
-    /// A collector's database, or the folder of a site that was served [default: the broker image's]
+    /// A collector's database or a gateway's queue, or the folder of a site or a gateway [default:
+    /// the image's own]
     #[arg(value_name = "FILE|DIR")]
     source: Option<PathBuf>,
     /// The gateways' benchmark results, and not their readings
@@ -80,19 +85,28 @@ fn utc_time_ms(text: &str) -> Result<i64> {
 
 pub fn export(arguments: ExportArguments) -> Result<()> {
     let ExportArguments { source, benchmarks, gateway, node, since, until, json, out } = arguments;
-    let readable = Readable::of(&database_at(source)?, &CollectorContents)?;
-    let database = readable.path();
-    let export = Export::open(&database).context(BadInput("nothing was exported".to_owned()))?;
     let filter = Filter { gateway, node, since_ms: since, until_ms: until };
     let format = if json { Format::Json } else { Format::Csv };
-    let write = |out: &mut dyn Write| match benchmarks {
-        true => export.benchmarks(&filter, format, BufWriter::new(out)),
-        false => export.readings(&filter, format, BufWriter::new(out)),
+    let nothing = || BadInput("nothing was exported".to_owned());
+    let output = |write: &dyn Fn(&mut dyn Write) -> Result<()>| match &out {
+        Some(path) => write_new(path, write),
+        None => write(&mut io::stdout().lock()),
     };
 
-    match out {
-        Some(path) => write_new(&path, write),
-        None => write(&mut io::stdout().lock()),
-    }?;
+    if let Some(queue) = queue_at(source.as_deref()) {
+        refuse_unless!(
+            !benchmarks,
+            "a gateway's queue has no benchmarks; use `pqiot report DIR --export FOLDER` on a run in its results"
+        );
+        let export = QueueExport::open(&queue).with_context(nothing)?;
+        output(&|out| export.readings(&filter, format, BufWriter::new(out)))?;
+        return export.readable.ensure_whole();
+    }
+    let readable = Readable::of(&database_at(source)?, &CollectorContents)?;
+    let export = Export::open(&readable.path()).with_context(nothing)?;
+    output(&|out| match benchmarks {
+        true => export.benchmarks(&filter, format, BufWriter::new(out)),
+        false => export.readings(&filter, format, BufWriter::new(out)),
+    })?;
     readable.ensure_whole()
 }

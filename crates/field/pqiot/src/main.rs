@@ -11,6 +11,7 @@ mod folder;
 mod gateway;
 mod lab;
 mod node;
+mod queue_export;
 mod received_ids;
 mod site;
 mod spool;
@@ -49,7 +50,7 @@ enum Command {
     /// Make a site's certificates, and put them and its settings on its devices
     #[command(subcommand)]
     Site(site::Command),
-    /// Write the collector's readings or benchmarks as CSV
+    /// Write a collector's or a gateway's readings, or the collected benchmarks, as CSV
     Export(collector::ExportArguments),
     /// Copy the collector's database into a file, also while it runs
     Backup(backup::BackupArguments),

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{bail, Context, Result};
 use log::{error, info, warn};
 use pqiot_config::{SettingsFile, FILE};
-use pqiot_device::Layout;
+use pqiot_device::{Layout, Trial};
 use pqiot_os::process::{command, output_of};
 
 use crate::{
@@ -45,7 +45,16 @@ pub fn confirm_or_roll_back(
     let health = wait_until_stable().and_then(|()| check_stored_configuration(layout));
     let mut boot = Boot::read(layout)?;
     let slot = boot.running;
-    if !boot.is_on_trial() || revert_flag(layout).exists() {
+    if revert_flag(layout).exists() {
+        return Ok(());
+    }
+    let tell_services = || {
+        if let Err(error) = Trial::under(&layout.root).mark_passed() {
+            warn!("cannot tell the services that the trial is over: {error}");
+        }
+    };
+    if !boot.is_on_trial() {
+        tell_services();
         return Ok(());
     }
     if let Err(why) = health {
@@ -54,6 +63,7 @@ pub fn confirm_or_roll_back(
         return Err(why);
     }
     boot.change(BootState::mark_good, slot)?;
+    tell_services();
     if let Err(error) = on_confirmed() {
         warn!("{error:#}");
     }

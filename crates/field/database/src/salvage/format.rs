@@ -4,8 +4,6 @@
 
 use rusqlite::types::ValueRef;
 
-use super::pages::{be16, be32};
-
 /// The database's header comes before the first page's own.
 const FILE_HEADER: usize = 100;
 
@@ -154,4 +152,12 @@ fn take<'a>(bytes: &mut &'a [u8], length: usize) -> Option<&'a [u8]> {
     let (taken, rest) = bytes.split_at_checked(length)?;
     *bytes = rest;
     Some(taken)
+}
+
+pub fn be16(bytes: &[u8], at: usize) -> Option<usize> {
+    Some(u16::from_be_bytes(*bytes.get(at..)?.first_chunk()?).into())
+}
+
+pub fn be32(bytes: &[u8], at: usize) -> Option<u32> {
+    Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?))
 }

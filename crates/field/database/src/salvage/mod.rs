@@ -45,6 +45,7 @@ struct Entry {
 pub fn salvage(damaged: &Path, target: &Path, contents: &dyn Contents) -> Result<Report> {
     let pages = Pages::open(damaged)?;
     let db = Connection::open(std::path::absolute(target)?)?;
+    db.pragma_update(None, "page_size", pages.size)?;
     // An unfinished file is thrown away, so it needs no journal. The cache is in KiB.
     db.execute_batch(
         "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16384;

@@ -12,6 +12,7 @@ use std::{
 
 use anyhow::Result;
 
+use super::format::{be16, be32, Node};
 use crate::files::{with_suffix, LOG};
 
 const MAGIC: &[u8] = b"SQLite format 3\0";
@@ -46,7 +47,7 @@ impl Pages {
         let header = read_at(&file, 0, 18)?.filter(|header| header.starts_with(MAGIC));
         let size = (log.as_ref().map(|log| log.page_size))
             .or(header.and_then(|header| page_size(be16(&header, 16)? as u32)))
-            .unwrap_or(DEFAULT_PAGE_SIZE);
+            .map_or_else(|| guess_page_size(&file), Ok)?;
         let in_file = u32::try_from(file.metadata()?.len() / size as u64)?;
         let in_log = log.iter().flat_map(|log| log.offsets.keys().copied());
         let count = in_log.fold(in_file, u32::max);
@@ -148,15 +149,25 @@ fn read_at(file: &File, offset: u64, length: usize) -> io::Result<Option<Vec<u8>
     }
 }
 
+/// Returns the size at which the start of the file has the most readable cells.
+fn guess_page_size(file: &File) -> Result<usize> {
+    const BLOCK: usize = 4096;
+    let mut start = Vec::new();
+    for offset in (0..1 << 20).step_by(BLOCK) {
+        start.extend(read_at(file, offset, BLOCK)?.unwrap_or(vec![0; BLOCK]));
+    }
+    let cells = |size: usize| -> usize {
+        let nodes =
+            (1..).zip(start.chunks(size)).filter_map(|(number, page)| Node::parse(number, page));
+        nodes.map(|node| node.cells().flatten().count()).sum()
+    };
+    let sizes = (9..=16).map(|bits| 1 << bits);
+    Ok(sizes
+        .max_by_key(|&size| (cells(size), size == DEFAULT_PAGE_SIZE))
+        .unwrap_or(DEFAULT_PAGE_SIZE))
+}
+
 fn page_size(stored: u32) -> Option<usize> {
     let size = if stored == 1 { 65_536 } else { stored as usize };
     (size.is_power_of_two() && (512..=65_536).contains(&size)).then_some(size)
-}
-
-pub fn be16(bytes: &[u8], at: usize) -> Option<usize> {
-    Some(u16::from_be_bytes(*bytes.get(at..)?.first_chunk()?).into())
-}
-
-pub fn be32(bytes: &[u8], at: usize) -> Option<u32> {
-    Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?))
 }

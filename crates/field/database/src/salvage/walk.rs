@@ -7,8 +7,8 @@ use pqiot_os::watchdog;
 use rusqlite::types::ValueRef;
 
 use super::{
-    format::{free_pages, record, Cell, Node, Payload},
-    pages::{be32, Pages},
+    format::{be32, free_pages, record, Cell, Node, Payload},
+    pages::Pages,
 };
 use crate::schema::{Kind, Tree};
 

@@ -3,8 +3,8 @@
 #[cfg(test)]
 mod tests;
 
-use pqiot_protocol::Id;
-use pqiot_radio::frame::Frame;
+use pqiot_protocol::{Compact, Id};
+use pqiot_radio::frame::{Frame, Report};
 
 use crate::{
     clock::{Clock, Now},
@@ -99,7 +99,10 @@ impl Receiver {
     fn store(&mut self, received: &Received, arrived_ms: Option<i64>) -> Option<Verdict> {
         let Received { ref node, id, report, rssi_dbm, .. } = *received;
         let arrived = arrived_ms.map(|uptime_ms| Now { uptime_ms, ..self.clock.now() });
-        let verdict = self.store.insert(&Arrival { node, id, report, rssi_dbm }, arrived);
+        let Report { age_ms, interval_s, .. } = report;
+        let verdict = Compact::from_report(&report, rssi_dbm).values().and_then(|values| {
+            self.store.insert(&Arrival { node, id, values: &values, age_ms, interval_s }, arrived)
+        });
         let verdict =
             self.problems.track("cannot store a reading, so the nodes keep theirs", verdict)?;
         self.count(match verdict {

@@ -13,8 +13,8 @@ const STALL: Window = Window { earliest_ms: 105_000, latest_ms: 500_000 };
 fn receiver() -> (TempDir, Receiver) {
     let dir = tempfile::tempdir().unwrap();
     let (home, path) = (GatewayPaths::in_folder(dir.path()), dir.path().join("queue.sqlite"));
-    let problems = Problems::new(path.clone());
-    let config = Config { path, gateway: "roof".to_owned(), capacity: 99, boot_id: "a".to_owned() };
+    let problems = Problems::new(path);
+    let config = Config::new(&home, &Default::default(), "a".to_owned());
     let receiver = Receiver {
         network: 1,
         keys: NodeKeys::load(home.nodes_file(), problems.clone()),

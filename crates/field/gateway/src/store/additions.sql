@@ -19,3 +19,9 @@ CREATE TABLE IF NOT EXISTS checkpoints (
 
 -- The ranges of ids that a salvage has left without readings.
 CREATE TABLE IF NOT EXISTS gaps (first INTEGER PRIMARY KEY, last INTEGER NOT NULL) STRICT;
+
+-- One row, if the gateway has ever had no [broker] host. No other copy exists of the readings up to
+-- this id, until a checkpoint covers them.
+CREATE TABLE IF NOT EXISTS local_readings (
+    through INTEGER                  -- null while it still has none
+) STRICT;

@@ -1,10 +1,11 @@
 //! What the status says of the queue and of each node.
 
 use anyhow::Result;
+use pqiot_delivery::Position;
 use pqiot_protocol::Reading;
 use rusqlite::OptionalExtension;
 
-use super::open::Store;
+use super::{bounds::Bounds, config::Destination, open::Store};
 use crate::{
     clock::Now,
     status::{NodeCounts, Queue},
@@ -12,22 +13,64 @@ use crate::{
 
 impl Store {
     pub fn queue(&self) -> Result<Queue> {
-        let (waiting, dropped) = self.db.query_row(
-            "SELECT (SELECT coalesce(max(id), 0) FROM readings) - done
-                 - (SELECT coalesce(sum(last - max(first - 1, done)), 0) FROM gaps WHERE last > done),
-                 dropped FROM queue",
-            [],
-            |row| row.try_into(),
-        )?;
+        let snapshot = self.db.unchecked_transaction()?;
+        let Bounds { newest, done, collected, .. } = Bounds::read(&snapshot)?;
+        let dropped =
+            snapshot.query_row("SELECT max(dropped, 0) FROM queue", [], |row| row.get(0))?;
         let lost = pqiot_database::readings_lost(&self.config.path);
-        Ok(Queue { waiting, capacity: self.config.capacity, dropped, lost })
+        let mut censuses = self.censuses();
+        let waiting = censuses.readings.count(&snapshot, done, newest)?;
+        Ok(Queue {
+            waiting: waiting.rows + waiting.uncounted,
+            capacity: self.config.capacity,
+            dropped,
+            lost,
+            set_aside: censuses.set_aside.count(&snapshot, Position::MIN, newest)?.rows,
+            incomplete: match self.config.destination {
+                Destination::Collector => {
+                    censuses.with_list.count(&snapshot, collected, done)?.rows
+                }
+                Destination::Broker | Destination::LocalBroker => 0,
+            },
+        })
+    }
+
+    /// Names the oldest reading that is set aside, and says why. Any of its columns may be impossible.
+    pub fn oldest_set_aside(&self) -> Result<Option<String>> {
+        let mut query = self.db.prepare_cached(
+            "SELECT r.id, CAST(name AS BLOB), key_id, r.epoch, r.sequence, CAST(reason AS BLOB)
+             FROM set_aside CROSS JOIN readings r ON r.id = reading
+             LEFT JOIN senders s ON s.id = r.sender ORDER BY reading LIMIT 1",
+        )?;
+        let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).replace(char::is_control, " ");
+        let described = query.query_row([], |row| {
+            let (position, node, key_id, epoch, sequence, reason): (
+                i64,
+                Option<_>,
+                Option<i64>,
+                i64,
+                i64,
+                _,
+            ) = row.try_into()?;
+            let node = node.map_or("an unknown node".to_owned(), text);
+            let key_id = key_id.map_or("?".to_owned(), |key_id| format!("{key_id:016x}"));
+            Ok(format!(
+                "{key_id}-{epoch}-{sequence} of {node}, in row {position}: {}",
+                text(reason)
+            ))
+        });
+        Ok(described.optional()?)
     }
 
     /// Returns the counts for this key, and its newest reading if that is still stored.
     pub fn sender(&self, key_id: u64, now: Now) -> Result<(NodeCounts, Option<Reading>)> {
         let known: Option<(i64, _, _, _, _)> = self
             .db
-            .prepare_cached("SELECT newest, interval_s, received, missed, restarts FROM senders WHERE key_id = ?")?
+            .prepare_cached(
+                "SELECT newest, iif(interval_s BETWEEN 0 AND 65535, interval_s, NULL),
+                     max(received, 0), max(missed, 0), max(restarts, 0)
+                 FROM senders WHERE key_id = ?",
+            )?
             .query_row([key_id as i64], |row| row.try_into())
             .optional()?;
         let Some((newest, interval_s, received, missed, restarts)) = known else {

@@ -1,21 +1,29 @@
 //! Stores a reading that has arrived.
 
-use anyhow::Result;
-use pqiot_protocol::{Compact, Id};
-use pqiot_radio::frame::Report;
-use rusqlite::{params, Connection, OptionalExtension, TransactionBehavior::Immediate};
+use anyhow::{Context, Error, Result};
+use pqiot_protocol::{Compact, Id, Value};
+use rusqlite::{
+    params, Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior::Immediate,
+};
 
-use super::open::Store;
+use super::{open::Store, retention::Retention};
 use crate::clock::Now;
 
+/// The most pages that SQLite allows in every version.
+const NO_PAGE_LIMIT: u32 = (1 << 30) - 1;
+/// One for the reserve, and the others for deletions that free too little.
+const ATTEMPTS_TO_MAKE_ROOM: usize = 4;
 /// No boot has this id, so a reading of it never gets a time.
 const NO_BOOT: i64 = 0;
 
 pub struct Arrival<'a> {
     pub node: &'a str,
     pub id: Id,
-    pub report: Report,
-    pub rssi_dbm: i16,
+    pub values: &'a [Value],
+    /// How long before its arrival it was measured.
+    pub age_ms: u32,
+    /// How often the node measures.
+    pub interval_s: u16,
 }
 
 #[derive(Debug, PartialEq)]
@@ -31,13 +39,45 @@ impl Store {
     /// Stores the reading and the replay state in one transaction. `arrived` is when its frame
     /// came. If that is unknown, the reading has no time.
     pub fn insert(&mut self, arrival: &Arrival, arrived: Option<Now>) -> Result<Verdict> {
-        let Arrival { node, id, report, rssi_dbm } = *arrival;
-        let key_id = id.key_id as i64;
+        for _ in 0..ATTEMPTS_TO_MAKE_ROOM {
+            match self.try_insert(arrival, arrived) {
+                Err(error) if is_full(&error) => self.make_room()?,
+                result => return result,
+            }
+        }
+        self.try_insert(arrival, arrived)
+    }
+
+    fn make_room(&mut self) -> Result<()> {
+        let had_reserve = self.reserve.is_held;
+        match had_reserve {
+            true => self.reserve.release()?,
+            false => self.reserve.try_to_take()?,
+        }
+        // The log can then be reused.
+        self.db.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?;
+        if had_reserve || self.reserve.is_held {
+            return Ok(());
+        }
         let tx = self.db.transaction_with_behavior(Immediate)?;
-        let newest: Option<(u32, u32)> = tx
+        Retention::new(&tx, &self.config)?.make_room()?;
+        Ok(tx.commit()?)
+    }
+
+    fn try_insert(&self, arrival: &Arrival, arrived: Option<Now>) -> Result<Verdict> {
+        let Arrival { node, id, values, age_ms, interval_s } = *arrival;
+        let key_id = id.key_id as i64;
+        let tx = Transaction::new_unchecked(&self.db, Immediate)?;
+        // SQLite raises a limit of 1 to the file's present size.
+        let max_pages = if self.reserve.is_held { NO_PAGE_LIMIT } else { 1 };
+        tx.pragma_update(None, "max_page_count", max_pages)?;
+        let newest: Option<(i64, i64)> = tx
             .prepare_cached("SELECT epoch, sequence FROM senders WHERE key_id = ?")?
             .query_row([key_id], |row| row.try_into())
             .optional()?;
+        // An impossible pair must not lock the node out.
+        let newest = newest
+            .and_then(|(epoch, sequence)| u32::try_from(epoch).ok().zip(sequence.try_into().ok()));
         let (missed, restarts) = match newest {
             None => (0, 0),
             Some(newest) if (id.epoch, id.sequence) == newest => return Ok(Verdict::Repeat),
@@ -46,13 +86,13 @@ impl Store {
             Some(_) => (id.sequence, 1),
         };
 
-        let age_ms = i64::from(report.age_ms);
+        let age_ms = i64::from(age_ms);
         let (boot, time_ms) = match arrived {
             Some(Now { uptime_ms, booted_unix_ms: Some(ms) }) => (None, ms + uptime_ms - age_ms),
             Some(Now { uptime_ms, booted_unix_ms: None }) => (Some(self.boot), uptime_ms - age_ms),
             None => (Some(NO_BOOT), 0),
         };
-        let row = newest_row(&tx)? + 1;
+        let row = next_position(&tx)?;
         let sender: i64 = tx
             .prepare_cached(
                 "INSERT INTO senders VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, 1, 0, 0)
@@ -62,20 +102,11 @@ impl Store {
                  RETURNING id",
             )?
             .query_row(
-                params![
-                    key_id,
-                    node,
-                    id.epoch,
-                    id.sequence,
-                    row,
-                    report.interval_s,
-                    missed,
-                    restarts
-                ],
+                params![key_id, node, id.epoch, id.sequence, row, interval_s, missed, restarts],
                 |row| row.get(0),
             )?;
-        let Compact([temperature, humidity, fault, supply_mv, rssi_dbm]) =
-            Compact::from_report(&report, rssi_dbm);
+        let (Compact([temperature, humidity, fault, supply_mv, rssi_dbm]), is_exact) =
+            Compact::nearest(values);
         tx.prepare_cached("INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
             .execute(params![
                 row,
@@ -90,18 +121,28 @@ impl Store {
                 supply_mv,
                 rssi_dbm,
             ])?;
-
-        let beyond = row - i64::from(self.config.capacity);
-        tx.prepare_cached(
-            "UPDATE queue SET dropped = dropped + ?1 - done, done = ?1 WHERE done < ?1",
-        )?
-        .execute([beyond])?;
-        tx.prepare_cached("DELETE FROM readings WHERE id <= ?")?.execute([beyond])?;
+        if !is_exact {
+            tx.prepare_cached("INSERT INTO reading_values VALUES (?, ?)")?
+                .execute(params![row, serde_json::to_string(values)?])?;
+        }
+        Retention::new(&tx, &self.config)?.trim(&mut self.censuses().readings)?;
         tx.commit()?;
         Ok(Verdict::Stored)
     }
 }
 
-fn newest_row(db: &Connection) -> rusqlite::Result<i64> {
-    db.query_row("SELECT coalesce(max(id), 0) FROM readings", [], |row| row.get(0))
+/// Returns an id that nothing refers to, even if somebody has deleted the newest readings.
+fn next_position(db: &Connection) -> Result<i64> {
+    let mut query = db.prepare_cached(
+        "SELECT max(done, published, coalesce((SELECT max(id) FROM readings), 0),
+             coalesce((SELECT max(reading) FROM reading_values), 0),
+             coalesce((SELECT max(reading) FROM set_aside), 0))
+         FROM queue",
+    )?;
+    let last: i64 = query.query_row([], |row| row.get(0))?;
+    last.checked_add(1).context("a row of the queue has the highest possible id; delete that row")
+}
+
+fn is_full(error: &Error) -> bool {
+    error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) == Some(ErrorCode::DiskFull)
 }

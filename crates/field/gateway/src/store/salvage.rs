@@ -32,6 +32,12 @@ impl Contents for QueueContents {
             Some(loss) => count_lost(db, loss)?,
             None => losses.rows_of("readings"),
         };
+        // If it is not known which readings exist only here, all are taken to.
+        if losses.of("local_readings").is_some() {
+            db.execute_batch(
+                "DELETE FROM local_readings; INSERT INTO local_readings VALUES (NULL)",
+            )?;
+        }
         self.restore_senders(db, losses)?;
         db.execute_batch(include_str!("repair.sql"))?;
         Ok(lost)
@@ -106,7 +112,8 @@ mod tests {
 
     use super::*;
 
-    const PAGE: usize = 4096;
+    /// A disk loses a whole block, whatever the size of a page.
+    const BLOCK: usize = 4096;
     const ROWS: &str = "
         WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 600)
         INSERT INTO readings SELECT i, 1 + i % 2, 3, i, 7, 1000 * i, 215, 500, 0, 5000, -70 FROM n;
@@ -125,7 +132,7 @@ mod tests {
         fs::write(&contents.nodes_file, nodes).unwrap();
         let key_id = Nodes::read(&contents.nodes_file).unwrap().at(1).unwrap().1.key_id() as i64;
         let db = Connection::open(dir.path().join("intact")).unwrap();
-        db.execute_batch("BEGIN").unwrap();
+        db.execute_batch("PRAGMA page_size = 1024; BEGIN").unwrap();
         contents.create(&db).unwrap();
         db.execute(
             "INSERT INTO senders VALUES (1, ?, 'shed', 3, 600, 600, 60, 300, 0, 0)",
@@ -136,9 +143,9 @@ mod tests {
         let intact = fs::read(dir.path().join("intact")).unwrap();
 
         let mut all_lost = 0;
-        for page in 0..intact.len() / PAGE {
+        for page in 0..intact.len().div_ceil(BLOCK) {
             let (path, mut bytes) = (dir.path().join(page.to_string()), intact.clone());
-            bytes[page * PAGE..][..PAGE].fill(0);
+            bytes.chunks_mut(BLOCK).nth(page).unwrap().fill(0);
             fs::write(&path, bytes).unwrap();
             database::open(&path, &contents, || database::check(&path)).unwrap();
 

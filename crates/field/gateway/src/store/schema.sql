@@ -22,7 +22,7 @@ CREATE TABLE senders (
     restarts INTEGER NOT NULL
 ) STRICT;
 
--- In order of arrival. The newest is never deleted, so the ids have no gaps and never repeat.
+-- In order of arrival. The newest is never deleted, so the ids never repeat. They may have gaps.
 CREATE TABLE readings (
     id INTEGER PRIMARY KEY,
     sender INTEGER NOT NULL,

@@ -73,8 +73,9 @@ impl Store {
                 .values()?,
         };
         let node = row.get::<_, Option<String>>(4)?.context("its node is unknown")?;
-        let id =
-            Id { key_id: row.get::<_, i64>(5)? as u64, epoch: row.get(6)?, sequence: row.get(7)? };
+        let (epoch, sequence) =
+            row.get(6).ok().zip(row.get(7).ok()).context("it has no valid id")?;
+        let id = Id { key_id: row.get::<_, i64>(5)? as u64, epoch, sequence };
         let reading = Reading { gateway: self.config.gateway.clone(), node, id, time, values };
         reading.check().map(|()| reading)
     }
