@@ -7,7 +7,7 @@ from pathlib import Path
 
 from testbed import ProcessError
 
-from . import arm, connections, drain, operations, traffic
+from . import arm, card, connections, drain, operations, traffic
 from .figures import markdown
 
 PARTS = {
@@ -15,6 +15,7 @@ PARTS = {
     "connections": connections.rows,
     "drain": drain.rows,
     "traffic": traffic.rows,
+    "card": card.rows,
 }
 HEADINGS = ["what", "ours", "peer", "ratio (range)", "target", "met"]
 
