@@ -19,11 +19,14 @@ def _bundle(folder):
     return folder / "unsigned.raucb"
 
 
-def small_root(folder, board):
-    """Makes a rootfs.squashfs with only the files that a manifest is made from."""
+def small_root(folder, board, release=""):
+    """Makes a rootfs.squashfs with only the files that a manifest is made from.
+
+    `release` is added to its os-release.
+    """
     for name, text in {
         "etc/rauc/system.conf": f"compatible=pqiot-{board}\n",
-        "usr/lib/os-release": "VERSION_ID=9.9\nPQIOT_BUILD=small\n",
+        "usr/lib/os-release": f"VERSION_ID=9.9\nPQIOT_BUILD=small\n{release}",
         "usr/lib/bulk": random.Random(0).randbytes(20_000).hex(),  # RAUC wants several blocks
     }.items():
         (folder / "root" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -31,8 +34,8 @@ def small_root(folder, board):
     _squash(folder / "root")
 
 
-def small(folder, board):
-    small_root(folder, board)
+def small(folder, board, release=""):
+    small_root(folder, board, release)
     (folder / "kernel.ext4").write_bytes(run("seq", 400_000).stdout.encode())
     return _bundle(folder)
 

@@ -8,6 +8,7 @@ trap 'rm -rf "$work"' EXIT
 
 from_root() { unsquashfs -cat rootfs.squashfs "$1" | sed -n "s/^$2=//p"; }
 
+data_level=$(from_root usr/lib/os-release PQIOT_DATA_LEVEL)
 mkdir "$work/content"
 cp -L rootfs.squashfs "$work/content/rootfs.img"
 cp kernel.ext4 "$work/content/kernel.img"
@@ -15,6 +16,9 @@ cat >"$work/content/manifest.raucm" <<END
 [update]
 compatible=$(from_root etc/rauc/system.conf compatible)
 version=$(from_root usr/lib/os-release VERSION_ID)+$(from_root usr/lib/os-release PQIOT_BUILD)
+
+[meta.pqiot]
+data-level=${data_level:-0}
 
 [bundle]
 format=verity

@@ -45,5 +45,6 @@ VERSION_ID=$version
 PRETTY_NAME="pqiot $version ($base base)"
 PQIOT_BASE=$base
 PQIOT_BUILD=$build
+PQIOT_DATA_LEVEL=1
 END
 ln -s ../usr/lib/os-release "$root/etc/os-release"

@@ -120,7 +120,7 @@ fn execute(layout: &Layout, device: Device, order: &Order) -> Result<(Outcome, S
     }) {
         return Ok((Outcome::Applied, status.sentence()));
     }
-    update::install(layout, url, Some(digest))
+    update::install(layout, url, Some(digest), update::OnLoss::Refuse)
         .with_context(|| format!("{detail}, but the update failed"))?;
     Ok((Outcome::Updating, "the update is installed, and the device restarts".to_owned()))
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use pqiot_cli::{print, print_json, table};
-use pqiot_update as update;
+use pqiot_update::{self as update, OnLoss};
 
 use crate::device;
 
@@ -14,7 +14,7 @@ pub enum Command {
         #[arg(value_name = "FILE|URL")]
         bundle: String,
         #[command(flatten)]
-        reboot: RebootOption,
+        options: Options,
     },
     /// Show both slots, and the outcome of the last update
     Status {
@@ -23,23 +23,35 @@ pub enum Command {
         json: bool,
     },
     /// Go back to the other slot, or cancel an update that has not booted yet
-    Revert(RebootOption),
+    Revert(Options),
 }
 
 #[derive(clap::Args)]
-pub struct RebootOption {
+pub struct Options {
     /// Do not restart now; the change takes effect at the next boot
     #[arg(long)]
     no_reboot: bool,
+    /// Go ahead even if that release would destroy the only copy of readings
+    #[arg(long)]
+    force: bool,
+}
+
+impl Options {
+    fn on_loss(&self) -> OnLoss {
+        match self.force {
+            true => OnLoss::Proceed,
+            false => OnLoss::Refuse,
+        }
+    }
 }
 
 pub fn run(command: Command) -> Result<()> {
     let layout = device::layout("update")?;
-    let (must_restart, reboot) = match command {
-        Command::Install { bundle, reboot } => {
-            (update::install(&layout, &bundle, None).map(|()| true)?, reboot)
+    let (must_restart, options) = match command {
+        Command::Install { bundle, options } => {
+            (update::install(&layout, &bundle, None, options.on_loss()).map(|()| true)?, options)
         }
-        Command::Revert(reboot) => (update::revert(&layout)?, reboot),
+        Command::Revert(options) => (update::revert(&layout, options.on_loss())?, options),
         Command::Status { json: true } => return print_json(&update::Status::read(&layout)?),
         Command::Status { json: false } => {
             let status = update::Status::read(&layout)?;
@@ -58,7 +70,7 @@ pub fn run(command: Command) -> Result<()> {
             return print(format_args!("\n {}", status.sentence()));
         }
     };
-    match must_restart && !reboot.no_reboot {
+    match must_restart && !options.no_reboot {
         true => update::reboot(),
         false => Ok(()),
     }

@@ -25,6 +25,8 @@ pub struct Bundle {
     /// The board that it is for, in RAUC's terms, such as `pqiot-rpi3`.
     pub compatible: String,
     pub version: String,
+    /// What its release keeps of the stored data (see docs/field/updates.md). 0 if it does not say.
+    pub data_level: u32,
     /// The SHA-256 of the manifest, which covers all that is in the bundle.
     pub digest: String,
     file: File,
@@ -56,6 +58,9 @@ impl Bundle {
         Ok(Self {
             compatible: value(&manifest, "compatible")?.to_owned(),
             version: value(&manifest, "version")?.to_owned(),
+            data_level: value(&manifest, "data-level")
+                .map_or(Ok(0), str::parse)
+                .context("its manifest's data-level is no number")?,
             digest: hex::encode(sha256(manifest.as_bytes())),
             file,
             payload_bytes,

@@ -19,6 +19,7 @@ use rustix::fs::{flock, FlockOperation};
 
 use crate::{
     boot::Boot,
+    data_level::{self, OnLoss},
     status::{running_version, History, Installed},
 };
 
@@ -31,7 +32,7 @@ pub(super) fn lock(layout: &Layout) -> Result<File> {
 }
 
 /// `source` is a file or a URL. With `digest`, no other bundle is taken. The next boot tries it.
-pub fn install(layout: &Layout, source: &str, digest: Option<&str>) -> Result<()> {
+pub fn install(layout: &Layout, source: &str, digest: Option<&str>, on_loss: OnLoss) -> Result<()> {
     let _lock = lock(layout)?;
     let refusal = || BadInput(format!("{source} is refused, and nothing was changed"));
     let (boot, certificate) = (Boot::read(layout)?, certificate(layout).with_context(refusal)?);
@@ -46,6 +47,7 @@ pub fn install(layout: &Layout, source: &str, digest: Option<&str>) -> Result<()
         .then_some(())
         .context("it is not the bundle that the order names")
         .with_context(refusal)?;
+    data_level::check(layout, bundle.data_level, on_loss).with_context(refusal)?;
     bundle.check_content().with_context(refusal)?;
 
     let (slot, mut history) = (boot.running.other(), History::read(layout));
@@ -54,6 +56,7 @@ pub fn install(layout: &Layout, source: &str, digest: Option<&str>) -> Result<()
         .versions
         .extend([(boot.running, running_version(layout)), (slot, bundle.version.clone())]);
     history.write(layout)?;
+    data_level::record(layout, &bundle.version, bundle.data_level)?;
     output_of(command("rauc").arg("install").arg(&path))
         .context("the update was not installed, and this slot stays in use; the log has more")?;
     history.installed.push(Installed { slot, version: bundle.version, digest: bundle.digest });
@@ -88,7 +91,7 @@ pub fn install_from_stick(layout: &Layout, dir: &Path) -> Result<bool> {
     }
     match &new[..] {
         [] => Ok(false),
-        [path] => install(layout, path, None).map(|()| true),
+        [path] => install(layout, path, None, OnLoss::Refuse).map(|()| true),
         _ => Err(BadInput(format!(
             "the stick has {} new bundles for this device; leave one",
             new.len()

@@ -4,6 +4,7 @@
 mod boot;
 mod boot_state;
 mod bootloader;
+mod data_level;
 mod health;
 mod install;
 mod reboot;
@@ -12,6 +13,7 @@ mod status;
 
 pub use boot_state::Slot;
 pub use bootloader::bootloader;
+pub use data_level::OnLoss;
 pub use health::confirm_or_roll_back;
 pub use install::{install, install_from_stick};
 pub use reboot::reboot;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use anyhow::{ensure, Result};
+use anyhow::{ensure, Context, Result};
 use log::info;
 use pqiot_device::Layout;
 use pqiot_os::BadInput;
@@ -10,11 +10,12 @@ use pqiot_os::BadInput;
 use crate::{
     boot::{revert_flag, Boot},
     boot_state::BootState,
+    data_level::{self, OnLoss},
     install,
 };
 
 /// Reverts or cancels the update. Returns true if the device must restart for that.
-pub fn revert(layout: &Layout) -> Result<bool> {
+pub fn revert(layout: &Layout, on_loss: OnLoss) -> Result<bool> {
     let _lock = install::lock(layout)?;
     let mut boot = Boot::read(layout)?;
     let (running, other) = (boot.running, boot.running.other());
@@ -33,6 +34,8 @@ pub fn revert(layout: &Layout) -> Result<bool> {
         boot.state.order.contains(&other),
         BadInput(format!("slot {other} holds nothing that has worked, so there is no way back"))
     );
+    data_level::check(layout, data_level::of_other_slot(layout, other), on_loss)
+        .with_context(|| BadInput(format!("going back to slot {other} is refused")))?;
     boot.change(BootState::put_on_trial, other)?;
     info!("the next boot tries slot {other}");
     Ok(true)

@@ -30,6 +30,10 @@ pub struct Installed {
 impl History {
     const FILE: &str = "updates.json";
 
+    pub fn exists(layout: &Layout) -> bool {
+        layout.identity.join(Self::FILE).exists()
+    }
+
     pub fn read(layout: &Layout) -> Self {
         state_file::read(&layout.identity.join(Self::FILE)).unwrap_or_default()
     }
