@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,11 +18,14 @@ TARGET_BYTES = 12_000
 KILOBYTES = ("kB", 1e3)
 # One node at this interval writes as often as ten at one reading a minute.
 INTERVAL_SECONDS = 6
-# The kernel writes the log's index every 30 s, whatever the rate, so this run takes real time.
+# The journal and the log's index are written at intervals, so this run takes real time.
 STEADY_READINGS = 60
-# These span two checkpoints of the log.
-FAST_READINGS = 1000
+# These span a checkpoint of the log.
+FAST_READINGS = 500
+# The image's kernel writes what is not synced after this long. This computer's may wait longer.
+WRITEBACK_SECONDS = 30
 SECTOR_BYTES = 512
+LOG_INDEX = "queue.sqlite-shm"
 
 Counter = Callable[[Gateway], int]
 
@@ -34,6 +38,26 @@ def mount_options() -> str:
 
 
 @contextmanager
+def writeback(*files: Path) -> Iterator[None]:
+    """Writes the cached changes of those `files` that exist, as the image's kernel would."""
+    ended = threading.Event()
+
+    def repeat() -> None:
+        while not ended.wait(WRITEBACK_SECONDS):
+            for file in filter(Path.exists, files):
+                with file.open("rb") as opened:
+                    os.fdatasync(opened)
+
+    thread = threading.Thread(target=repeat)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
+
+
+@contextmanager
 def data_partition(folder: Path) -> Iterator[Counter]:
     """Moves `folder` to a loop device that is formatted and mounted as the data partition is."""
     image = folder.with_name("data.ext4")
@@ -42,22 +66,24 @@ def data_partition(folder: Path) -> Iterator[Counter]:
     run("mke2fs", "-q", *layout.split(), "-E", initialised, "-d", folder, image, "256M")
     run("mount", "-o", f"loop,{mount_options()}", image, folder)
     device = folder.stat().st_dev
-    counts = Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}/stat")
+    loop = Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}").resolve()
     try:
-        yield lambda _: int(counts.read_text().split()[6]) * SECTOR_BYTES
+        with writeback(folder / LOG_INDEX, Path("/dev") / loop.name):
+            yield lambda _: int((loop / "stat").read_text().split()[6]) * SECTOR_BYTES
     finally:
         run("umount", "--lazy", folder)
 
 
 @contextmanager
-def own_disk(_: Path) -> Iterator[Counter]:
+def own_disk(folder: Path) -> Iterator[Counter]:
     """Counts the pages that the process has made dirty, which leaves out the journal."""
 
     def dirtied(gateway: Gateway) -> int:
         counts = Path(f"/proc/{gateway.program.process.pid}/io").read_text()
         return int(re.findall(r"^write_bytes: (\d+)", counts, re.MULTILINE)[0])
 
-    yield dirtied
+    with writeback(folder / LOG_INDEX):
+        yield dirtied
 
 
 def bytes_for_each(field: Field, gateway: Gateway, written: Counter, fast: bool) -> float:
