@@ -67,8 +67,9 @@ impl Store {
             _ if is_this_boot => Time::Ago { ms: now.uptime_ms.saturating_sub(ms).max(0) },
             _ => Time::Unknown,
         };
-        let values = match row.get::<_, Option<String>>(8)? {
-            Some(list) => serde_json::from_str(&list).context("it has no valid list of values")?,
+        let list = row.get::<_, Option<String>>(8)?;
+        let values = match &list {
+            Some(list) => serde_json::from_str(list).context("it has no valid list of values")?,
             None => Compact([row.get(9)?, row.get(10)?, row.get(11)?, row.get(12)?, row.get(13)?])
                 .values()?,
         };
@@ -77,6 +78,10 @@ impl Store {
             row.get(6).ok().zip(row.get(7).ok()).context("it has no valid id")?;
         let id = Id { key_id: row.get::<_, i64>(5)? as u64, epoch, sequence };
         let reading = Reading { gateway: self.config.gateway.clone(), node, id, time, values };
-        reading.check().map(|()| reading)
+        reading.check()?;
+        if list.is_some() {
+            reading.check_size()?;
+        }
+        Ok(reading)
     }
 }
