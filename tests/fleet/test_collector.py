@@ -194,7 +194,7 @@ def fleet(tmp_path_factory):
         roof.start().enqueue(30)
         cellar.enqueue(2)
         wait_for(lambda: site.stored("--benchmarks"))
-        roof.drain(), cellar.drain()
+        wait_for(lambda: len(site.stored()) == 32)
         cellar.program.stop(signal.SIGKILL)
         site.roof = roof
         yield site

@@ -31,10 +31,15 @@ impl Store {
 impl Transaction<'_> {
     /// Unless the reading is refused, the database then holds it once, and whole.
     pub fn add_reading(&mut self, reading: &Reading) -> Result<Verdict> {
-        let Reading { gateway, id, time, values, .. } = reading;
-        let (Compact([temperature, humidity, fault, supply_mv, rssi_dbm]), is_exact) =
-            Compact::nearest(values);
+        let Reading { gateway, id, values, .. } = reading;
+        let (compact, is_exact) = Compact::nearest(values);
         let series = self.find_series(reading)?;
+        // Nearly every reading is new, and brings no new name.
+        if let Some(series) = series.filter(|_| is_exact) {
+            if self.write_row(Presence::Absent, series, reading, compact)? {
+                return Ok(Ok(()));
+            }
+        }
         let stored = series.map(|series| self.find_reading(series, reading)).transpose()?;
         let stored = stored.unwrap_or(Presence::Absent);
         if stored == Presence::Whole || (stored == Presence::Compact && is_exact) {
@@ -57,6 +62,28 @@ impl Transaction<'_> {
         }
 
         let series = series.map_or_else(|| self.add_series(reading), Ok)?;
+        self.write_row(stored, series, reading, compact)?;
+        if !is_exact {
+            self.tx
+                .prepare_cached("REPLACE INTO reading_values VALUES (?, ?, ?, ?)")?
+                .execute(params![series, id.epoch, id.sequence, serde_json::to_string(values)?])?;
+        } else if stored == Presence::Impossible {
+            self.tx.execute(
+                "DELETE FROM reading_values WHERE series = ? AND epoch = ? AND sequence = ?",
+                params![series, id.epoch, id.sequence],
+            )?;
+        }
+        Ok(Ok(()))
+    }
+
+    /// Returns false if the row was taken to be absent, and is there.
+    fn write_row(
+        &self,
+        stored: Presence,
+        series: i64,
+        Reading { id, time, .. }: &Reading,
+        Compact([temperature, humidity, fault, supply_mv, rssi_dbm]): Compact,
+    ) -> Result<bool> {
         let (time_ms, age_ms) = match *time {
             Time::At { unix_ms } => (Some(unix_ms), None),
             Time::Ago { ms } => (None, Some(ms)),
@@ -65,7 +92,7 @@ impl Transaction<'_> {
         // A row that is made whole keeps its times, and one that was impossible only its place.
         let write = match stored {
             Presence::Absent => {
-                "INSERT INTO readings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                "INSERT INTO readings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
             }
             Presence::Impossible => {
                 "UPDATE readings SET (received_ms, time_ms, age_ms) = (?4, ?5, ?6),
@@ -78,7 +105,7 @@ impl Transaction<'_> {
                  WHERE series = ?1 AND epoch = ?2 AND sequence = ?3"
             }
         };
-        self.tx.prepare_cached(write)?.execute(params![
+        let written = self.tx.prepare_cached(write)?.execute(params![
             series,
             id.epoch,
             id.sequence,
@@ -91,17 +118,7 @@ impl Transaction<'_> {
             supply_mv,
             rssi_dbm,
         ])?;
-        if !is_exact {
-            self.tx
-                .prepare_cached("REPLACE INTO reading_values VALUES (?, ?, ?, ?)")?
-                .execute(params![series, id.epoch, id.sequence, serde_json::to_string(values)?])?;
-        } else if stored == Presence::Impossible {
-            self.tx.execute(
-                "DELETE FROM reading_values WHERE series = ? AND epoch = ? AND sequence = ?",
-                params![series, id.epoch, id.sequence],
-            )?;
-        }
-        Ok(Ok(()))
+        Ok(written > 0)
     }
 
     /// Returns true if retention has deleted the reading, here or in a database that this one
