@@ -9,10 +9,8 @@ use pqiot_protocol::{Ack, Answer, Id, Probe, Refusal};
 
 use crate::history::History;
 
-/// A reading that comes this long after the last ack is confirmed at once. Its ack then travels
-/// with the broker's PUBACK, and needs no TCP acknowledgement of its own.
-const ACK_INTERVAL: Duration = Duration::from_secs(40);
-/// The longest that an ack is held back.
+/// The longest that an ack is held back. A reading that comes this long after the last were confirmed
+/// is confirmed at once: its ack then travels with the PUBACK, and needs no TCP ACK of its own.
 pub(crate) const MAX_ACK_DELAY: Duration = Duration::from_secs(40);
 /// This many readings are a backlog, and are confirmed at once.
 const MAX_HELD_READINGS: usize = 100;
@@ -51,7 +49,7 @@ pub struct Acknowledger {
 struct Gateway {
     can_wait: bool,
     heard_at: Duration,
-    acknowledged_at: Option<Duration>,
+    readings_confirmed_at: Option<Duration>,
     /// The next ack, and when it is due.
     pending: Option<(Ack, Duration)>,
 }
@@ -92,7 +90,7 @@ impl Acknowledger {
         let can_be_held = gateway.can_wait
             && has_only_readings
             && ack.readings.len() < MAX_HELD_READINGS
-            && gateway.acknowledged_at.is_some_and(|then| now < then + ACK_INTERVAL);
+            && gateway.readings_confirmed_at.is_some_and(|then| now < then + MAX_ACK_DELAY);
         if !can_be_held {
             *due_at = now;
         }
@@ -104,7 +102,9 @@ impl Acknowledger {
         self.gateways.retain(|name, gateway| {
             if let Some((mut ack, _)) = gateway.pending.take_if(|(_, due_at)| *due_at <= now) {
                 ack.answer.iter_mut().for_each(|answer| answer.time_ms = unix_ms);
-                gateway.acknowledged_at = Some(now);
+                if !ack.readings.is_empty() {
+                    gateway.readings_confirmed_at = Some(now);
+                }
                 due.push((name.clone(), ack));
             }
             now < gateway.heard_at + FORGET_AFTER

@@ -33,6 +33,7 @@ pub struct Sender {
     /// True while a PUBACK settles a reading of the main lane, because no collector answers or is expected.
     pub(super) serves_subscribers_only: bool,
     pub(super) queue_may_have_more: bool,
+    pub(super) last_load_was_full: bool,
     /// True if several readings went at once, so that their last ack is worth asking for.
     pub(super) had_backlog: bool,
     /// How many probes in a row have been answered with readings left out, and none confirmed.
@@ -57,6 +58,7 @@ impl Sender {
             load: None,
             serves_subscribers_only: false,
             queue_may_have_more: true,
+            last_load_was_full: false,
             had_backlog: false,
             empty_answers: 0,
             is_stopping: false,

@@ -90,7 +90,10 @@ impl Sender {
     pub(super) fn loaded(&mut self, now: Duration, rows: Vec<Loaded>) {
         let (lane, selection) = self.load.take().expect("rows come only when they are asked for");
         self.window.advance(lane, rows.last().map_or(0, |row| row.position));
-        let is_backlog = rows.len() > 1 || matches!(selection, Selection::Positions(_));
+        let is_full = matches!(selection, Selection::Range { limit, .. } if rows.len() >= limit);
+        let follows_full_load = std::mem::replace(&mut self.last_load_was_full, is_full);
+        let is_backlog = rows.len() + usize::from(follows_full_load) > 1
+            || matches!(selection, Selection::Positions(_));
         self.had_backlog |= is_backlog && !self.is_batched(lane);
         match selection {
             Selection::Positions(positions) => {
@@ -101,7 +104,7 @@ impl Sender {
                     }
                 }
             }
-            Selection::Range { limit, .. } if rows.len() >= limit => {}
+            Selection::Range { .. } if is_full => {}
             Selection::Range { through, .. } if lane == Lane::Backfill => {
                 self.window.advance(lane, through)
             }

@@ -38,10 +38,12 @@ fn subscribers_get_each_reading_once_and_acks_and_statuses_are_few() {
 
 #[test]
 fn the_end_of_a_backlog_is_confirmed_at_once() {
-    let mut world = world(DEFAULT);
-    world.measure(1234);
-    world.drain(2 * SECOND);
-    assert_eq!(world.collector.received, 1234);
+    for count in [1, 2, 3, 1234] {
+        let mut world = world(DEFAULT);
+        world.measure(count);
+        world.drain(2 * SECOND);
+        assert_eq!(world.collector.received, count as u64);
+    }
 }
 
 #[test]
