@@ -17,6 +17,7 @@ TESTS = {
     "crates/field/card/*": "fleet/test_write.py",
     "crates/field/collector/*": "fleet/test_collector.py formats/test_collector.py",
     "crates/field/database/*": "fleet/test_maintenance.py",
+    "crates/field/delivery/*": "fleet/test_batches.py fleet/test_difficult_brokers.py",
     "crates/field/device/*": "fleet/test_write.py formats/test_settings.py",
     "crates/field/doctor/*": "fleet/test_maintenance.py",
     "crates/field/gateway/*": "field/test_gateway.py formats/test_queue.py",

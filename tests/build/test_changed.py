@@ -21,9 +21,9 @@ def plan():
 
 
 def test_a_field_crate_gets_its_own_checks_and_those_of_its_users(plan):
-    assert plan("crates/field/gateway/src/uplink.rs") == {
+    assert plan("crates/field/gateway/src/lib.rs") == {
         "check": ["crates"],
-        "crate": ["pqiot", "pqiot-agent", "pqiot-doctor", "pqiot-gateway"],
+        "crate": ["pqiot", "pqiot-agent", "pqiot-doctor", "pqiot-gateway", "pqiot-update"],
         "pytest": ["tests/field/test_gateway.py", "tests/formats/test_queue.py"],
     }
 
