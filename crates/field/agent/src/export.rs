@@ -52,6 +52,8 @@ fn copy_run(run: &Path, results: &Path, name: &str, free_bytes: u64) -> Result<S
         fs::remove_dir_all(&partial)?;
     }
     fs::create_dir_all(&partial)?;
+    // Without its folder on the card, a power cut would leave the copied files as lost clusters.
+    rustix::fs::syncfs(File::open(&partial)?)?;
     for file in files {
         let mut copy = File::create(partial.join(file))?;
         io::copy(&mut File::open(run.join(file))?, &mut copy)?;
