@@ -26,16 +26,21 @@ def test_a_queue_keeps_every_reading_that_a_node_had_acknowledged(install, site,
             goal = len(taken()) + 2
             wait_for(lambda: len(taken()) >= goal)
 
+        def collected():
+            return [epoch_and_sequence(row) for row in site.stored()]
+
+        def wait_until_stored_once(expected):
+            wait_for(lambda: expected <= set(collected()), backoff=True)
+            stored = collected()
+            assert len(stored) == len(set(stored))
+
         for release in RELEASES:
             install("new")
             site.serve()
             install(release)
             gateway.start()
             take_readings()
-            expected = taken()
-            gateway.status(lambda status: status["queue"]["waiting"] == 0)
-            collected = [epoch_and_sequence(row) for row in site.stored()]
-            assert expected <= set(collected) and len(collected) == len(set(collected))
+            wait_until_stored_once(taken())
 
             site.server.stop()
             take_readings()
