@@ -22,13 +22,8 @@ def test_a_reading_is_marked_until_the_clock_is_set(gateway):
     assert reading["time"] is None and reading["age_s"] >= 2
 
     gateway.field.do("power shed off")
+    # A later test sees the outcome, since the new time counts only once it has lasted.
     gateway.ssh(f"date -s @{int(time.time()) + 86400}")
-    # After such a jump of the clock, Paho's keep-alive expires and it reconnects.
-    status = gateway.status(lambda status: status["clock_is_set"] and status["broker"]["group"])
-    taken = datetime.fromisoformat(status["nodes"][0]["newest"]["time"])
-    assert taken.timestamp() == pytest.approx(time.time() + 86400, abs=600)
-    assert status["broker"]["group"] == "X25519MLKEM768" and status["problems"] == []
-    assert status["bridge"]["port"].startswith("/dev/ttyUSB")
 
 
 def test_the_local_broker_keeps_a_subscribers_readings_across_its_restart(gateway):
@@ -46,6 +41,15 @@ def test_the_local_broker_keeps_a_subscribers_readings_across_its_restart(gatewa
     gateway.status(lambda status: status["queue"]["waiting"] == 0)
     gateway.ssh("systemctl restart pqiot-broker")
     gateway.wait_until(lambda: '"temperature_c":-7.5' in subscribe_until("shed"), "the reading")
+
+
+def test_the_time_that_a_user_has_set_dates_the_readings(gateway):
+    status = gateway.status(lambda status: status["clock_is_set"] and status["broker"]["group"])
+    taken = datetime.fromisoformat(status["nodes"][0]["newest"]["time"])
+    assert taken.timestamp() == pytest.approx(time.time() + 86400, abs=600)
+    assert status["clock_source"] == "user" and status["problems"] == []
+    assert status["broker"]["group"] == "X25519MLKEM768"
+    assert status["bridge"]["port"].startswith("/dev/ttyUSB")
 
 
 def test_the_web_page_shows_the_sensors(gateway):

@@ -1,6 +1,8 @@
 """The second boot's gateway joins a site, whose broker runs on this computer."""
 
 import json
+import time
+from datetime import datetime
 
 import pytest
 
@@ -29,6 +31,13 @@ def test_with_no_clock_it_connects_and_its_readings_are_collected(member, site):
     assert (row["gateway"], row["node"], row["temperature_c"]) == ("hilltop", "shed", "-7.5")
     status = member.status(lambda status: status["queue"]["waiting"] == 0)
     assert status["broker"]["group"] == "X25519MLKEM768"
+
+
+def test_its_clock_was_only_raised_to_the_floor_so_it_takes_the_collectors_time(member):
+    status = member.status(lambda status: status["clock_is_set"])
+    assert status["clock_source"] == "collector"
+    [newest] = (node["newest"] for node in status["nodes"] if node["name"] == "shed")
+    assert datetime.fromisoformat(newest["time"]).timestamp() == pytest.approx(time.time(), abs=600)
 
 
 def collected_links(site):
