@@ -25,6 +25,12 @@ def test_the_result_says_that_it_was_emulated(first_boot):
     assert "This run was emulated" in results.report()
 
 
+def test_the_gateway_ran_during_the_benchmark_and_the_result_says_so(first_boot):
+    load = first_boot.results.run["conditions"]["gateway"]
+    assert load["readings"] == 0 and load["cpu_seconds"] > 0
+    assert "stored 0 sensor readings" in first_boot.results.report()
+
+
 def test_the_vector_code_ran(first_boot):
     assert {"liboqs-neon", "pqclean-neon"} <= first_boot.results.column("implementation")
 

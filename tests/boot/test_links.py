@@ -1,6 +1,7 @@
 """`pqiot bench --link`, with the guest's own netem."""
 
 import base64
+import json
 
 import pytest
 
@@ -71,15 +72,20 @@ def test_a_users_module_is_swept_against_ml_kem_and_exported(gateway, tmp_path):
         assert "Toy-KEM" in (tmp_path / "paper" / name).read_text()
 
 
-def test_the_boot_service_can_sweep_a_link_in_its_sandbox(gateway):
+def test_the_boot_service_can_sweep_a_link_in_its_sandbox_while_readings_are_stored(gateway):
     settings = "/run/pqiot/gateway.toml"
     listed = (
         '[[benchmark.runs]]\nname = "delay"\nsuites = ["handshake"]\nscenarios = ["default"]\n'
         'algorithms = ["X25519"]\niterations = 2\nsweep.delay = ["5ms", "20ms"]\n'
     )
     gateway.ssh(f"cp {settings} /tmp/settings && cat >> {settings}", input=listed)
+    gateway.status(lambda status: status["bridge"]["port"] and not status["bridge"]["problem"])
+    gateway.field.do("power shed on")
     try:
         gateway.ssh("systemctl start pqiot-benchmark", stall_timeout=900)
         assert "delay=20ms" in gateway.get("0002-delay/summary.csv")
+        conditions = json.loads(gateway.get("0002-delay/run.json"))["conditions"]
+        assert conditions["gateway"]["readings"] > 0
     finally:
+        gateway.field.do("power shed off")
         gateway.ssh(f"cat /tmp/settings > {settings} && rm -rf /data/results/0002-delay")

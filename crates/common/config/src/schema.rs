@@ -186,12 +186,12 @@ settings! {
     }
 
     benchmark: Benchmark {
-        /// Whether the benchmark runs at boot. Readings wait for it, once after each update too.
+        /// Whether the benchmark runs at boot, and once after each update. Readings do not wait for it.
         enabled: bool {
             check: values::boolean,
             default: true,
             example: "true",
-            card: "Readings wait while the benchmark runs, so a gateway in the field may do without.",
+            card: "The benchmark runs once after each update too. Readings do not wait for it.",
         }
         /// `"quick"`, `"paper"` or `"full"`; see [the benchmark](../lab/benchmark.md).
         profile: Profile {

@@ -1,6 +1,6 @@
 //! What every page and export says about a run.
 
-use crate::run::{Outcome, Run};
+use crate::run::{GatewayLoad, Outcome, Run};
 
 const BUSY_FROM_PERCENT: f64 = 5.0;
 
@@ -28,6 +28,17 @@ pub fn busy_warning(run: &Run) -> Option<String> {
              Its wall-clock times are too long: the means, and also the medians of longer operations."
         )
     })
+}
+
+/// Returns a sentence on what the gateway's service did, if it ran during the run.
+pub fn gateway_note(run: &Run) -> Option<String> {
+    let GatewayLoad { readings, cpu_seconds } = run.conditions.gateway?;
+    let noun = if readings == 1 { "reading" } else { "readings" };
+    Some(format!(
+        "The gateway's service ran at the same time and stored {readings} sensor {noun}; \
+         it and its local broker used {cpu_seconds:.1} s of CPU time in the run's {:.0} s.",
+        run.seconds
+    ))
 }
 
 /// Returns what a reader must know before relying on the run's figures.

@@ -13,7 +13,8 @@ mod upload;
 
 pub use checksum::RowChecksum;
 pub use describe::{
-    busy_percent, busy_warning, handshake_busy_percent, is_emulated, machine_name, warnings,
+    busy_percent, busy_warning, gateway_note, handshake_busy_percent, is_emulated, machine_name,
+    warnings,
 };
 pub use folder::{read_file, CAPTURE, CURVES, FILES, REPORT, RUN, SAMPLES, SUMMARY};
 pub use link::Link;

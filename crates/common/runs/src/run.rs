@@ -176,6 +176,18 @@ pub struct Conditions {
     pub swept_links: BTreeMap<String, Probe>,
     /// What the board drew at rest, by the power sensor.
     pub idle_milliwatts: Option<f64>,
+    /// Absent unless the image's gateway service ran at the same time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gateway: Option<GatewayLoad>,
+}
+
+/// What the gateway's service did during a run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct GatewayLoad {
+    /// The readings that it stored.
+    pub readings: u64,
+    /// The CPU time that it and its local broker used.
+    pub cpu_seconds: f64,
 }
 
 impl Conditions {

@@ -19,7 +19,7 @@ use crate::{
 
 /// How long to wait for the network and the broker's benchmark listener.
 const LISTENER_TIMEOUT: Duration = Duration::from_secs(180);
-/// Readings wait meanwhile, so the wait is shorter once the run has finished without the listener.
+/// The boot is not ready meanwhile, so the wait is shorter once the run has finished without the listener.
 const LISTENER_RETRY_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -10,6 +10,7 @@ mod contention;
 mod cpu;
 mod energy;
 mod forecast;
+mod gateway_load;
 mod handshake;
 mod job;
 mod link;

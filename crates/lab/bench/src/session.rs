@@ -15,6 +15,7 @@ use crate::{
     case::Case,
     conditions::Monitor,
     forecast::Forecast,
+    gateway_load::GatewayMeter,
     metadata::describe,
     profiles::Quota,
     resume::{self, ResumedState},
@@ -43,6 +44,7 @@ pub struct Session<'a> {
     reported_at: Instant,
     saved_at: Instant,
     monitor: Monitor,
+    gateway: GatewayMeter,
     progress: Progress,
     on_progress: &'a mut dyn FnMut(&Progress),
 }
@@ -124,6 +126,7 @@ impl<'a> Session<'a> {
             reported_at: now,
             saved_at: now,
             monitor,
+            gateway: GatewayMeter::start("/".as_ref()),
             progress,
             on_progress,
         }
@@ -267,6 +270,7 @@ impl<'a> Session<'a> {
     pub fn save(&mut self) -> Result<()> {
         let since = std::mem::replace(&mut self.saved_at, Instant::now()).elapsed().as_secs_f64();
         self.recorder.run.seconds = ((self.recorder.run.seconds + since) * 1000.0).round() / 1000.0;
+        self.gateway.add_to(&mut self.monitor.conditions.gateway);
         self.recorder.run.conditions = self.monitor.conditions.clone();
         self.recorder.save()
     }

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{bail, Context, Result};
 use pqiot_os::{cannot_write, replace_file};
-use pqiot_runs::{Outcome, RowChecksum, Run, Written, CAPTURE, CURVES, FILES, SAMPLES};
+use pqiot_runs::{Outcome, RowChecksum, Run, Written, CAPTURE, CURVES, FILES, REPORT, SAMPLES};
 use rustix::fs::{flock, FlockOperation};
 
 use crate::{table::Row, CurvePoint, Results, Sample};
@@ -79,6 +79,11 @@ impl Recorder {
         let (dir, run) = (&lock.dir, Run { written: Some(written), ..kept.run.clone() });
         // run.json is saved first, so that the files never disagree with their checksum.
         run.save(dir)?;
+        // A gateway uploads a run that has ended and has a report, so the old report must go.
+        match fs::remove_file(dir.join(REPORT)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            removed => removed.with_context(|| cannot_write(&dir.join(REPORT)))?,
+        }
         let samples =
             rewrite(&dir.join(SAMPLES), &kept.samples, has_repeats(&run), &mut written.samples)?;
         let curves = rewrite(&dir.join(CURVES), &kept.curves, false, &mut written.curves)?;

@@ -56,12 +56,13 @@ pub fn section(data: &Data) -> Section {
     let listed = |map: &BTreeMap<String, String>| Content::Facts {
         facts: map.clone().into_iter().collect(),
     };
+    let notes = run.notes.iter().cloned().chain(pqiot_runs::gateway_note(run)).collect();
     Section {
         id: "conditions",
         title: "Conditions",
         paragraphs: Vec::new(),
         blocks: vec![
-            Block::new("notes", "Notes", Content::List { items: run.notes.clone() }),
+            Block::new("notes", "Notes", Content::List { items: notes }),
             Block::new("machine", "The machine", Content::Facts { facts: facts.into() }),
             Block::new("versions", "Versions", listed(&run.versions)),
             Block::new("build", "Compilers and flags", listed(&run.build)),

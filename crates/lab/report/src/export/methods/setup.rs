@@ -18,6 +18,7 @@ pub fn sentences(data: &Data) -> Vec<String> {
     let mut sentences = vec![format!("We measured with {} on {}.", program(run), machine(run))];
     sentences.extend(algorithms(data));
     sentences.extend(conditions(run));
+    sentences.extend(pqiot_runs::gateway_note(run));
     sentences.extend(libraries(run, &used));
     sentences.extend(compilers(run, &used));
     if run.settings.portable {
