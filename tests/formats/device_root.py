@@ -50,6 +50,9 @@ class DeviceRoot:
         return self.run("pqiot", *arguments, **options)
 
     def run(self, *arguments, **options):
+        return run(*self.command(*arguments), **options)
+
+    def command(self, *arguments):
         installed = Path(shutil.which("pqiot")).resolve().parents[1]
         # /usr/lib is bound entry by entry, to leave room for the image's /usr/lib/pqiot.
         libraries = [entry for entry in Path("/usr/lib").iterdir() if entry.name != "pqiot"]
@@ -62,4 +65,4 @@ class DeviceRoot:
         for path in shared:
             command += ["--ro-bind-try", path, path]
         command += ["--chdir", "/", "--setenv", "PATH", f"/mocks:{os.environ['PATH']}"]
-        return run(*command, *arguments, **options)
+        return [*command, *arguments]

@@ -14,7 +14,7 @@ use pqiot_runs::{BenchmarkUpload, REPORT};
 
 use crate::store::Store;
 
-const SCAN_INTERVAL: Duration = Duration::from_secs(60);
+const SCAN_INTERVAL: Duration = Duration::from_secs(5);
 /// How long the next run waits for this one's ack.
 const ACK_TIMEOUT: Duration = Duration::from_secs(15);
 /// A run that is not confirmed is sent again after this time, and then ever less often.
