@@ -24,10 +24,20 @@ def test_its_secrets_leave_the_card_and_still_work(member):
     assert f"ssid={b'Barn'.hex()}" in before and member.ssh("hostname") == "hilltop\n"
 
 
+def newest_of_the_shed(status):
+    return next(node["newest"] for node in status["nodes"] if node["name"] == "shed")
+
+
 def test_with_no_clock_it_connects_and_its_readings_are_collected(member, site):
     member.field.do("power shed on")
-    row = member.wait_until(site.stored, "a reading at the collector")[-1]
+    # The collector is new to it, and so also gets the readings from before it joined.
+    before = member.pqiot("status")["frames"]["stored"]
+    status = member.status(lambda status: status["frames"]["stored"] > before)
     member.field.do("power shed off")
+    new = newest_of_the_shed(status)["id"]
+    [row] = member.wait_until(
+        lambda: [row for row in site.stored() if row["id"] == new], "a reading at the collector"
+    )
     assert (row["gateway"], row["node"], row["temperature_c"]) == ("hilltop", "shed", "-7.5")
     status = member.status(lambda status: status["queue"]["waiting"] == 0)
     assert status["broker"]["group"] == "X25519MLKEM768"
@@ -36,8 +46,8 @@ def test_with_no_clock_it_connects_and_its_readings_are_collected(member, site):
 def test_its_clock_was_only_raised_to_the_floor_so_it_takes_the_collectors_time(member):
     status = member.status(lambda status: status["clock_is_set"])
     assert status["clock_source"] == "collector"
-    [newest] = (node["newest"] for node in status["nodes"] if node["name"] == "shed")
-    assert datetime.fromisoformat(newest["time"]).timestamp() == pytest.approx(time.time(), abs=600)
+    taken = datetime.fromisoformat(newest_of_the_shed(status)["time"])
+    assert taken.timestamp() == pytest.approx(time.time(), abs=600)
 
 
 def collected_links(site):
