@@ -6,11 +6,11 @@
 use std::{path::Path, time::Duration};
 
 use anyhow::Result;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{params, params_from_iter, types::Value, Connection, OpenFlags};
 
 use crate::{
     damage::{damage, ensure_not_emptied},
-    schema::{quoted, Column, Kind, Tree},
+    schema::{quoted, Kind, Tree},
 };
 
 const ROWS_PER_STEP: usize = 2000;
@@ -42,18 +42,20 @@ pub fn check_in_steps(path: &Path, scope: Scope, go_on: &mut dyn FnMut() -> bool
         let indexes = Vec::from_iter(trees.iter().filter(|tree| {
             scope == Scope::Everything && tree.table == table.name && !tree.is_table()
         }));
-        if table.kind != Kind::Table || indexes.iter().any(|index| index.kind != Kind::Index) {
+        // Only an ordinary index on a table with rowids can be checked in steps.
+        if indexes.iter().any(|index| index.kind != Kind::Index || index.rowid.is_none()) {
             integrity_check(&db, Some(&table.name))?;
             continue;
         }
-        let mut first = Some(i64::MIN);
-        while let Some(from) = first {
-            let Some(last) = check_rows(&db, table, from)? else { break };
-            indexes.iter().try_for_each(|index| check_index(&db, index, from, last))?;
+        let mut after: Option<Vec<Value>> = None;
+        while let Some(last) = check_rows(&db, table, after.as_deref())? {
+            for index in &indexes {
+                check_index(&db, index, after.as_ref().map(|key| &key[0]), &last[0])?;
+            }
             if !go_on() {
                 return Ok(());
             }
-            first = last.checked_add(1);
+            after = Some(last);
         }
     }
     Ok(())
@@ -75,39 +77,56 @@ pub fn integrity_check(db: &Connection, table: Option<&str>) -> Result<()> {
     }
 }
 
-/// Checks a step's rows from the rowid `from` on, and returns the last one's rowid.
-fn check_rows(db: &Connection, table: &Tree, from: i64) -> Result<Option<i64>> {
+/// Checks a step's rows beyond the key `after`, and returns the last one's key.
+fn check_rows(
+    db: &Connection,
+    table: &Tree,
+    after: Option<&[Value]>,
+) -> Result<Option<Vec<Value>>> {
+    let key = Vec::from_iter(table.key.clone().map(|place| quoted(&table.columns[place].name)));
+    let places = Vec::from_iter((1..=key.len()).map(|number| format!("?{number}"))).join(", ");
+    let key = key.join(", ");
+    let is_beyond = after.map_or("true".to_owned(), |_| format!("({key}) > ({places})"));
+    // The search trusts the tree's order, so each row that it finds is compared again.
     let mut query = db.prepare_cached(&format!(
-        "SELECT {}, rowid FROM {} WHERE rowid >= ? ORDER BY rowid LIMIT {ROWS_PER_STEP}",
+        "SELECT {}, {is_beyond} FROM {} WHERE {is_beyond} ORDER BY {key} LIMIT {ROWS_PER_STEP}",
         table.column_list(),
         quoted(&table.name)
     ))?;
-    let (mut rows, mut last) = (query.query([from])?, None);
+    let mut rows = query.query(params_from_iter(after.unwrap_or_default()))?;
+    let mut last: Option<Vec<Value>> = None;
     while let Some(row) = rows.next()? {
-        let rowid: i64 = row.get(table.columns.len())?;
-        let fits = |(index, column): (usize, &Column)| {
-            row.get_ref(index).is_ok_and(|value| column.fits(value))
-        };
-        if rowid < from || Some(rowid) <= last || !table.columns.iter().enumerate().all(fits) {
-            return Err(damage(format!("row {rowid} of {} is garbled", table.name)));
+        let garbled = || damage(format!("a row of {} is garbled", table.name));
+        let values =
+            Vec::from_iter((0..table.columns.len()).map(|place| row.get_ref_unwrap(place)));
+        if !table.fits(&values) || row.get(values.len()) != Ok(true) {
+            return Err(garbled());
         }
-        last = Some(rowid);
+        let key = Vec::from_iter(values[table.key.clone()].iter().map(|&value| Value::from(value)));
+        if let (Some([Value::Integer(before)]), [Value::Integer(this)]) =
+            (last.as_deref(), &key[..])
+        {
+            if this <= before {
+                return Err(garbled());
+            }
+        }
+        last = Some(key);
     }
     Ok(last)
 }
 
 /// Looks each of those rows up in the index. Over a whole table, that visits all of its pages.
-fn check_index(db: &Connection, index: &Tree, from: i64, last: i64) -> Result<()> {
+fn check_index(db: &Connection, index: &Tree, after: Option<&Value>, last: &Value) -> Result<()> {
     let names = index.columns.iter().map(|column| quoted(&column.name));
     let is_same = Vec::from_iter(names.map(|name| format!("entry.{name} IS stored.{name}")));
     let mut missing = db.prepare_cached(&format!(
-        "SELECT 1 FROM {table} stored WHERE rowid BETWEEN ? AND ?
+        "SELECT 1 FROM {table} stored WHERE rowid > coalesce(?, -1e19) AND rowid <= ?
          AND NOT EXISTS (SELECT 1 FROM {table} entry INDEXED BY {} WHERE {})",
         quoted(&index.name),
         is_same.join(" AND "),
         table = quoted(&index.table),
     ))?;
-    match missing.exists([from, last])? {
+    match missing.exists(params![after, last])? {
         true => Err(damage(format!("a row of {} is missing from its index", index.table))),
         false => Ok(()),
     }

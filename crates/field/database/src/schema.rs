@@ -1,13 +1,12 @@
 //! Describes a database's tables and indexes as the b-trees that store them.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use rusqlite::{
     types::{Type, ValueRef},
     Connection,
 };
-
-/// Only a text longer than this can reach an overflow page, on which SQLite notices no damage.
-const LONG_TEXT: usize = 2000;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -38,6 +37,8 @@ pub struct Tree {
     pub columns: Vec<Column>,
     /// The rowid's place in `columns`.
     pub rowid: Option<usize>,
+    /// The places of the columns by which the rows are ordered.
+    pub key: Range<usize>,
 }
 
 impl Tree {
@@ -67,7 +68,15 @@ impl Tree {
             Column::rowid(),
         ];
         let name = "sqlite_schema".to_owned();
-        Self { table: name.clone(), name, kind: Kind::Table, root: 1, columns, rowid: Some(5) }
+        Self {
+            table: name.clone(),
+            name,
+            kind: Kind::Table,
+            root: 1,
+            columns,
+            rowid: Some(5),
+            key: 5..6,
+        }
     }
 
     fn describe(
@@ -86,9 +95,10 @@ impl Tree {
                  AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1) WHERE origin = 'pk')",
             )?;
             let alias = alias.query_map([&table], |row| row.get(0))?.next().transpose()?;
-            let rowid = Some(alias.unwrap_or(columns.len()));
+            let place = alias.unwrap_or(columns.len());
+            let (rowid, key) = (Some(place), place..place + 1);
             columns.extend(alias.is_none().then(Column::rowid));
-            return Ok(Self { name, table, kind: Kind::Table, root, columns, rowid });
+            return Ok(Self { name, table, kind: Kind::Table, root, columns, rowid, key });
         }
 
         const ROWID: i64 = -1;
@@ -107,8 +117,10 @@ impl Tree {
             ROWID => Column::rowid(),
             _ => Column { name: String::new(), datatype: None, not_null: false },
         };
+        let key_length = "SELECT count(*) FROM pragma_index_xinfo(?) WHERE key";
+        let key = 0..db.query_row(key_length, [&name], |row| row.get(0))?;
         let rowid = ids.iter().position(|&id| id == ROWID);
-        Ok(Self { name, table, kind, root, columns: ids.iter().map(column).collect(), rowid })
+        Ok(Self { name, table, kind, root, columns: ids.iter().map(column).collect(), rowid, key })
     }
 
     pub fn is_table(&self) -> bool {
@@ -154,10 +166,10 @@ impl Column {
         Self::required("rowid", Type::Integer)
     }
 
-    pub fn fits(&self, value: ValueRef) -> bool {
+    fn fits(&self, value: ValueRef) -> bool {
         match (value, self.datatype) {
             (ValueRef::Null, _) => !self.not_null,
-            (ValueRef::Text(text), _) if text.len() > LONG_TEXT && is_garbled(text) => false,
+            (ValueRef::Text(text), _) if is_garbled(text) => false,
             // SQLite stores a whole number in a REAL column as an integer.
             (_, None) | (ValueRef::Integer(_), Some(Type::Real)) => true,
             (_, Some(datatype)) => value.data_type() == datatype,
@@ -165,6 +177,7 @@ impl Column {
     }
 }
 
+/// SQLite notices no damage within a text, which may fill whole pages.
 fn is_garbled(text: &[u8]) -> bool {
     std::str::from_utf8(text).is_err() || text.chunks_exact(256).any(|chunk| chunk == [0; 256])
 }

@@ -9,7 +9,11 @@ use anyhow::Result;
 use rusqlite::Connection;
 use tempfile::TempDir;
 
-use crate::{files::with_suffix, *};
+use crate::{
+    check::{check_in_steps, Scope},
+    files::with_suffix,
+    *,
+};
 
 /// Small pages give deep trees from few rows.
 const PAGE: usize = 512;
@@ -286,6 +290,28 @@ fn only_the_newest_salvaged_copy_is_kept_and_one_that_was_not_salvaged_stays() {
     assert!(messages.len() == 2 && messages[0].ends_with("db.damaged-1, and not salvaged"));
     assert!(messages[1].contains("db.damaged-4, and salvaged: "), "{messages:?}");
     assert_eq!(readings_lost(&path), lost);
+}
+
+#[test]
+fn the_check_reaches_the_end_of_long_tables_and_holds_no_transaction_between_its_steps() {
+    let (_dir, path) = sample(4096);
+    let db = Connection::open(&path).unwrap();
+    db.execute_batch(
+        "WITH RECURSIVE n(i) AS (SELECT 1000 UNION ALL SELECT i + 1 FROM n LIMIT 4100)
+         INSERT INTO names SELECT i, 'name-' || i FROM n;
+         INSERT INTO marks SELECT id, name, NULL FROM names",
+    )
+    .unwrap();
+    let mut steps = 0;
+    check_in_steps(&path, Scope::Everything, &mut || {
+        db.execute("UPDATE state SET done = done + 1", []).unwrap();
+        let is_blocked = db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+        assert_eq!(is_blocked, Ok(false));
+        steps += 1;
+        true
+    })
+    .unwrap();
+    assert_eq!(steps, TABLES.len() + 4, "two of the tables take three steps");
 }
 
 #[test]

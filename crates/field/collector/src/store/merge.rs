@@ -5,7 +5,7 @@ use std::{thread, time::Instant};
 use anyhow::Result;
 use rusqlite::{params_from_iter, types::Value, Connection, TransactionBehavior::Immediate};
 
-use super::write::Store;
+use super::write::{has_table, Store};
 
 const READINGS_PER_COMMIT: usize = 2000;
 
@@ -24,6 +24,8 @@ impl Store {
         self.copy_new(&snapshot, "gateways", "name, last_contact_ms, status")?;
         let benchmarks =
             self.copy_new(&snapshot, "benchmarks", "gateway, id, received_ms, message")?;
+
+        self.copy_doubts(&snapshot)?;
 
         let mut query = snapshot.prepare(
             "SELECT gateway, node, key_id, list, r.* FROM readings r CROSS JOIN series s ON s.id = r.series
@@ -46,6 +48,23 @@ impl Store {
             // A writer that waits only polls for the lock, and would never get it without a pause.
             thread::sleep(began.elapsed());
         }
+    }
+
+    /// Readings with a doubtful arrival time must not expire by it. They age from now on.
+    fn copy_doubts(&mut self, backup: &Connection) -> Result<()> {
+        if !has_table(backup, "doubted_times")? {
+            return Ok(());
+        }
+        let mut query = backup.prepare("SELECT received_ms FROM doubted_times")?;
+        let tx = self.db.transaction_with_behavior(Immediate)?;
+        for received_ms in query.query_map([], |row| row.get::<_, i64>(0))? {
+            tx.prepare_cached(
+                "INSERT OR IGNORE INTO doubted_times
+                 VALUES (?, coalesce((SELECT running_ms FROM clock), 0))",
+            )?
+            .execute([received_ms?])?;
+        }
+        Ok(tx.commit()?)
     }
 
     fn copy_new(&self, backup: &Connection, table: &str, columns: &str) -> Result<u64> {

@@ -88,6 +88,6 @@ impl Store {
     }
 }
 
-fn has_table(db: &Connection, name: &str) -> Result<bool> {
+pub(super) fn has_table(db: &Connection, name: &str) -> Result<bool> {
     Ok(db.prepare("SELECT 1 FROM sqlite_schema WHERE name = ?")?.exists([name])?)
 }

@@ -236,8 +236,7 @@ fn missing_rowids(db: &Connection, table: &Source) -> Result<u64> {
 }
 
 fn remnant(index: &Tree, rowid: i64, entry: &[ValueRef]) -> Remnant {
-    let is_valid = |value: &ValueRef| !matches!(value, ValueRef::Text(_)) || value.as_str().is_ok();
-    let values = index.columns.iter().zip(entry).filter(|(_, value)| is_valid(value));
+    let values = index.columns.iter().zip(entry);
     let values = values.map(|(column, &value)| (column.name.clone(), value.into()));
     Remnant { rowid, values: values.collect() }
 }

@@ -39,6 +39,10 @@ impl Contents for QueueContents {
             )?;
         }
         self.restore_senders(db, losses)?;
+        if losses.of("set_aside").is_some() {
+            // The collector then gets all again, including whatever had been set aside.
+            db.execute("DELETE FROM checkpoints", [])?;
+        }
         db.execute_batch(include_str!("repair.sql"))?;
         Ok(lost)
     }
