@@ -66,7 +66,7 @@ impl Compact {
         let code = fault.and_then(|code| u8::try_from(code).ok());
         let mut values = Vec::with_capacity(4);
         match Fault::from_code(code.context("it has no valid fault code")?) {
-            Some(fault) => values.push(FAULT.value(Data::Text(fault.to_string()))),
+            Some(fault) => values.push(Value::of(&FAULT, Data::Text(fault.to_string()))),
             None => values.extend([
                 number::<i16>(&TEMPERATURE, temperature, TENTHS)?,
                 number::<u16>(&HUMIDITY, humidity, TENTHS)?,
@@ -88,7 +88,7 @@ fn integers(values: &[Value]) -> (Option<i64>, Option<i64>, Option<i64>, Option<
 }
 
 fn find<'a>(values: &'a [Value], quantity: &Quantity) -> Option<&'a Data> {
-    values.iter().find(|value| quantity.describes(value)).map(|value| &value.data)
+    values.iter().find(|value| value.is(quantity)).map(|value| &value.data)
 }
 
 /// `T` is the field's type in a radio frame.
@@ -104,7 +104,7 @@ fn number<T: TryFrom<i64>>(
 ) -> Result<Value> {
     let steps = steps.filter(|&steps| T::try_from(steps).is_ok());
     let steps = steps.with_context(|| format!("it has no valid {}", quantity.name))?;
-    Ok(quantity.value(Data::Number(steps as f64 / per_unit)))
+    Ok(Value::of(quantity, Data::Number(steps as f64 / per_unit)))
 }
 
 #[cfg(test)]
@@ -130,8 +130,9 @@ mod tests {
 
     #[test]
     fn any_values_give_a_readable_row() {
-        let in_kelvin = Value { unit: Some("K".into()), ..TEMPERATURE.value(Data::Number(290.0)) };
-        for value in [in_kelvin, FAULT.value(Data::Text("on fire".to_owned()))] {
+        let in_kelvin =
+            Value { unit: Some("K".into()), ..Value::of(&TEMPERATURE, Data::Number(290.0)) };
+        for value in [in_kelvin, Value::of(&FAULT, Data::Text("on fire".to_owned()))] {
             let values = [value];
             let other_fault = Compact([None, None, Some(255), Some(0), Some(0)]);
             assert_eq!(Compact::nearest(&values), (other_fault, false));

@@ -1,8 +1,6 @@
 //! The quantities that have a fixed column in the export. A value of any other name or unit is
 //! carried, stored and shown too, and needs no row here.
 
-use crate::value::{Data, Value};
-
 #[derive(Debug, PartialEq)]
 pub struct Quantity {
     /// The name and the unit in SenML.
@@ -86,22 +84,4 @@ pub const ALL: [&Quantity; 5] = [&TEMPERATURE, &HUMIDITY, &FAULT, &SUPPLY, &SIGN
 /// Returns true if `column` is one of the fixed ones.
 pub fn has_column(column: &str) -> bool {
     ALL.iter().any(|quantity| quantity.column == column)
-}
-
-impl Quantity {
-    pub fn value(&self, data: Data) -> Value {
-        Value { name: self.name.into(), unit: self.unit.map(Into::into), data }
-    }
-
-    /// A value that has this name and states no unit is taken to have this unit.
-    pub fn describes(&self, value: &Value) -> bool {
-        let is_same_kind = match value.data {
-            Data::Number(_) => self.decimals.is_some(),
-            Data::Text(_) => self.decimals.is_none(),
-            Data::Boolean(_) => false,
-        };
-        value.name == self.name
-            && is_same_kind
-            && (value.unit.is_none() || value.unit.as_deref() == self.unit)
-    }
 }

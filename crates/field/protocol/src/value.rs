@@ -30,6 +30,22 @@ pub enum Data {
 }
 
 impl Value {
+    pub fn of(quantity: &Quantity, data: Data) -> Self {
+        Self { name: quantity.name.into(), unit: quantity.unit.map(Into::into), data }
+    }
+
+    /// A value that has the quantity's name and states no unit is taken to have its unit.
+    pub fn is(&self, quantity: &Quantity) -> bool {
+        let is_same_kind = match self.data {
+            Data::Number(_) => quantity.decimals.is_some(),
+            Data::Text(_) => quantity.decimals.is_none(),
+            Data::Boolean(_) => false,
+        };
+        self.name == quantity.name
+            && is_same_kind
+            && (self.unit.is_none() || self.unit.as_deref() == quantity.unit)
+    }
+
     pub fn number(&self) -> Option<f64> {
         match self.data {
             Data::Number(number) => Some(number),
@@ -39,7 +55,7 @@ impl Value {
 
     /// Returns its row in the table of quantities, if it has one.
     pub fn quantity(&self) -> Option<&'static Quantity> {
-        quantity::ALL.into_iter().find(|quantity| quantity.describes(self))
+        quantity::ALL.into_iter().find(|quantity| self.is(quantity))
     }
 
     /// Returns its name and unit as a key for JSON and CSV, such as `pressure_Pa`. The unit keeps

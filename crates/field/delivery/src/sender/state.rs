@@ -116,7 +116,10 @@ impl Sender {
         match lane {
             Lane::Main if !self.serves_subscribers_only => self.ledger.confirm(position),
             Lane::Main | Lane::Backfill => {}
-            Lane::Retry => self.ledger.recover(position),
+            Lane::Retry => {
+                self.ledger.recover(position);
+                self.retries.recovered();
+            }
         }
     }
 

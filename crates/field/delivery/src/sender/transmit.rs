@@ -81,7 +81,9 @@ impl Sender {
                     Lane::Backfill => {
                         Selection::Range { after, through: self.ledger.backfill_through()?, limit }
                     }
-                    Lane::Retry => Selection::SetAside { after, limit },
+                    Lane::Retry => {
+                        Selection::SetAside { after, limit: limit.min(self.retries.step()) }
+                    }
                 },
             ))
         })
@@ -93,7 +95,7 @@ impl Sender {
         let is_full = matches!(selection, Selection::Range { limit, .. } if rows.len() >= limit);
         let follows_full_load = std::mem::replace(&mut self.last_load_was_full, is_full);
         let is_backlog = rows.len() + usize::from(follows_full_load) > 1
-            || matches!(selection, Selection::Positions(_));
+            || !(rows.is_empty() || matches!(selection, Selection::Range { .. }));
         self.had_backlog |= is_backlog && !self.is_batched(lane);
         match selection {
             Selection::Positions(positions) => {

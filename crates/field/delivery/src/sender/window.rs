@@ -25,7 +25,7 @@ impl Lane {
     fn capacity(self) -> usize {
         match self {
             Self::Main | Self::Backfill => 1000,
-            Self::Retry => 8,
+            Self::Retry => 500,
         }
     }
 

@@ -137,7 +137,8 @@ fn a_node_whose_topic_is_denied_holds_up_no_other() {
     world.run(24 * HOUR);
     assert!(world.broker.messages - before < 600, "its retries are not cheap");
     world.broker.rule = None;
-    world.run(HOUR + MINUTE);
+    world.gateways[0].restart(&mut world.network, false);
+    world.run(20 * SECOND);
     world.assert_all_is_stored();
 }
 
@@ -235,11 +236,11 @@ fn subscribers_are_served_while_the_collector_is_away_or_cannot_store() {
             true => world.collector.disk_is_full = true,
             false => world.collector.stop(&mut world.broker),
         }
-        world.measure(2500);
+        world.measure(2600);
         world.run_measuring(HOUR, MINUTE);
-        assert_eq!(Vec::from_iter(world.broker.seen.values().copied()), [1; 2560]);
+        assert_eq!(Vec::from_iter(world.broker.seen.values().copied()), [1; 2660]);
         assert!(world.gateways[0].sender.trouble().collector_is_silent);
-        assert_eq!(world.gateways[0].waiting(), 2560);
+        assert_eq!(world.gateways[0].waiting(), 2660);
         world.collector.disk_is_full = false;
         world.restart_collector();
         world.drain(10 * SECOND);
