@@ -31,6 +31,7 @@ check: host simulator ## Lint, unit, chain, field and fleet tests, with no image
 test-long: host simulator quick test-released ## The tests that take too long for CI, and the whole full profile
 	@scripts/sdk cargo test --release --locked --test known_answers -- slow_
 	@scripts/known-answers slow_
+	@scripts/sdk cargo test --release --locked --test simulation -- slow_
 	@scripts/test long
 
 test-released: host simulator ## This release against the last one, and a rollback to it

@@ -16,6 +16,9 @@ def test_subscribers_get_each_reading_of_a_batch_on_its_usual_topic(site):
     gateway = site.gateway("roof")
     subscriber = gateway.subscribe()
     watcher = watch(site, mosquitto_client("mosquitto_sub", site.port, site.export("roof")))
+    site.do("add-subscriber", "admin")
+    client = mosquitto_client("mosquitto_sub", site.port, site.export("admin"))
+    admin = watch(site, client, "admin")
     gateway.enqueue(1200)
     gateway.start().drain()
 
@@ -23,12 +26,14 @@ def test_subscribers_get_each_reading_of_a_batch_on_its_usual_topic(site):
     wait_for(lambda: [json.loads(line)["id"] for line in subscriber.lines()] == gateway.ids)
     wait_for(lambda: watcher.lines().count("pqiot/roof/shed/reading") == 1200)
     assert watcher.lines().count("pqiot/roof/batch") == 3
+    wait_for(lambda: admin.lines().count("pqiot/roof/shed/reading") == 1200)
+    assert "pqiot/roof/batch" not in admin.lines()
 
 
-def watch(programs, client):
+def watch(programs, client, name="watcher"):
     """Starts a subscriber that prints each of roof's topics."""
     command = ["stdbuf", "-oL", *client, "-d", "-F", "%t", "-t", "pqiot/roof/#"]
-    return programs.program("watcher", *command).start().wait_for_output("Subscribed")
+    return programs.program(name, *command).start().wait_for_output("Subscribed")
 
 
 @pytest.fixture

@@ -131,10 +131,12 @@ fn access_rules(settings: &Settings) -> String {
         )
     };
     format!(
-        "pattern read pqiot/%u/#\npattern write {}\n\n{}\n{}topic write {}\n\n\
+        "pattern read pqiot/%u/#\npattern write {}\n\n{}topic deny {}\n\n{}topic write {}\n\n\
          user {ADMIN}\ntopic write {orders}\ntopic read {receipts}\n",
         writable.join("\npattern write "),
         reader(SUBSCRIBER),
+        // A subscriber to `#` gets the readings, and not the compressed batch too.
+        topic::batch("+"),
         reader(COLLECTOR),
         collector_writable.join("\ntopic write "),
     )
