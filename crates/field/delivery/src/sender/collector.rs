@@ -86,6 +86,10 @@ impl Collector {
         self.status_at = self.status_at.min(self.status_sent_at + MIN_PROBE_SPACING);
     }
 
+    pub fn probe_at_once(&mut self, now: Duration) {
+        self.status_at = now;
+    }
+
     pub fn status_changed(&mut self) {
         let spacing = if self.is_metered { MINUTE } else { MIN_CHANGE_SPACING };
         self.status_at = self.status_at.min(self.status_sent_at + spacing);

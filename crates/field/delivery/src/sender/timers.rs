@@ -120,7 +120,11 @@ impl Sender {
         // The collector holds the ack of a backlog's last few readings back, unless it is asked.
         let is_paused = load.is_none() && self.link.is_idle() && !self.collector.awaits_answer();
         if is_paused && self.had_backlog {
+            let is_last = !self.queue_may_have_more && self.load_at().is_none();
             match self.window.awaits_ack_since() {
+                Some(_) if self.collector.sends_marks && is_last => {
+                    self.collector.probe_at_once(now)
+                }
                 Some(_) if self.collector.sends_marks => self.collector.request_probe(),
                 _ => self.had_backlog = false,
             }
