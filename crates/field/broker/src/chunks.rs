@@ -52,5 +52,5 @@ fn is_valid(topic: &str) -> bool {
 }
 
 fn number(bytes: &[u8], field: Range<usize>) -> Option<usize> {
-    Some(bytes.get(field)?.iter().fold(0, |number, &byte| number << 8 | usize::from(byte)))
+    Some(bytes.get(field)?.iter().fold(0, |number, &byte| (number << 8) | usize::from(byte)))
 }

@@ -133,19 +133,19 @@ pub fn record(payload: &[u8]) -> Option<Vec<ValueRef>> {
 
 fn integer(bytes: &[u8]) -> i64 {
     let sign = if bytes[0] < 0x80 { 0 } else { -1 };
-    bytes.iter().fold(sign, |value, &byte| value << 8 | i64::from(byte))
+    bytes.iter().fold(sign, |value, &byte| (value << 8) | i64::from(byte))
 }
 
 fn varint(bytes: &mut &[u8]) -> Option<i64> {
     let mut value = 0;
     for _ in 0..8 {
         let byte = take(bytes, 1)?[0];
-        value = value << 7 | i64::from(byte & 0x7f);
+        value = (value << 7) | i64::from(byte & 0x7f);
         if byte < 0x80 {
             return Some(value);
         }
     }
-    Some(value << 8 | i64::from(take(bytes, 1)?[0]))
+    Some((value << 8) | i64::from(take(bytes, 1)?[0]))
 }
 
 fn take<'a>(bytes: &mut &'a [u8], length: usize) -> Option<&'a [u8]> {
