@@ -2,7 +2,7 @@
 //!
 //! The system clock may leap, also while the collector is stopped, and then looks just like a long
 //! downtime. So time counts as having passed only if the collector has watched it pass, or if a
-//! gateway's own clock agrees.
+//! gateway's own clock agrees. A leap that it has watched is no time that passed, whoever agrees.
 
 use std::time::Duration;
 
@@ -21,9 +21,10 @@ const MAX_WITNESS_DISTANCE_MS: i64 = 15 * MINUTE_MS;
 /// How long the clock must be steady after a leap, if a gateway bears it out and if none does.
 const WITNESSED_PROBATION_MS: i64 = MINUTE_MS;
 const UNWITNESSED_PROBATION_MS: i64 = 5 * MINUTE_MS;
+const MAX_CORRECTIONS: usize = 64;
 
 /// The part that is stored in the database.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Times {
     /// How long collectors have run on this database.
     pub running_ms: i64,
@@ -31,11 +32,21 @@ pub struct Times {
     pub proven_ms: i64,
     /// The last time that was trusted, plus the running time since.
     pub trusted_ms: i64,
+    /// How much of the system clock's lead over the proven time came from leaps that were watched.
+    pub leapt_ms: i64,
+    /// The running time at which each such leap was borne out, and its size. Oldest first.
+    pub corrections: Vec<(i64, i64)>,
 }
 
 impl Times {
     pub fn starting_at(unix_ms: i64) -> Self {
-        Self { running_ms: 0, proven_ms: unix_ms, trusted_ms: unix_ms }
+        Self {
+            running_ms: 0,
+            proven_ms: unix_ms,
+            trusted_ms: unix_ms,
+            leapt_ms: 0,
+            corrections: Vec::new(),
+        }
     }
 }
 
@@ -61,18 +72,33 @@ impl Clock {
     pub fn observe(&mut self, now: Duration, system_ms: i64) {
         let elapsed_ms = ((now.as_millis() - self.observed_at.as_millis()) as i64).min(MAX_GAP_MS);
         self.steady_ms += elapsed_ms;
-        if (system_ms - self.system_ms - elapsed_ms).abs() > MAX_DRIFT_MS {
+        let leap_ms = system_ms - self.system_ms - elapsed_ms;
+        if leap_ms.abs() > MAX_DRIFT_MS {
             (self.steady_ms, self.has_witness) = (0, false);
+            self.times.leapt_ms += leap_ms;
         }
         (self.observed_at, self.system_ms) = (now, system_ms);
         self.times.running_ms += elapsed_ms;
         self.times.proven_ms += elapsed_ms;
         self.times.trusted_ms += elapsed_ms;
+        self.times.leapt_ms = self.times.leapt_ms.min(system_ms - self.times.proven_ms).max(0);
         if self.is_borne_out() {
             self.times.proven_ms = system_ms;
+            self.record_correction();
         }
         if let Some(trusted_ms) = self.trusted_ms() {
             self.times.trusted_ms = trusted_ms;
+        }
+    }
+
+    fn record_correction(&mut self) {
+        let Times { running_ms, leapt_ms, corrections, .. } = &mut self.times;
+        if *leapt_ms > 0 {
+            corrections.push((*running_ms, std::mem::take(leapt_ms)));
+        }
+        if corrections.len() > MAX_CORRECTIONS {
+            let (_, oldest_ms) = corrections.remove(0);
+            corrections[0].1 += oldest_ms;
         }
     }
 
@@ -89,8 +115,8 @@ impl Clock {
         self.has_witness && self.steady_ms >= WITNESSED_PROBATION_MS
     }
 
-    pub fn times(&self) -> Times {
-        self.times
+    pub fn times(&self) -> &Times {
+        &self.times
     }
 
     pub fn system_ms(&self) -> i64 {
@@ -105,14 +131,27 @@ impl Clock {
         Some(self.system_ms).filter(|&system_ms| is_trusted && system_ms >= EARLIEST_MS)
     }
 
-    /// Returns a time that has surely come. Readings are deleted only by this one.
+    /// Returns a time that has surely come.
     pub fn proven_ms(&self) -> i64 {
         self.times.proven_ms.min(self.system_ms)
     }
 
+    /// Returns the arrival time before which a reading is surely older than `period_ms`. One that
+    /// came before a correction has too early a time.
+    pub fn cutoff_ms(&self, period_ms: i64) -> i64 {
+        let Times { running_ms, corrections, .. } = &self.times;
+        let recent = corrections.iter().filter(|(at_ms, _)| running_ms - at_ms < period_ms);
+        self.proven_ms() - period_ms - recent.map(|(_, leap_ms)| leap_ms).sum::<i64>()
+    }
+
+    /// Returns true if what arrives now may get too early an arrival time.
+    pub fn is_behind(&self) -> bool {
+        self.system_ms < EARLIEST_MS.max(self.times.proven_ms - HOUR_MS)
+    }
+
     /// Returns true if what arrives now may get a wrong arrival time.
     pub fn is_in_doubt(&self) -> bool {
-        self.system_ms < EARLIEST_MS || (self.system_ms - self.times.proven_ms).abs() > HOUR_MS
+        self.is_behind() || self.system_ms > self.times.proven_ms + HOUR_MS
     }
 }
 
@@ -138,7 +177,7 @@ pub mod tests {
         }
 
         pub fn restart_after(&mut self, ms: i64) {
-            *self = Self::new(self.times, Duration::ZERO, self.system_ms + ms);
+            *self = Self::new(self.times.clone(), Duration::ZERO, self.system_ms + ms);
         }
     }
 

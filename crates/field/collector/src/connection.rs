@@ -126,7 +126,9 @@ impl<'a> Connection<'a> {
     fn collect_answers(&mut self, now: Duration) -> Result<()> {
         let Memory { warnings, pauses, .. } = self.memory;
         let receipts = self.publisher.take_receipts(pauses, warnings).inspect_err(|_| {
-            self.publisher.unanswered_gateways().for_each(|gateway| pauses.add(gateway));
+            self.publisher
+                .unanswered_gateways()
+                .for_each(|gateway| pauses.suspect(gateway, warnings));
         })?;
         receipts.into_iter().for_each(|(gateway, receipt)| self.record(now, &gateway, receipt));
         Ok(())

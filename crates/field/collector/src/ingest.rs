@@ -47,22 +47,17 @@ pub fn store_round(
 ) -> Result<Vec<Outcome>> {
     let mut tx = store.begin(clock.system_ms())?;
     let (mut outcomes, mut has_readings) = (Vec::new(), false);
-    let mut is_in_doubt = clock.is_in_doubt();
+    let (is_in_doubt, mut is_behind) = (clock.is_in_doubt(), clock.is_behind());
     for Turn { gateway, messages, .. } in turns {
-        let mut ingest = Ingest {
-            tx: &mut tx,
-            gateway: &gateway,
-            proven_ms: clock.proven_ms(),
-            retention_ms,
-            found: Found::default(),
-        };
+        let mut ingest =
+            Ingest { tx: &mut tx, gateway: &gateway, clock, retention_ms, found: Found::default() };
         messages.into_iter().try_for_each(|message| ingest.message(message))?;
         let Found { mut receipt, republication, first_error, newest_ms, needs_ack, is_contact } =
             ingest.found;
 
         if let Some(newest_ms) = newest_ms {
             // A reading from the future shows that one of the two clocks is wrong.
-            is_in_doubt |= newest_ms > clock.system_ms() + HOUR_MS;
+            is_behind |= newest_ms > clock.system_ms() + HOUR_MS;
             if clock.needs_witness() && status::has_own_clock(&tx.status(&gateway)?) {
                 clock.witness(newest_ms);
             }
@@ -81,8 +76,9 @@ pub fn store_round(
         let receipt = needs_ack.then_some(receipt);
         outcomes.push(Outcome { gateway, receipt, republication, first_error });
     }
-    if has_readings && retention_ms.is_some() {
-        tx.set_doubt(is_in_doubt.then_some(clock.times().running_ms))?;
+    // Retention may be turned on later, and would then delete at once what has too early a time.
+    if has_readings && (retention_ms.is_some() || is_behind) {
+        tx.set_doubt((is_in_doubt || is_behind).then_some(clock.times().running_ms))?;
     }
     tx.commit().map(|()| outcomes)
 }
@@ -91,7 +87,7 @@ pub fn store_round(
 struct Ingest<'a, 'db> {
     tx: &'a mut Transaction<'db>,
     gateway: &'a str,
-    proven_ms: i64,
+    clock: &'a Clock,
     retention_ms: Option<i64>,
     found: Found,
 }
@@ -177,7 +173,7 @@ impl Ingest<'_, '_> {
             Ok(batch) => batch,
             Err(error) => return Ok(self.skip(topic, &error.to_string())),
         };
-        let resent = if republish { None } else { self.resent()? };
+        let resent = if republish { None } else { Some(self.resent()?) };
         let (mut stored, mut is_accounted_for) = (Vec::new(), true);
         for Pack { node, senml: payload } in packs {
             let topic = topic::reading(self.gateway, &node);
@@ -204,14 +200,14 @@ impl Ingest<'_, '_> {
         Ok(true)
     }
 
-    /// Returns None if there is no retention, and so every reading is welcome again.
-    fn resent(&self) -> Result<Option<Resent>> {
-        let Some(retention_ms) = self.retention_ms else { return Ok(None) };
+    fn resent(&self) -> Result<Resent> {
+        let Some(period_ms) = self.retention_ms else { return Ok(Resent::WithoutRetention) };
         // A new database has only the system clock's word, so the gateway's must agree.
         let status = self.tx.status(self.gateway)?;
         let newest_ms = status::newest_ms(&status).filter(|_| status::has_own_clock(&status));
-        let cutoff_ms = newest_ms.map(|newest_ms| newest_ms.min(self.proven_ms) - retention_ms);
-        Ok(Some(Resent { cutoff_ms }))
+        let cutoff_ms =
+            newest_ms.map(|newest_ms| self.clock.cutoff_ms(period_ms).min(newest_ms - period_ms));
+        Ok(Resent::WithRetention { cutoff_ms })
     }
 
     fn reading(&mut self, topic: &str, payload: &[u8], resent: Option<Resent>) -> Result<Fate> {
@@ -223,10 +219,14 @@ impl Ingest<'_, '_> {
                 return Ok(id.map_or(Fate::Skipped, |_| Fate::Refused));
             }
         };
-        if let Some(Resent { cutoff_ms }) = resent {
-            if self.tx.has_expired(&reading, cutoff_ms)? {
-                return Ok(Fate::Stored(reading.id));
+        let has_expired = match resent {
+            Some(Resent::WithRetention { cutoff_ms }) => {
+                self.tx.has_expired(&reading, cutoff_ms)?
             }
+            _ => false,
+        };
+        if has_expired || (resent.is_some() && self.tx.has_under_another_name(&reading)?) {
+            return Ok(Fate::Stored(reading.id));
         }
         if let Err(reason) = self.tx.add_reading(&reading)? {
             self.refuse(topic, Some(reading.id.to_string()), reason);
@@ -250,10 +250,11 @@ impl Ingest<'_, '_> {
     }
 }
 
-/// Marks a reading that was delivered before, and that retention may have deleted since.
+/// Marks a reading that was delivered before. Retention may have deleted it since.
 #[derive(Clone, Copy)]
-struct Resent {
-    cutoff_ms: Option<i64>,
+enum Resent {
+    WithoutRetention,
+    WithRetention { cutoff_ms: Option<i64> },
 }
 
 /// Returns the id in a message that is no valid benchmark run, so that its refusal can name it.

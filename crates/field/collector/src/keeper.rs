@@ -24,6 +24,7 @@ pub struct Keeper {
     retention: Option<Retention>,
     opened: Instant,
     save_at: Duration,
+    last_leapt_ms: i64,
 }
 
 impl Keeper {
@@ -35,6 +36,7 @@ impl Keeper {
             retention: retention_days.map(Retention::new),
             opened: Instant::now(),
             save_at: SAVE_INTERVAL,
+            last_leapt_ms: 0,
         })
     }
 
@@ -66,7 +68,9 @@ impl Keeper {
             let stepped = retention.step(now, &self.clock, &mut self.store);
             warn_unless_damage(stepped, "cannot delete old readings", warnings)?;
         }
-        if now >= self.save_at {
+        // After a crash, a leap that was not saved would pass for a downtime.
+        let leapt_ms = self.clock.times().leapt_ms;
+        if std::mem::replace(&mut self.last_leapt_ms, leapt_ms) < leapt_ms || now >= self.save_at {
             self.save_at = now + SAVE_INTERVAL;
             self.save(warnings)?;
         }

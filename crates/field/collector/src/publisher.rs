@@ -4,7 +4,7 @@
 //! this memory bounded, and holds up no other gateway.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     time::{Duration, Instant},
 };
 
@@ -26,16 +26,31 @@ const PAUSE: Duration = Duration::from_secs(3600);
 /// The gateways whose batches are not taken, each until when. It outlives a connection, because
 /// some brokers refuse a message by disconnecting.
 #[derive(Default)]
-pub struct Pauses(BTreeMap<String, Instant>);
+pub struct Pauses {
+    until: BTreeMap<String, Instant>,
+    /// The gateways whose last republishing was cut short by the end of the connection.
+    suspects: BTreeSet<String>,
+}
 
 impl Pauses {
     pub fn contains(&self, gateway: &str) -> bool {
-        self.0.get(gateway).is_some_and(|&until| Instant::now() < until)
+        self.until.get(gateway).is_some_and(|&until| Instant::now() < until)
     }
 
-    pub fn add(&mut self, gateway: &str) {
-        self.0.retain(|_, until| Instant::now() < *until);
-        self.0.insert(gateway.to_owned(), Instant::now() + PAUSE);
+    /// The first time is more likely a restart of the broker than a refusal.
+    pub fn suspect(&mut self, gateway: &str, warnings: &mut Warnings) {
+        if !self.suspects.insert(gateway.to_owned()) {
+            self.add(gateway, warnings);
+        }
+    }
+
+    fn add(&mut self, gateway: &str, warnings: &mut Warnings) {
+        self.until.retain(|_, until| Instant::now() < *until);
+        self.until.insert(gateway.to_owned(), Instant::now() + PAUSE);
+        warnings.warn("republish", gateway, format_args!(
+            "the broker does not let the collector publish on {}, so {gateway} must send its readings one by one; check the broker's access rules",
+            topic::reading(gateway, "+")
+        ));
     }
 }
 
@@ -154,12 +169,9 @@ impl<'a> Publisher<'a> {
                 self.held.remove(&gateway).expect("it was just found");
             self.held_bytes -= bytes;
             if is_refused {
-                pauses.add(&gateway);
-                warnings.warn("republish", &gateway, format_args!(
-                    "the broker does not let the collector publish on {}, so {gateway} must send its readings one by one; check the broker's access rules",
-                    topic::reading(&gateway, "+")
-                ));
+                pauses.add(&gateway, warnings);
             } else {
+                pauses.suspects.remove(&gateway);
                 receipt.batches.extend(republication.batches);
                 receipt.readings.extend(republication.readings);
             }
@@ -237,5 +249,17 @@ impl<'a> Publisher<'a> {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_second_lost_connection_stops_a_gateways_batches() {
+        let (mut pauses, mut warnings) = (Pauses::default(), Warnings::default());
+        ["roof", "cellar", "roof"].iter().for_each(|name| pauses.suspect(name, &mut warnings));
+        assert!(pauses.contains("roof") && !pauses.contains("cellar"));
     }
 }

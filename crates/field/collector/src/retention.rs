@@ -75,7 +75,7 @@ impl Retention {
             (self.has_passed, self.full_pass_ms) = (true, trusted_ms.and(Some(proven_ms)));
         }
         let expiry = Expiry {
-            received_before_ms: proven_ms - self.period_ms,
+            received_before_ms: clock.cutoff_ms(self.period_ms),
             doubted_before_ms: running_ms - self.period_ms,
             future_from_ms: trusted_ms.map(|now_ms| now_ms + HOUR_MS),
             running_ms,

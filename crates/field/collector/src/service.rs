@@ -92,5 +92,5 @@ pub fn run(config: &Config, stop: &AtomicBool) -> Result<()> {
 
 fn open(Config { database: path, retention_days, .. }: &Config) -> Result<(Keeper, Watch)> {
     let open = || Keeper::new(Store::open(path)?, *retention_days);
-    Ok((database::open(path, &CollectorContents, open)?, Watch::start(path)))
+    Ok((database::open(path, &CollectorContents, open)?, Watch::start(path)?))
 }

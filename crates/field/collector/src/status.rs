@@ -10,9 +10,12 @@ pub fn probe(status: &Value) -> Option<Probe> {
 }
 
 /// Returns false if the gateway may have got its time from the collector. Only one that sends
-/// probes can have.
+/// probes can have, and a last will does not say.
 pub fn has_own_clock(status: &Value) -> bool {
-    status["clock_source"].as_str().map_or(probe(status).is_none(), |source| source != "collector")
+    status["online"] != false
+        && status["clock_source"]
+            .as_str()
+            .map_or(probe(status).is_none(), |source| source != "collector")
 }
 
 /// Returns the date of the gateway's newest reading.

@@ -23,7 +23,8 @@ const RETENTION_DAYS: u32 = 2;
 const PRESSURE: &str = r#",{"n":"pressure","u":"Pa","v":98765}"#;
 const HEADER: &str =
     "time,clock,received,gateway,node,temperature_c,humidity_percent,fault,supply_v,rssi_dbm,id";
-const AS_RELEASED: &str = "DROP TRIGGER reading_deleted; DROP TABLE reading_values;
+const AS_RELEASED: &str =
+    "DROP INDEX series_by_key; DROP TRIGGER reading_deleted; DROP TABLE reading_values;
     DROP TABLE value_names; DROP TABLE histories; DROP TABLE expired; DROP TABLE clock;
     DROP TABLE doubted_times;";
 
@@ -233,6 +234,37 @@ fn a_restore_brings_every_value_back() {
 }
 
 #[test]
+fn a_restore_mends_a_row_that_is_impossible_or_has_no_time() {
+    let (mut lost, mut new) = (Collector::new(), Collector::new());
+    lost.take(1..=2, START_MS);
+    lost.store.execute("UPDATE readings SET time_ms = NULL, age_ms = 5000");
+    new.clock.run_for(DAY_MS);
+    new.take(1..=2, START_MS);
+    new.store.execute(
+        "UPDATE readings SET time_ms = NULL; UPDATE readings SET humidity = -5 WHERE id = 2",
+    );
+    new.store.merge(&lost.store).unwrap();
+    assert_eq!(new.rows(), lost.rows());
+}
+
+#[test]
+fn a_backfill_after_a_rename_adds_only_what_is_not_there_under_the_former_name() {
+    for former in [topic::reading("pqiot", "shed"), topic::reading("roof", "node-1")] {
+        let mut collector = Collector::new();
+        collector.receipt((1..=3).map(|n| message(former.clone(), pack(n, START_MS, "").senml)));
+        let sent = [
+            (1, START_MS, ""),
+            (2, START_MS + 1000, ""),
+            (3, START_MS, PRESSURE),
+            (4, START_MS, ""),
+        ];
+        let receipt =
+            collector.receipt([batch(false, sent.map(|(n, ms, more)| pack(n, ms, more)))]);
+        assert_eq!((receipt.batches, collector.sequences()), (vec![9], vec![1, 2, 3, 2, 3, 4]));
+    }
+}
+
+#[test]
 fn an_impossible_row_is_left_out_and_named_and_is_mended_when_its_reading_comes_again() {
     for damage in [
         "UPDATE readings SET time_ms = 1 << 62 WHERE id = 2",
@@ -302,12 +334,46 @@ fn a_clock_that_was_behind_from_the_start_deletes_nothing_when_it_is_set() {
 }
 
 #[test]
+fn a_leap_that_the_gateways_make_too_ages_no_reading() {
+    let mut collector = Collector::new();
+    collector.take([1], START_MS);
+    collector.run_for(DAY_MS);
+    collector.clock.leap(100 * DAY_MS);
+    collector.take([2], START_MS + 101 * DAY_MS);
+    collector.run_for(HOUR_MS);
+    collector.store.save_times(collector.clock.times()).unwrap();
+    assert_eq!(collector.store.load_times(0).unwrap(), *collector.clock.times());
+
+    for (ms, expected) in [(22 * HOUR_MS, &[1, 2][..]), (2 * HOUR_MS, &[2]), (DAY_MS, &[])] {
+        collector.run_for(ms);
+        assert_eq!(collector.sequences(), expected);
+    }
+}
+
+#[test]
+fn what_came_under_an_unset_clock_survives_turning_retention_on() {
+    let mut collector = Collector::new();
+    collector.clock = Clock::at(DAY_MS);
+    let messages = vec![single(pack(1, START_MS, ""))];
+    let turns = vec![Turn { gateway: "roof".to_owned(), messages, dropped: 0 }];
+    store_round(&mut collector.store, turns, RUN, &mut collector.clock, None).unwrap();
+    collector.clock.restart_after(START_MS - DAY_MS);
+    collector.take([2], START_MS);
+    collector.run_for(HOUR_MS);
+    assert_eq!(collector.sequences(), [1, 2]);
+}
+
+#[test]
 fn after_a_long_downtime_only_a_gateway_with_its_own_clock_lets_retention_go_on() {
-    for (source, expected) in [("time-server", &[2][..]), ("collector", &[1, 2])] {
+    for (said, expected) in [
+        (json!({"online": true, "clock_source": "time-server"}), &[2][..]),
+        (json!({"online": true, "clock_source": "collector"}), &[1, 2]),
+        (json!({"online": false}), &[1, 2]),
+    ] {
         let mut collector = Collector::new();
         collector.take([1], START_MS);
         collector.clock.restart_after(90 * DAY_MS);
-        collector.receipt([status(json!({"online": true, "clock_source": source}))]);
+        collector.receive([status(said)]);
         collector.take([2], START_MS + 90 * DAY_MS);
         collector.run_for(MINUTE_MS);
         assert_eq!(collector.sequences(), expected);

@@ -318,7 +318,7 @@ fn the_check_reaches_the_end_of_long_tables_and_holds_no_transaction_between_its
 fn the_watch_notices_damage_and_a_deleted_file() {
     let (_dir, path) = sample(PAGE);
     damage_a_leaf(&path);
-    let watch = Watch::start(&path);
+    let watch = Watch::start(&path).unwrap();
     let is_noticed = (0..6000).any(|_| {
         std::thread::sleep(std::time::Duration::from_millis(10));
         watch.must_reopen()
@@ -327,10 +327,22 @@ fn the_watch_notices_damage_and_a_deleted_file() {
     drop(watch);
 
     start(&path);
-    let watch = Watch::start(&path);
+    let watch = Watch::start(&path).unwrap();
     assert!(!watch.must_reopen());
     fs::remove_file(&path).unwrap();
     assert!(watch.must_reopen());
+}
+
+#[test]
+fn a_backup_that_is_moved_over_a_running_database_gets_none_of_its_log() {
+    let (dir, path) = sample(PAGE);
+    let (whole, backup) = (rows(&path), dir.path().join("backup"));
+    back_up(&path, &backup).unwrap();
+    let (service, watch) = (Connection::open(&path).unwrap(), Watch::start(&path).unwrap());
+    service.execute_batch("DELETE FROM readings WHERE rowid < 50").unwrap();
+    fs::rename(backup, &path).unwrap();
+    drop((watch, service));
+    assert_eq!(rows(&path), whole);
 }
 
 #[test]

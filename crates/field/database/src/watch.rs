@@ -11,6 +11,7 @@ use std::{
 
 use anyhow::{Error, Result};
 use log::{error, warn};
+use rusqlite::{Connection, OpenFlags};
 
 use crate::{
     check::{check_in_steps, Scope},
@@ -25,21 +26,26 @@ const ROOM_POLL_INTERVAL: Duration = Duration::from_secs(2);
 const REST_FACTOR: u32 = 4;
 const MAX_REST: Duration = Duration::from_secs(1);
 
-/// Dropping it ends the checks.
+/// Dropping it ends the checks. The service must have stopped writing by then.
 pub struct Watch {
     path: PathBuf,
     inode: Option<u64>,
+    /// It stays with the file, also when that loses its name.
+    db: Connection,
     /// The thread ends when its channel is closed.
     thread: Option<(Sender<()>, JoinHandle<()>)>,
 }
 
 impl Watch {
     /// The database must have been opened.
-    pub fn start(path: &Path) -> Self {
+    pub fn start(path: &Path) -> Result<Self> {
+        let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        // A first read opens the write-ahead log.
+        db.pragma_query(None, "user_version", |_| Ok(()))?;
         let (sender, stop) = mpsc::channel();
         let checker = Checker { path: path.to_owned(), stop };
         let thread = Some((sender, thread::spawn(move || checker.run())));
-        Self { path: path.to_owned(), inode: inode(path), thread }
+        Ok(Self { path: path.to_owned(), inode: inode(path), db, thread })
     }
 
     /// Returns true if the service must close its connections and call `open` again, because the
@@ -55,6 +61,12 @@ impl Drop for Watch {
             drop(sender);
             // A panic has been printed already.
             let _ = thread.join();
+        }
+        // SQLite leaves the log of a file that was moved or replaced, and applies it to the next of that name.
+        if inode(&self.path) != self.inode {
+            if let Err(error) = self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)") {
+                warn!("cannot empty the log of the former {}: {error}", self.path.display());
+            }
         }
     }
 }

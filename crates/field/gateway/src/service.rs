@@ -63,7 +63,7 @@ pub fn run(home: GatewayPaths, settings: Settings, broker: Endpoint) -> Result<E
     let contents = QueueContents { nodes_file: home.nodes_file() };
     let open = || Store::open(config.clone(), clock::apparent_boot_ms());
     let store = database::open(&config.path, &contents, open)?;
-    let watch = Watch::start(&config.path);
+    let watch = Watch::start(&config.path)?;
     let (problems, shutdown) = (Problems::new(config.path), Shutdown::on_signals()?);
     let threads = start_threads(home, settings, broker, store, &problems, &shutdown)?;
     supervise(&threads, &watch, &shutdown)

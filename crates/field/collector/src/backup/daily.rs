@@ -12,7 +12,7 @@ use pqiot_database::Space;
 use pqiot_os::{replace_file, unix_ms};
 
 use super::single::back_up;
-use crate::time::rfc3339;
+use crate::{store::Store, time::rfc3339};
 
 const KEEP: usize = 3;
 /// A backup leaves this part of the partition free for readings.
@@ -54,7 +54,9 @@ impl DailyBackups {
 
     fn add_within(&self, database: &Path, space: &dyn Fn() -> Result<Space>) -> Result<()> {
         self.remove_unfinished()?;
-        let needed = Space::used_by(database) + space()?.total / RESERVE_DIVISOR;
+        // `back_up` explains a database that cannot be read.
+        let content = Store::open_to_read(database).and_then(|store| store.content_bytes());
+        let needed = content.unwrap_or(0) + space()?.total / RESERVE_DIVISOR;
         let has_room = || Ok(space()?.free >= needed);
         self.remove_spare(KEEP, &has_room)?;
         ensure!(
@@ -114,7 +116,6 @@ impl DailyBackups {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::Store;
 
     #[test]
     fn three_are_kept_with_the_largest_and_no_failure_costs_the_last_good_one() {
@@ -141,5 +142,12 @@ mod tests {
         let refusal = backups.add_within(&database, &reserve_only).unwrap_err().to_string();
         assert!(refusal.contains("needs 103 MiB"), "{refusal}");
         assert_eq!(numbers(), [1, 5]);
+
+        Store::open(&database).unwrap().execute(
+            "INSERT INTO benchmarks VALUES ('roof', 'x', 0, hex(zeroblob(1 << 20))); DELETE FROM benchmarks",
+        );
+        let one_more_mib = || Ok(Space { total: 1 << 30, free: (1 << 30) / 10 + (1 << 20) });
+        backups.add_within(&database, &one_more_mib).unwrap();
+        assert_eq!(numbers(), [1, 5, 6]);
     }
 }

@@ -45,7 +45,7 @@ pub fn back_up(path: &Path, out: &Path) -> Result<()> {
     })
 }
 
-/// Adds what `backup` has and the database lacks. Nothing is removed or changed, so the history that
+/// Adds what `backup` has and the database lacks. No reading is removed, so the history that
 /// a running collector has given to the gateways stays true, and a restore can be repeated.
 pub fn restore(path: &Path, backup: &Path) -> Result<Restored> {
     let checked = Store::open_to_read(backup).and_then(|store| {

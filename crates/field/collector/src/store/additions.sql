@@ -1,6 +1,8 @@
 -- What version 1 has gained since release 0.1.0. That release ignores these tables, but it runs the
 -- trigger, and so keeps them right after a rollback.
 
+CREATE INDEX IF NOT EXISTS series_by_key ON series (key_id);
+
 -- All values of each reading that its row cannot hold exactly, as a JSON list.
 CREATE TABLE IF NOT EXISTS reading_values (
     series INTEGER NOT NULL,
@@ -52,7 +54,9 @@ CREATE TABLE IF NOT EXISTS clock (
     id INTEGER PRIMARY KEY CHECK (id = 1),
     running_ms INTEGER NOT NULL,
     proven_ms INTEGER NOT NULL,
-    trusted_ms INTEGER NOT NULL
+    trusted_ms INTEGER NOT NULL,
+    leapt_ms INTEGER NOT NULL,
+    corrections TEXT NOT NULL -- a JSON list of [running_ms, leap_ms]
 ) STRICT;
 
 -- Arrival times that may be wrong. Their readings age by the collector's running time.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rusqlite::{named_params, params, OptionalExtension, TransactionBehavior::Immediate};
 
-use super::write::Store;
+use super::{row, write::Store};
 use crate::clock::Times;
 
 const READINGS_PER_STEP: u32 = 5000;
@@ -63,14 +63,23 @@ impl Store {
     /// saves that at once, before a wrong clock can leave a later one.
     pub fn load_times(&self, system_ms: i64) -> Result<Times> {
         let saved = self.db.query_row(
-            "SELECT running_ms, proven_ms, trusted_ms FROM clock
-             WHERE min(running_ms, proven_ms, trusted_ms) >= 0
-             AND max(running_ms, proven_ms, trusted_ms) < 1 << 60",
+            "SELECT running_ms, proven_ms, trusted_ms, leapt_ms, corrections FROM clock
+             WHERE min(running_ms, proven_ms, trusted_ms, leapt_ms) >= 0
+             AND max(running_ms, proven_ms, trusted_ms, leapt_ms) < 1 << 60",
             [],
-            |row| row.try_into(),
+            |row| {
+                let (running_ms, proven_ms, trusted_ms, leapt_ms) = row.try_into()?;
+                Ok(Times {
+                    running_ms,
+                    proven_ms,
+                    trusted_ms,
+                    leapt_ms,
+                    corrections: row::json(row, 4),
+                })
+            },
         );
-        if let Some((running_ms, proven_ms, trusted_ms)) = saved.optional()? {
-            return Ok(Times { running_ms, proven_ms, trusted_ms });
+        if let Some(times) = saved.optional()? {
+            return Ok(times);
         }
         let last_ms: Option<i64> = self.db.query_row(
             "SELECT max(last_ms) FROM (SELECT last_contact_ms AS last_ms FROM gateways UNION ALL
@@ -79,12 +88,21 @@ impl Store {
             |row| row.get(0),
         )?;
         let times = Times::starting_at(last_ms.unwrap_or(system_ms).min(system_ms).max(0));
-        self.save_times(times).map(|()| times)
+        self.save_times(&times).map(|()| times)
     }
 
-    pub fn save_times(&self, Times { running_ms, proven_ms, trusted_ms }: Times) -> Result<()> {
-        let save = "REPLACE INTO clock VALUES (1, ?, ?, ?)";
-        self.db.execute(save, [running_ms, proven_ms, trusted_ms])?;
+    pub fn save_times(&self, times: &Times) -> Result<()> {
+        let Times { running_ms, proven_ms, trusted_ms, leapt_ms, corrections } = times;
+        self.db.execute(
+            "REPLACE INTO clock VALUES (1, ?, ?, ?, ?, ?)",
+            params![
+                running_ms,
+                proven_ms,
+                trusted_ms,
+                leapt_ms,
+                serde_json::to_string(corrections)?
+            ],
+        )?;
         Ok(())
     }
 }

@@ -3,9 +3,14 @@
 use std::{thread, time::Instant};
 
 use anyhow::Result;
-use rusqlite::{params_from_iter, types::Value, Connection, TransactionBehavior::Immediate};
+use rusqlite::{
+    params_from_iter, types::Value, Connection, OptionalExtension, TransactionBehavior::Immediate,
+};
 
-use super::write::{has_table, Store};
+use super::{
+    row::{self, READINGS},
+    write::{has_table, Store},
+};
 
 const READINGS_PER_COMMIT: usize = 2000;
 
@@ -14,6 +19,13 @@ impl Store {
     pub fn count(&self) -> Result<(u64, u64)> {
         let both = "SELECT (SELECT count(*) FROM readings), (SELECT count(*) FROM benchmarks)";
         Ok(self.db.query_row(both, [], |row| row.try_into())?)
+    }
+
+    /// Returns the size of a backup, which leaves out the pages that retention has freed.
+    pub fn content_bytes(&self) -> Result<u64> {
+        let used = "SELECT (page_count - freelist_count) * page_size
+            FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+        Ok(self.db.query_row(used, [], |row| row.get(0))?)
     }
 
     /// Returns the numbers of readings and of benchmark runs that were new. The backup's histories
@@ -80,11 +92,24 @@ impl Store {
 }
 
 /// `row` is a series' key, a list of values, and a row of `readings`, whose own id and series' id do
-/// not apply here. Returns 1 if the reading was new.
+/// not apply here. Returns 1 if the reading was new, or replaces an impossible row.
 fn add_reading(db: &Connection, row: &[Value]) -> Result<u64> {
     let (key, list, columns) = (&row[..3], &row[3], &row[6..]);
     db.prepare_cached("INSERT OR IGNORE INTO series VALUES (NULL, ?, ?, ?)")?
         .execute(params_from_iter(key))?;
+    let mut find = db.prepare_cached(&format!(
+        "{READINGS} WHERE r.epoch = ? AND r.sequence = ? AND gateway = ? AND node = ? AND key_id = ?"
+    ))?;
+    let id = || params_from_iter(columns[..2].iter().chain(key));
+    let is_impossible =
+        find.query_row(id(), |row| Ok(row::decode(row).is_err())).optional()? == Some(true);
+    if is_impossible {
+        db.execute(
+            "DELETE FROM reading_values WHERE epoch = ? AND sequence = ?
+             AND series = (SELECT id FROM series WHERE gateway = ? AND node = ? AND key_id = ?)",
+            id(),
+        )?;
+    }
     if *list != Value::Null {
         db.prepare_cached(
             "INSERT OR IGNORE INTO reading_values SELECT id, ?, ?, ? FROM series
@@ -92,10 +117,19 @@ fn add_reading(db: &Connection, row: &[Value]) -> Result<u64> {
         )?
         .execute(params_from_iter(columns[..2].iter().chain([list]).chain(key)))?;
     }
-    let mut insert = db.prepare_cached(
-        "INSERT OR IGNORE INTO readings SELECT NULL, id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM series
+    // A gateway that sends a reading again no longer knows its age, if that was all it had.
+    db.prepare_cached(
+        "UPDATE readings SET (received_ms, time_ms, age_ms) = (?3, ?4, ?5)
+         WHERE epoch = ?1 AND sequence = ?2 AND coalesce(time_ms, age_ms) IS NULL
+         AND series = (SELECT id FROM series WHERE gateway = ?6 AND node = ?7 AND key_id = ?8)
+         AND coalesce(?4, ?5) IS NOT NULL",
+    )?
+    .execute(params_from_iter(columns[..5].iter().chain(key)))?;
+    let mut insert = db.prepare_cached(&format!(
+        "INSERT OR {} INTO readings SELECT NULL, id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM series
          WHERE gateway = ? AND node = ? AND key_id = ?",
-    )?;
+        if is_impossible { "REPLACE" } else { "IGNORE" }
+    ))?;
     Ok(insert.execute(params_from_iter(columns.iter().chain(key)))? as u64)
 }
 

@@ -80,6 +80,9 @@ impl Collector {
 
     pub fn connected(&mut self, now: Duration) {
         (self.probe, self.status_at) = (None, now);
+        if let Presence::Probing(deadline) = &mut self.presence {
+            *deadline = None;
+        }
     }
 
     pub fn request_probe(&mut self) {

@@ -31,7 +31,9 @@ impl Sender {
                 self.collector.connected(now);
             }
             Event::Disconnected => self.disconnected(now),
-            Event::Queued => self.queue_may_have_more = true,
+            Event::Queued => {
+                (self.queue_may_have_more, self.lookahead_may_find_more) = (true, true)
+            }
             Event::StatusChanged => self.collector.status_changed(),
             Event::Stopping => (self.is_stopping, self.had_backlog) = (true, true),
             Event::Loaded(rows) => self.loaded(now, rows),
@@ -137,6 +139,7 @@ impl Sender {
         entry.is_published |= reaches_subscribers;
         let gets_no_ack = match self.collector.presence {
             Presence::NotExpected => true,
+            _ if key.0 == Lane::Lookahead => true,
             _ if key.0 == Lane::Main && self.serves_subscribers_only => true,
             // No checkpoint covers it, so the first collector that sends marks gets it again.
             _ => !self.collector.sends_marks && !entry.suits_any_collector,
@@ -168,6 +171,7 @@ impl Sender {
         let probe = self.collector.heard(now, ack);
         let is_new_run = self.ledger.see(ack.mark);
         if is_new_run {
+            self.before_run = self.pace.newest();
             self.window.restart(Lane::Backfill, 0);
         }
         let history = ack.answer.as_ref().and_then(|answer| answer.history.as_deref());
@@ -185,7 +189,7 @@ impl Sender {
 
         self.confirm(now, ack);
         if let Some(probe) = probe {
-            self.answered(now, probe, ack, is_new_run);
+            self.answered(now, probe, ack);
         }
     }
 
@@ -237,7 +241,7 @@ impl Sender {
     }
 
     /// The collector has dealt with all that was sent before `probe`.
-    fn answered(&mut self, now: Duration, probe: SentProbe, ack: &Ack, is_new_run: bool) {
+    fn answered(&mut self, now: Duration, probe: SentProbe, ack: &Ack) {
         let round_trip = now - probe.sent_at;
         let time_ms = ack.answer.as_ref().and_then(|answer| answer.time_ms);
         if let Some(time_ms) = time_ms.filter(|_| round_trip <= MAX_CLOCK_ROUND_TRIP) {
@@ -250,8 +254,9 @@ impl Sender {
         }
         // The end of a connection or of a run loses acks, and that shows no limit and no fault.
         let mut stamps = lost.iter().filter_map(|key| self.window.entries[key].stamp);
-        let first = stamps.find(|stamp| self.pace.is_of_this_connection(stamp));
-        if let Some(stamp) = first.filter(|_| !is_new_run) {
+        let first = stamps
+            .find(|stamp| self.pace.is_of_this_connection(stamp) && stamp.ticket > self.before_run);
+        if let Some(stamp) = first {
             self.pace.slow_down(now, stamp);
             // Mosquitto accepts a batch that the collector may not read, and passes it on to no one.
             let is_in_it = |key: &&Key| {

@@ -78,6 +78,10 @@ impl Pace {
         }
     }
 
+    pub fn newest(&self) -> Ticket {
+        self.newest
+    }
+
     pub fn next_at(&self) -> Duration {
         self.next_at
     }

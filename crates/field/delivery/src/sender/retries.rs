@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use crate::backoff::Backoff;
+use crate::{backoff::Backoff, Position};
 
 const MIN_PASS_DELAY: Duration = Duration::from_secs(15);
 const MAX_PASS_DELAY: Duration = Duration::from_secs(3600);
@@ -18,7 +18,13 @@ pub struct Retries {
     backoff: Backoff,
     step: usize,
     has_found_any: bool,
-    failures: BTreeMap<String, u32>,
+    /// How many of each node's readings have failed in this pass, and the last of them.
+    failures: BTreeMap<String, (u32, Position)>,
+    /// Where the last pass gave up on a node. This one goes on from there, so that readings which
+    /// always fail hide no later ones.
+    resume_after: BTreeMap<String, Position>,
+    /// False in a pass that followed the last at once, until it recovers a reading.
+    may_repeat: bool,
 }
 
 impl Retries {
@@ -30,6 +36,8 @@ impl Retries {
             step: MIN_STEP,
             has_found_any: false,
             failures: BTreeMap::new(),
+            resume_after: BTreeMap::new(),
+            may_repeat: true,
         }
     }
 
@@ -48,21 +56,33 @@ impl Retries {
 
     pub fn recovered(&mut self) {
         self.step += 1;
+        self.may_repeat = true;
     }
 
-    pub fn failed(&mut self, node: &str) {
+    pub fn failed(&mut self, node: &str, position: Position) {
         self.step = MIN_STEP;
-        *self.failures.entry(node.to_owned()).or_default() += 1;
+        let (count, last) = self.failures.entry(node.to_owned()).or_default();
+        (*count, *last) = (*count + 1, position.max(*last));
     }
 
-    pub fn skips(&self, node: &str) -> bool {
-        self.failures.get(node).is_some_and(|&count| count >= FAILURES_UNTIL_NODE_IS_SKIPPED)
+    pub fn skips(&self, node: &str, position: Position) -> bool {
+        self.failures.get(node).is_some_and(|&(count, _)| count >= FAILURES_UNTIL_NODE_IS_SKIPPED)
+            || self.resume_after.get(node).is_some_and(|&last| position <= last)
     }
 
     pub fn end_pass(&mut self, now: Duration) {
-        self.failures.clear();
-        self.step = MIN_STEP;
+        let skipped = std::mem::take(&mut self.failures).into_iter();
+        let skipped = skipped.filter(|(_, (count, _))| *count >= FAILURES_UNTIL_NODE_IS_SKIPPED);
+        let resumed = std::mem::replace(
+            &mut self.resume_after,
+            skipped.map(|(node, (_, last))| (node, last)).collect(),
+        );
+        // A node whose end has been reached starts from its beginning without a wait.
+        let repeats =
+            self.may_repeat && resumed.keys().any(|node| !self.resume_after.contains_key(node));
+        (self.may_repeat, self.step) = (!repeats, MIN_STEP);
         self.pass_at = match std::mem::take(&mut self.has_found_any) {
+            true if repeats => Some(now),
             true => Some(now + self.backoff.next()),
             false => {
                 self.backoff.reset();

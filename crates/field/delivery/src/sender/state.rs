@@ -33,11 +33,14 @@ pub struct Sender {
     /// True while a PUBACK settles a reading of the main lane, because no collector answers or is expected.
     pub(super) serves_subscribers_only: bool,
     pub(super) queue_may_have_more: bool,
+    pub(super) lookahead_may_find_more: bool,
     pub(super) last_load_was_full: bool,
     /// True if several readings went at once, so that their last ack is worth asking for.
     pub(super) had_backlog: bool,
     /// How many probes in a row have been answered with readings left out, and none confirmed.
     pub(super) empty_answers: u32,
+    /// The newest ticket when the collector's present run was first heard.
+    pub(super) before_run: Ticket,
     pub(super) is_stopping: bool,
     nonce: u32,
 }
@@ -58,9 +61,11 @@ impl Sender {
             load: None,
             serves_subscribers_only: false,
             queue_may_have_more: true,
+            lookahead_may_find_more: false,
             last_load_was_full: false,
             had_backlog: false,
             empty_answers: 0,
+            before_run: 0,
             is_stopping: false,
             nonce,
         };
@@ -115,7 +120,7 @@ impl Sender {
         self.window.entries.remove(&key);
         match lane {
             Lane::Main if !self.serves_subscribers_only => self.ledger.confirm(position),
-            Lane::Main | Lane::Backfill => {}
+            Lane::Main | Lane::Lookahead | Lane::Backfill => {}
             Lane::Retry => {
                 self.ledger.recover(position);
                 self.retries.recovered();
@@ -126,8 +131,8 @@ impl Sender {
     pub(super) fn set_aside(&mut self, now: Duration, key @ (lane, position): Key, reason: &str) {
         let entry = self.window.entries.remove(&key);
         match (lane, entry) {
-            (Lane::Retry, Some(entry)) => self.retries.failed(&entry.node),
-            (Lane::Retry, None) => {}
+            (Lane::Retry, Some(entry)) => self.retries.failed(&entry.node, position),
+            (Lane::Retry, None) | (Lane::Lookahead, _) => {}
             _ => self.ledger.set_aside(position, reason.to_owned()),
         }
         self.retries.set_aside(now);

@@ -1,6 +1,6 @@
 //! Chooses the readings to load from the queue, and publishes them.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use pqiot_protocol::{Batch, Pack, Reading};
 
@@ -13,13 +13,15 @@ use super::{
 };
 use crate::Position;
 
+const LOOKAHEAD_STEP: usize = 500;
+
 impl Sender {
     /// Returns true if the lane's readings go in batches.
     pub(super) fn is_batched(&self, lane: Lane) -> bool {
         let wants_batches = match lane {
             Lane::Main => self.batching.interval.is_some(),
             Lane::Backfill => true,
-            Lane::Retry => false,
+            Lane::Lookahead | Lane::Retry => false,
         };
         wants_batches && self.collector.takes_batches && !self.batching.is_paused()
     }
@@ -27,7 +29,9 @@ impl Sender {
     fn is_open(&self, lane: Lane) -> bool {
         let is_wanted = match self.collector.presence {
             Presence::Online | Presence::NotExpected => true,
-            Presence::Offline => lane == Lane::Main && self.serves_subscribers_only,
+            Presence::Offline => {
+                matches!(lane, Lane::Main | Lane::Lookahead) && self.serves_subscribers_only
+            }
             Presence::Probing(_) => false,
         };
         is_wanted && !self.is_stopping && self.link.room() > 0
@@ -39,6 +43,9 @@ impl Sender {
             Lane::Main if !self.queue_may_have_more => None,
             Lane::Main if self.is_batched(lane) => Some(self.batching.due_at),
             Lane::Main => Some(Duration::ZERO),
+            Lane::Lookahead => (self.lookahead_may_find_more
+                && self.window.is_full_of_refused(Lane::Main))
+            .then_some(Duration::ZERO),
             Lane::Backfill => (self.window.cursor(lane) < self.ledger.backfill_through()?)
                 .then_some(Duration::ZERO),
             Lane::Retry => self.retries.pass_at(),
@@ -78,6 +85,9 @@ impl Sender {
                 lane,
                 match lane {
                     Lane::Main => Selection::Range { after, through: Position::MAX, limit },
+                    Lane::Lookahead => {
+                        Selection::Range { after, through: Position::MAX, limit: LOOKAHEAD_STEP }
+                    }
                     Lane::Backfill => {
                         Selection::Range { after, through: self.ledger.backfill_through()?, limit }
                     }
@@ -93,6 +103,17 @@ impl Sender {
         let (lane, selection) = self.load.take().expect("rows come only when they are asked for");
         self.window.advance(lane, rows.last().map_or(0, |row| row.position));
         let is_full = matches!(selection, Selection::Range { limit, .. } if rows.len() >= limit);
+        match (lane, &selection) {
+            (Lane::Lookahead, Selection::Range { .. }) => {
+                self.lookahead_may_find_more = is_full;
+                return self.admit_other_nodes(rows);
+            }
+            (Lane::Main, Selection::Range { .. }) => {
+                self.window.restart(Lane::Lookahead, self.window.cursor(lane));
+                self.lookahead_may_find_more = true;
+            }
+            _ => {}
+        }
         let follows_full_load = std::mem::replace(&mut self.last_load_was_full, is_full);
         let is_backlog = rows.len() + usize::from(follows_full_load) > 1
             || !(rows.is_empty() || matches!(selection, Selection::Range { .. }));
@@ -142,7 +163,8 @@ impl Sender {
                 Ok(reading) if self.window.entries.contains_key(&key) => {
                     readings.push((key, reading))
                 }
-                Ok(reading) if lane == Lane::Retry && self.retries.skips(&reading.node) => {}
+                Ok(reading)
+                    if lane == Lane::Retry && self.retries.skips(&reading.node, position) => {}
                 Ok(reading) => {
                     let entry = self.window.entries.entry(key).or_insert(Entry::new(&reading));
                     match lane != Lane::Retry && waiting_nodes.contains(&reading.node) {
@@ -153,6 +175,17 @@ impl Sender {
             }
         }
         readings
+    }
+
+    fn admit_other_nodes(&mut self, rows: Vec<Loaded>) {
+        let entries = self.window.lane(Lane::Main).chain(self.window.lane(Lane::Lookahead));
+        let mut nodes = BTreeSet::from_iter(entries.map(|(_, entry)| entry.node.clone()));
+        let others = rows.into_iter().filter_map(|Loaded { position, reading }| {
+            let reading = reading.ok().filter(|reading| nodes.insert(reading.node.clone()))?;
+            Some(((Lane::Lookahead, position), Entry::new(&reading)))
+        });
+        let room = self.window.room(Lane::Lookahead);
+        self.window.entries.extend(others.take(room));
     }
 
     fn publish_batch(&mut self, now: Duration, lane: Lane, readings: Vec<(Key, Reading)>) {

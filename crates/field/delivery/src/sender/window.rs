@@ -12,6 +12,9 @@ use crate::Position;
 pub enum Lane {
     /// The readings that wait.
     Main,
+    /// One of each other node, from beyond a main lane that is full of refused readings. If the
+    /// broker takes one, it does not refuse all, and those can be set aside. This lane settles nothing.
+    Lookahead,
     /// Those that were released, and that the collector's database lacks.
     Backfill,
     /// Those that are set aside.
@@ -19,12 +22,13 @@ pub enum Lane {
 }
 
 impl Lane {
-    pub const ALL: [Self; 3] = [Self::Main, Self::Backfill, Self::Retry];
+    pub const ALL: [Self; 4] = [Self::Main, Self::Lookahead, Self::Backfill, Self::Retry];
 
     /// The most entries. Two full batches keep both the gateway and the collector busy.
     fn capacity(self) -> usize {
         match self {
             Self::Main | Self::Backfill => 1000,
+            Self::Lookahead => 254,
             Self::Retry => 500,
         }
     }
@@ -92,7 +96,7 @@ impl Entry {
 pub struct Window {
     pub entries: BTreeMap<Key, Entry>,
     /// The last position that each lane has taken.
-    cursors: [Position; 3],
+    cursors: [Position; 4],
 }
 
 impl Window {
@@ -116,6 +120,10 @@ impl Window {
 
     pub fn room(&self, lane: Lane) -> usize {
         lane.capacity().saturating_sub(self.lane(lane).count())
+    }
+
+    pub fn is_full_of_refused(&self, lane: Lane) -> bool {
+        self.lane(lane).all(|(_, entry)| entry.state == State::Refused) && self.room(lane) == 0
     }
 
     /// Returns the position up to which the lane has dealt with every reading.

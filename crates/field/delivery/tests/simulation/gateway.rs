@@ -16,7 +16,7 @@ use crate::{
 /// A DHT22, one with a barometer beside it, and a sensor that release 0.1.0 knows nothing of.
 pub const NODES: [&str; 3] = ["shed", "mast", "well"];
 /// The most readings that a sender may hold in memory.
-const MAX_OUTSTANDING: usize = 2500;
+const MAX_OUTSTANDING: usize = 2754;
 
 /// What the uplink has written. A power cut takes it back to the last reading, which was synced.
 #[derive(Clone, Default)]

@@ -143,6 +143,61 @@ fn a_node_whose_topic_is_denied_holds_up_no_other() {
 }
 
 #[test]
+fn a_window_full_of_one_denied_nodes_readings_holds_up_no_other_node() {
+    for options in [DEFAULT, NO_COLLECTOR] {
+        let mut world = world(options);
+        world.broker.rule = Some((Unwanted::Node("shed"), Rejection::Refuse));
+        world.measure(2700);
+        world.run(HOUR);
+        assert_eq!((world.gateways[0].waiting(), set_aside(&world)), (2700, vec![]));
+
+        world.gateways[0].nodes = &NODES[1..2];
+        world.measure(1);
+        world.drain(5 * MINUTE);
+        assert_eq!((set_aside(&world).len(), world.broker.seen.len()), (2700, 1));
+        world.run(5 * HOUR);
+        world.broker.rule = None;
+        world.run(HOUR + MINUTE);
+        world.assert_all_is_stored();
+    }
+}
+
+#[test]
+fn readings_that_always_fail_keep_no_later_one_from_being_tried_again() {
+    let mut world = world(DEFAULT);
+    world.broker.rule = Some((Unwanted::EveryNth(10), Rejection::Refuse));
+    world.run_measuring(HOUR, 6 * SECOND);
+    world.run(HOUR);
+    world.broker.rule = Some((Unwanted::Node("shed"), Rejection::Refuse));
+    world.measure(9);
+    world.gateways[0].nodes = &NODES[1..2];
+    world.measure(1);
+    world.drain(5 * MINUTE);
+    assert_eq!(set_aside(&world).len(), 69);
+
+    world.broker.rule = Some((Unwanted::EveryNth(10), Rejection::Refuse));
+    world.run(12 * HOUR);
+    assert_eq!(set_aside(&world), Vec::from_iter((10..=600).step_by(10)));
+}
+
+#[test]
+fn a_batch_that_a_collectors_restart_loses_is_no_sign_of_a_rule_against_batches() {
+    let mut world = world(METERED);
+    world.run(6 * MINUTE);
+    for _ in 0..3 {
+        world.collector.stop(&mut world.broker);
+        let before = world.broker.messages;
+        world.measure(1);
+        while world.broker.messages == before {
+            world.run(SECOND);
+        }
+        world.restart_collector();
+        world.drain(6 * MINUTE);
+        assert_eq!(world.gateways[0].sender.trouble().unbatched, None);
+    }
+}
+
+#[test]
 fn a_broker_that_refuses_all_readings_only_makes_them_wait() {
     for rejection in [Rejection::Refuse, Rejection::Disconnect] {
         let mut world = world(DEFAULT);

@@ -136,7 +136,8 @@ fn next_position(db: &Connection) -> Result<i64> {
     let mut query = db.prepare_cached(
         "SELECT max(done, published, coalesce((SELECT max(id) FROM readings), 0),
              coalesce((SELECT max(reading) FROM reading_values), 0),
-             coalesce((SELECT max(reading) FROM set_aside), 0))
+             coalesce((SELECT max(reading) FROM set_aside), 0),
+             coalesce((SELECT max(newest) FROM senders WHERE newest < 1 << 48), 0))
          FROM queue",
     )?;
     let last: i64 = query.query_row([], |row| row.get(0))?;

@@ -12,8 +12,11 @@ impl Store {
     pub fn progress(&self) -> Result<Progress> {
         let (done, published) =
             self.db.query_row("SELECT done, published FROM queue", [], |row| row.try_into())?;
-        let mut query =
-            self.db.prepare("SELECT run, commits, position FROM checkpoints ORDER BY id")?;
+        // Leaving an impossible checkpoint out only makes a backfill longer.
+        let mut query = self.db.prepare(
+            "SELECT run, commits, position FROM checkpoints
+             WHERE min(run, commits, position) >= 0 AND max(run, commits) < 1 << 32 ORDER BY id",
+        )?;
         let checkpoints = query.query_map([], |row| {
             let (run, commits, position) = row.try_into()?;
             Ok(Checkpoint { mark: Mark { run, commits }, position })

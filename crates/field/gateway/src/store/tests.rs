@@ -206,6 +206,27 @@ fn what_another_program_deletes_leaves_no_orphans_and_is_counted() {
 }
 
 #[test]
+fn a_deleted_reading_that_may_be_in_flight_gives_its_position_to_no_other() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut store = open(dir.path(), "a").unwrap();
+    insert_all(&mut store, 0..5);
+    store.db.execute("DELETE FROM readings WHERE id > 2", []).unwrap();
+    insert_all(&mut store, 5..6);
+    let unsent = Selection::Range { after: 5, through: i64::MAX, limit: 9 };
+    assert_eq!(store.load(&unsent, SET).unwrap().len(), 1);
+}
+
+#[test]
+fn impossible_checkpoints_are_left_out() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = open(dir.path(), "a").unwrap();
+    let rows = "(1, -1, 1, 1), (2, 1, 1 << 32, 2), (3, 1, 1, -1 << 63), (4, 1, 1, 4)";
+    store.db.execute(&format!("INSERT INTO checkpoints VALUES {rows}"), []).unwrap();
+    let known = store.progress().unwrap().checkpoints.0;
+    assert_eq!(Vec::from_iter(known.iter().map(|known| known.position)), [4]);
+}
+
+#[test]
 fn a_leap_in_the_ids_drops_nothing() {
     let dir = tempfile::tempdir().unwrap();
     let mut store = open(dir.path(), "a").unwrap();

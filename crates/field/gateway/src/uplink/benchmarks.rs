@@ -123,7 +123,7 @@ impl Benchmarks {
 
     /// Has every run sent again, to a collector that may have lost them.
     pub(super) fn start_over(&mut self, store: &Store) -> Result<()> {
-        self.runs.retain(|_, run| run.error.is_some());
+        self.runs.clear();
         self.scan_at = Instant::now();
         store.forget_delivered(&self.broker_address)
     }
