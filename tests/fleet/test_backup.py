@@ -35,6 +35,13 @@ def test_a_restore_adds_to_a_running_collector_and_takes_nothing_away(site, back
     torn.write_bytes(backup.read_bytes()[:-4096] + bytes(4096))
     for bad in (torn, site.folder / "absent", cellar.folder / "queue.sqlite"):
         assert "nothing was restored" in run("pqiot", "restore", site.dir, bad, status=2).stderr
+    for arguments, message in [
+        (("restore", backup, site.dir), "the order is"),
+        (("restore", cellar.folder, backup), "that is a gateway"),
+        (("backup", site.dir, "--out", site.folder / "absent/new.sqlite"), "no folder"),
+        (("backup", site.dir, "--out", "-"), "must name a new file"),
+    ]:
+        assert message in run("pqiot", *arguments, status=2).stderr
     assert len(site.stored()) == 20
 
     assert "Added 300 readings" in run("pqiot", "restore", site.dir, backup).stdout

@@ -42,7 +42,7 @@ pub fn syntax_error(text: &str, error: &toml_edit::TomlError) -> LineError {
     } else if content.contains('\r') {
         "; save the file with LF or CRLF line ends"
     } else if content.contains('=') && !content.contains(['"', '\'']) {
-        "; text must be in \"quotes\""
+        "; text must be in \"quotes\", and a number has no unit"
     } else {
         ""
     };

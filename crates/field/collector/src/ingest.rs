@@ -232,6 +232,9 @@ impl Ingest<'_, '_> {
             self.refuse(topic, Some(reading.id.to_string()), reason);
             return Ok(Fate::Refused);
         }
+        if resent.is_some() {
+            self.tx.delete_unnamed_copy(&reading)?;
+        }
         if let Time::At { unix_ms } = reading.time {
             self.found.newest_ms = self.found.newest_ms.max(Some(unix_ms));
         }

@@ -248,6 +248,22 @@ fn a_restore_mends_a_row_that_is_impossible_or_has_no_time() {
 }
 
 #[test]
+fn a_reading_whose_names_a_salvage_lost_is_not_doubled_by_a_backfill_or_a_restore() {
+    let (mut backup, mut collector) = (Collector::new(), Collector::new());
+    backup.take([1], START_MS);
+    collector.take(1..=3, START_MS);
+    collector.store.execute(concat!("DELETE FROM series;", include_str!("store/repair.sql")));
+    collector.receipt([batch(false, [pack(2, START_MS, ""), pack(3, START_MS + 1000, "")])]);
+    collector.store.merge(&backup.store).unwrap();
+    let rows = collector.rows();
+    assert_eq!(
+        Vec::from_iter(rows.iter().map(|row| &row["gateway"])),
+        ["unknown", "roof", "roof", "roof"]
+    );
+    assert_eq!(collector.sequences(), [3, 2, 3, 1]);
+}
+
+#[test]
 fn a_backfill_after_a_rename_adds_only_what_is_not_there_under_the_former_name() {
     for former in [topic::reading("pqiot", "shed"), topic::reading("roof", "node-1")] {
         let mut collector = Collector::new();

@@ -9,6 +9,8 @@ use pqiot_device::Layout;
 use pqiot_os::{make_private_folder, refuse_unless, BadInput};
 use pqiot_site::Site;
 
+use crate::queue_export::queue_at;
+
 #[derive(clap::Args)]
 pub struct BackupArguments {
     /// A collector's database, or the folder of a site that was served [default: the broker image's]
@@ -20,7 +22,7 @@ pub struct BackupArguments {
 }
 
 pub fn back_up(BackupArguments { source, out }: BackupArguments) -> Result<()> {
-    let database = database_at(source)?;
+    let database = collectors_database(source)?;
     backup::back_up(&database, &out)?;
     print(format_args!("Backed {} up to {}.", database.display(), out.display()))
 }
@@ -36,6 +38,11 @@ pub struct RestoreArguments {
 }
 
 pub fn restore(RestoreArguments { target, file }: RestoreArguments) -> Result<()> {
+    refuse_unless!(
+        !file.is_dir(),
+        "{} is a folder; the order is `pqiot restore DIR FILE`",
+        file.display()
+    );
     if let Some(site) = target.as_ref().filter(|dir| Site::is_at(dir)) {
         make_private_folder(&Site::data_dir(site))?;
     }
@@ -47,12 +54,20 @@ pub fn restore(RestoreArguments { target, file }: RestoreArguments) -> Result<()
             absent.display()
         );
     }
-    let database = database_at(target)?;
+    let database = collectors_database(target)?;
     let Restored { readings, benchmarks } = backup::restore(&database, &file)?;
     print(format_args!(
         "Added {readings} readings and {benchmarks} benchmark runs to {}.",
         database.display()
     ))
+}
+
+fn collectors_database(place: Option<PathBuf>) -> Result<PathBuf> {
+    refuse_unless!(
+        queue_at(place.as_deref()).is_none(),
+        "that is a gateway, and backups are a collector's; `pqiot export` gives a gateway's readings"
+    );
+    database_at(place)
 }
 
 /// Returns the collector's database that a command's FILE|DIR names.

@@ -30,6 +30,12 @@ pub fn back_up(path: &Path, out: &Path) -> Result<()> {
         path.display()
     );
     refuse_unless!(
+        !out.is_dir() && out != Path::new("-"),
+        "--out must name a new file, such as backup.sqlite, and not {}",
+        out.display()
+    );
+    refuse_unless!(out.with_file_name(".").is_dir(), "there is no folder for {}", out.display());
+    refuse_unless!(
         out.symlink_metadata().is_err(),
         "{} exists already, and a backup replaces no file",
         out.display()
@@ -48,6 +54,11 @@ pub fn back_up(path: &Path, out: &Path) -> Result<()> {
 /// Adds what `backup` has and the database lacks. No reading is removed, so the history that
 /// a running collector has given to the gateways stays true, and a restore can be repeated.
 pub fn restore(path: &Path, backup: &Path) -> Result<Restored> {
+    refuse_unless!(
+        backup.is_file(),
+        "nothing was restored, because there is no file {}; name the backup last",
+        backup.display()
+    );
     let checked = Store::open_to_read(backup).and_then(|store| {
         database::verify(backup)?;
         Ok(store)

@@ -9,6 +9,7 @@ use rusqlite::{
 
 use super::{
     row::{self, READINGS},
+    salvage::{delete_unnamed, UNKNOWN},
     write::{has_table, Store},
 };
 
@@ -116,6 +117,12 @@ fn add_reading(db: &Connection, row: &[Value]) -> Result<u64> {
              WHERE gateway = ? AND node = ? AND key_id = ?",
         )?
         .execute(params_from_iter(columns[..2].iter().chain([list]).chain(key)))?;
+    }
+    if key[0] != Value::Text(UNKNOWN.to_owned()) {
+        delete_unnamed(
+            db,
+            params_from_iter([0, 1, 3, 5, 6, 7, 8, 9].map(|index| &columns[index])),
+        )?;
     }
     // A gateway that sends a reading again no longer knows its age, if that was all it had.
     db.prepare_cached(

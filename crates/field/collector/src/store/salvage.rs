@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use pqiot_database::{Contents, Count, Losses, Notice};
-use rusqlite::Connection;
+use rusqlite::{Connection, Params};
 
 use super::write::Store;
 
@@ -18,6 +18,22 @@ impl Contents for CollectorContents {
         db.execute_batch(include_str!("repair.sql"))?;
         Ok(losses.rows_of("readings"))
     }
+}
+
+/// The gateway to which repair.sql gives the readings of a lost series.
+pub(super) const UNKNOWN: &str = "unknown";
+
+/// Deletes such a reading, since it has come again under its name. `reading` is the columns of
+/// `readings` from `epoch` on, without `received_ms` and `age_ms`.
+pub(super) fn delete_unnamed(db: &Connection, reading: impl Params) -> Result<()> {
+    db.prepare_cached(&format!(
+        "DELETE FROM readings
+         WHERE series IN (SELECT id FROM series WHERE gateway = '{UNKNOWN}' AND key_id = 0)
+         AND epoch = ? AND sequence = ? AND time_ms = ?
+         AND (temperature, humidity, fault, supply_mv, rssi_dbm) IS (?, ?, ?, ?, ?)"
+    ))?
+    .execute(reading)?;
+    Ok(())
 }
 
 impl Store {

@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::{
     quota::{self, Quota, Verdict},
     row::{self, Stored, READINGS},
+    salvage::{delete_unnamed, UNKNOWN},
     write::Store,
 };
 
@@ -162,6 +163,31 @@ impl Transaction<'_> {
             }
         }
         Ok(false)
+    }
+
+    /// Deletes the copy of a stored reading that a salvage has left without its names.
+    pub fn delete_unnamed_copy(
+        &self,
+        Reading { gateway, id, time, values, .. }: &Reading,
+    ) -> Result<()> {
+        let (Compact([temperature, humidity, fault, supply_mv, rssi_dbm]), _) =
+            Compact::nearest(values);
+        match time {
+            Time::At { unix_ms } if gateway != UNKNOWN => delete_unnamed(
+                &self.tx,
+                params![
+                    id.epoch,
+                    id.sequence,
+                    unix_ms,
+                    temperature,
+                    humidity,
+                    fault,
+                    supply_mv,
+                    rssi_dbm
+                ],
+            ),
+            _ => Ok(()),
+        }
     }
 
     fn find_series(&self, Reading { gateway, node, id, .. }: &Reading) -> Result<Option<i64>> {

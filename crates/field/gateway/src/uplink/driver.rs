@@ -161,8 +161,8 @@ impl<'a> Driver<'a> {
     fn report_gap(&mut self, after: i64, through: i64) {
         if after < through {
             info!(
-                "the collector's database is new to this gateway, or was restored, so up to {} \
-                 readings are sent again",
+                "the collector's database is new to this gateway, or was restored or salvaged, so \
+                 up to {} readings are sent again",
                 through - after
             );
         }
@@ -245,7 +245,7 @@ fn uptime() -> Duration {
 
 fn report(uplink: &Uplink, trouble: Trouble, group: &str) {
     const NO_COLLECTOR: &str = "readings stay in the queue until one does; for a broker that has \
-        none, set `collector = false` under [broker]";
+        none, set `collector = false` under [broker], and no `batch_seconds`";
     let Trouble { collector_is_silent, refusal, unbatched } = trouble;
     for (summary, cause) in [
         ("no collector answers", collector_is_silent.then_some(NO_COLLECTOR)),
