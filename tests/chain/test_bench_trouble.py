@@ -126,13 +126,14 @@ def test_nohup_is_honoured(tmp_path):
 
 
 def test_a_competing_process_on_the_core_is_reported(tmp_path):
+    """A signature outlasts a time slice. Shorter operations may all run between two preemptions."""
     core = str(max(os.sched_getaffinity(0)))
     with subprocess.Popen(
         ["taskset", "-c", core, "timeout", "60", "sha256sum", "/dev/zero"]
     ) as competitor:
         try:
             results = bench(
-                tmp_path, *"--suite cpu --algorithms FrodoKEM-640 --iterations 100".split()
+                tmp_path, *"--suite cpu --algorithms SLH-DSA-SHA2-128f --iterations 20".split()
             )
         finally:
             competitor.terminate()
