@@ -29,6 +29,7 @@ impl Sender {
             Event::Connected => {
                 self.link.connected(now);
                 self.collector.connected(now);
+                self.awaits_first_reading = true;
             }
             Event::Disconnected => self.disconnected(now),
             Event::Queued => {

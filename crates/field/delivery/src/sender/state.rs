@@ -37,6 +37,8 @@ pub struct Sender {
     pub(super) last_load_was_full: bool,
     /// True if several readings went at once, so that their last ack is worth asking for.
     pub(super) had_backlog: bool,
+    /// True until the connection has carried a reading. That one's ack is asked for, too.
+    pub(super) awaits_first_reading: bool,
     /// How many probes in a row have been answered with readings left out, and none confirmed.
     pub(super) empty_answers: u32,
     /// The newest ticket when the collector's present run was first heard.
@@ -64,6 +66,7 @@ impl Sender {
             lookahead_may_find_more: false,
             last_load_was_full: false,
             had_backlog: false,
+            awaits_first_reading: false,
             empty_answers: 0,
             before_run: 0,
             is_stopping: false,

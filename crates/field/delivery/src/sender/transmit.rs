@@ -117,7 +117,8 @@ impl Sender {
         let follows_full_load = std::mem::replace(&mut self.last_load_was_full, is_full);
         let is_backlog = rows.len() + usize::from(follows_full_load) > 1
             || !(rows.is_empty() || matches!(selection, Selection::Range { .. }));
-        self.had_backlog |= is_backlog && !self.is_batched(lane);
+        let is_first = !rows.is_empty() && std::mem::take(&mut self.awaits_first_reading);
+        self.had_backlog |= (is_backlog || is_first) && !self.is_batched(lane);
         match selection {
             Selection::Positions(positions) => {
                 // A full queue drops its oldest readings, whether or not they are being sent.

@@ -47,6 +47,15 @@ fn the_end_of_a_backlog_is_confirmed_at_once() {
 }
 
 #[test]
+fn a_connections_first_reading_is_confirmed_at_once_and_the_next_is_not() {
+    let mut world = world(DEFAULT);
+    for waiting in [0, 1] {
+        world.run_measuring(5 * SECOND, 5 * SECOND);
+        assert_eq!(world.gateways[0].waiting(), waiting);
+    }
+}
+
+#[test]
 fn a_gateway_that_sends_no_probe_is_not_kept_waiting() {
     let mut acknowledger = Acknowledger::new(1);
     acknowledger.record(
