@@ -7,6 +7,7 @@ from emulator.card import DATA
 
 def test_readings_have_a_reserve_when_all_else_has_filled_it(gateway):
     gateway.ssh("fallocate -l $(df -k /data | awk 'NR == 2 { print $4 }')k /data/results/filler")
+    gateway.ssh("sync")
     assert "failed: /data is full" in gateway.findings("storage")
     gateway.power_on()
     # The benchmark's service cannot write its index page.
