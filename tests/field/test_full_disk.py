@@ -7,9 +7,39 @@ from pathlib import Path
 import pytest
 
 from field.simulation import acknowledged, provision
-from testbed import wait_for
+from testbed import run, wait_for
 
 HISTORY = 150
+
+
+def on_a_small_disk(gateway, command):
+    """Moves the gateway's folder to a disk that only `command` can see. Its status stays outside,
+    as on the image."""
+    script = f"""cp -a "$0" "$0.outside" && mount -t tmpfs -o size=2m none "$0" &&
+        cp -a "$0.outside/." "$0" && mount --bind "$0.outside/run" "$0/run" && {command}"""
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, gateway.folder]
+    service = gateway.programs.program("small-disk", *command).start()
+    service.wait_for_output("listening")
+    return service
+
+
+def fill(service, gateway, in_place_of=None):
+    folder = Path(f"/proc/{service.process.pid}/root{gateway.folder}")
+    if in_place_of:
+        (folder / in_place_of).unlink()
+    with suppress(OSError):
+        (folder / "filler").write_bytes(bytes(2 << 20))
+
+
+def test_it_starts_again_although_its_reserve_was_spent_and_the_disk_fills_meanwhile(new_gateway):
+    gateway = new_gateway()
+    gateway.start().stop()
+    (gateway.folder / "queue.reserve").unlink()
+    start = 'pqiot gateway --dir "$0"'
+    service = on_a_small_disk(gateway, f'{start}; cat /dev/zero >"$0/more"; exec {start}')
+    fill(service, gateway, in_place_of="queue.reserve")
+    run("pkill", "-P", service.process.pid)
+    wait_for(lambda: service.output().count("listening") == 2)
 
 
 @pytest.mark.long
@@ -24,17 +54,8 @@ def test_delivered_readings_give_way_to_new_ones_and_those_that_wait_do_not(fiel
     provision(field, "shed", gateway.folder, "--interval", 5)
     field.do("power shed off")
 
-    # The gateway's folder moves to a small disk, which only its own process can see. Its status
-    # stays outside, as on the image.
-    script = """cp -a "$0" "$0.outside" && mount -t tmpfs -o size=2m none "$0" &&
-        cp -a "$0.outside/." "$0" && mount --bind "$0.outside/run" "$0/run" &&
-        exec pqiot gateway --dir "$0" """
-    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, gateway.folder]
-    service = gateway.programs.program("small-disk", *command).start()
-    service.wait_for_output("listening")
-    filler = Path(f"/proc/{service.process.pid}/root{gateway.folder}/filler")
-    with suppress(OSError):
-        filler.write_bytes(bytes(2 << 20))
+    service = on_a_small_disk(gateway, 'exec pqiot gateway --dir "$0"')
+    fill(service, gateway)
 
     def status():
         return json.loads(Path(f"{gateway.folder}.outside/run/status.json").read_text())

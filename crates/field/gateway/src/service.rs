@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{ensure, Context, Result};
+use log::warn;
 use pqiot_config::Settings;
 use pqiot_database::{self as database, Watch};
 use pqiot_delivery::Options;
@@ -30,7 +31,7 @@ use crate::{
     reporter::Reporter,
     shutdown::Shutdown,
     status,
-    store::{self, QueueContents, Store, QUEUE},
+    store::{self, QueueContents, Reserve, Store, QUEUE},
     uplink::{Benchmarks, Uplink},
 };
 
@@ -60,6 +61,20 @@ pub fn run(home: GatewayPaths, settings: Settings, broker: Endpoint) -> Result<E
 
     let config = store::Config::new(&home, &settings, clock::boot_id()?);
     watchdog::heartbeat();
+    let reserve = Reserve::beside(&config.path);
+    let ending = serve(home, settings, broker, config);
+    if let Err(error) = reserve.take_what_is_free() {
+        warn!("cannot keep room for the next start: {error:#}");
+    }
+    ending
+}
+
+fn serve(
+    home: GatewayPaths,
+    settings: Settings,
+    broker: Endpoint,
+    config: store::Config,
+) -> Result<Ending> {
     let contents = QueueContents { nodes_file: home.nodes_file() };
     let open = || Store::open(config.clone(), clock::apparent_boot_ms());
     let store = database::open(&config.path, &contents, open)?;

@@ -20,7 +20,9 @@ pub const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 const PAGE_BYTES: u64 = 1024;
 /// The log starts again at its beginning after about this many pages.
 const CHECKPOINT_PAGES: u64 = 1000;
-const BLOCK_BYTES: usize = 4096;
+/// The log's length on a disk that is nearly full. Deleting readings needs room in it, too.
+const MIN_LOG_BYTES: u64 = 64 << 10;
+pub const BLOCK_BYTES: usize = 4096;
 /// A conversion holds the whole content in memory, and readings wait for it.
 const MAX_CONVERTED_BYTES: u64 = 32 << 20;
 /// What is optional is left undone, unless this much stays free.
@@ -88,11 +90,14 @@ pub fn convert_pages(db: Connection, path: &Path) -> Result<()> {
 /// Gives the log its full length. SQLite ignores the zeros, and overwrites them. `fallocate` would
 /// not do, since the first write to each of its blocks changes the file system's metadata.
 pub fn extend_log(db: &mut Connection, path: &Path) -> Result<()> {
-    // A tenth more has room for the pages' headers, and for a checkpoint that a reader delays.
-    let wanted_bytes = pragma(db, "page_size")? * CHECKPOINT_PAGES * 11 / 10;
-    if free_bytes(path)? < SPARE_BYTES {
-        return Ok(());
-    }
+    let wanted_bytes = if free_bytes(path)? < SPARE_BYTES {
+        // The database has the first claim to what is left.
+        db.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?;
+        MIN_LOG_BYTES
+    } else {
+        // A tenth more has room for the pages' headers, and for a checkpoint that a reader delays.
+        pragma(db, "page_size")? * CHECKPOINT_PAGES * 11 / 10
+    };
     let _no_other_writer = db.transaction_with_behavior(Immediate)?;
     // SQLite holds no lock on this file, so closing it releases none.
     let mut log = OpenOptions::new().append(true).open(with_suffix(path, "-wal"))?;

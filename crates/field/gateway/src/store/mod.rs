@@ -24,4 +24,5 @@ pub use config::{Config, QUEUE};
 pub use insert::{Arrival, Verdict};
 pub use open::Store;
 pub use reader::{QueueReader, Rows};
+pub use reserve::Reserve;
 pub use salvage::QueueContents;

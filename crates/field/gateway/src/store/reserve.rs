@@ -16,6 +16,8 @@ use rustix::{
     io::Errno,
 };
 
+use super::file::BLOCK_BYTES;
+
 const MAX_BYTES: u64 = 2 << 20;
 /// On a tiny disk it takes no more than this part.
 const SHARE_OF_DISK: u64 = 32;
@@ -32,7 +34,7 @@ impl Reserve {
 
     /// Takes the room if there is twice as much, so that the queue can grow as well.
     pub fn try_to_take(&mut self) -> Result<()> {
-        let bytes = MAX_BYTES.min(Space::of(&self.path.with_file_name("."))?.total / SHARE_OF_DISK);
+        let bytes = self.full_bytes()?;
         let take = || -> io::Result<()> {
             let file = File::create(&self.path)?;
             fallocate(&file, FallocateFlags::empty(), 0, 2 * bytes)?;
@@ -46,6 +48,22 @@ impl Reserve {
             true => Ok(()),
             false => self.release(),
         }
+    }
+
+    /// Takes as much of the room as there is. A queue that is closed gives up its log's blocks, and
+    /// could not be opened again if another program got those.
+    pub fn take_what_is_free(&self) -> Result<()> {
+        let file = File::options().create(true).append(true).open(&self.path)?;
+        let mut blocks = (file.metadata()?.len()..self.full_bytes()?).step_by(BLOCK_BYTES);
+        let take = |offset| fallocate(&file, FallocateFlags::empty(), offset, BLOCK_BYTES as u64);
+        match blocks.try_for_each(take) {
+            Ok(()) | Err(Errno::NOSPC | Errno::DQUOT | Errno::OPNOTSUPP) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn full_bytes(&self) -> Result<u64> {
+        Ok(MAX_BYTES.min(Space::of(&self.path.with_file_name("."))?.total / SHARE_OF_DISK))
     }
 
     pub fn release(&mut self) -> Result<()> {
