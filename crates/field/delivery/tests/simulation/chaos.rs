@@ -189,7 +189,9 @@ fn every_reading_is_stored_whatever_breaks() {
 /// A year for each seed.
 #[test]
 fn slow_every_reading_is_stored_through_years_of_faults() {
-    for seed in 1000..1005 {
-        Chaos::run(seed, 365 * 24 * HOUR, 1500, 24 * HOUR);
-    }
+    std::thread::scope(|scope| {
+        for seed in 1000..1005 {
+            scope.spawn(move || Chaos::run(seed, 365 * 24 * HOUR, 1500, 24 * HOUR));
+        }
+    });
 }
