@@ -1,5 +1,6 @@
 """cluster/ as it is shipped: HAProxy and three RabbitMQ nodes, each in a root that has them."""
 
+import re
 import signal
 import socket
 from pathlib import Path
@@ -60,11 +61,11 @@ class Cluster(SimpleNamespace):
         run(*self.inside(RABBITMQ_NODENAME="rabbit1@localhost"), *command)
 
     def node_of(self, client):
-        """Returns the node that last accepted that client id. Log lines start with their time."""
+        """Returns the node that last accepted a matching client id. Lines start with their time."""
         logs = {n: self.site.folder / f"rabbitmq-logs/rabbit{n}@localhost.log" for n in NODES}
         lines = [(line, n) for n, log in logs.items() for line in log.read_text().splitlines()]
         return max(
-            (line, n) for line, n in lines if "Accepted MQTT" in line and f"ID {client}" in line
+            (line, n) for line, n in lines if re.search(f"Accepted MQTT.*ID {client}", line)
         )[1]
 
     def kill(self, n):

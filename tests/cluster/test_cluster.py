@@ -44,7 +44,7 @@ def test_killing_a_node_in_a_stream_loses_nothing_and_doubles_nothing(broker):
     gateway.drain()
     assert "no collector answers" not in gateway.program.output()
     with gateway.stream():
-        for client in ("pqiot-gateway-roof", "pqiot-collector"):
+        for client in ("pqiot-gateway-roof", "pqiot-collector-[0-9a-f]{16}"):
             gateway.wait_for_confirmations()
             victim = broker.node_of(client)
             broker.kill(victim)
