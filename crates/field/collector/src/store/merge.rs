@@ -3,6 +3,7 @@
 use std::{thread, time::Instant};
 
 use anyhow::Result;
+use pqiot_database::has_table;
 use rusqlite::{
     params_from_iter, types::Value, Connection, OptionalExtension, TransactionBehavior::Immediate,
 };
@@ -10,7 +11,7 @@ use rusqlite::{
 use super::{
     row::{self, READINGS},
     salvage::{delete_unnamed, UNKNOWN},
-    write::{has_table, Store},
+    write::Store,
 };
 
 const READINGS_PER_COMMIT: usize = 2000;

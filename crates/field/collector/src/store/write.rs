@@ -3,6 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use anyhow::{bail, Context, Result};
+use pqiot_database::has_table;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior::Immediate};
 
 const APPLICATION_ID: u32 = 0x7071_6963;
@@ -86,8 +87,4 @@ impl Store {
     pub fn execute(&self, sql: &str) {
         self.db.execute_batch(sql).unwrap();
     }
-}
-
-pub(super) fn has_table(db: &Connection, name: &str) -> Result<bool> {
-    Ok(db.prepare("SELECT 1 FROM sqlite_schema WHERE name = ?")?.exists([name])?)
 }

@@ -4,16 +4,11 @@
 //! one or two blocks, if the pages are small and the log's blocks exist already. A log that grows
 //! makes the file system commit its journal as well, which is five blocks or more.
 
-use std::{
-    fs::OpenOptions,
-    io::Write,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{fs::OpenOptions, io::Write, path::Path, time::Duration};
 
 use anyhow::{ensure, Result};
 use log::{info, warn};
-use pqiot_database::{is_damage, Space};
+use pqiot_database::{is_damage, with_suffix, Space};
 use rusqlite::{Connection, TransactionBehavior::Immediate};
 
 pub const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -52,12 +47,6 @@ pub fn pragma(db: &Connection, name: &str) -> Result<u64> {
 
 pub fn free_bytes(path: &Path) -> Result<u64> {
     Ok(Space::of(&path.with_file_name("."))?.free)
-}
-
-pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
 }
 
 /// Rewrites a queue that has larger pages, and closes `db`. That is one transaction, so a power cut

@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{ensure, Context, Result};
 use pqiot_config::Settings;
+use pqiot_database::{has_table, with_suffix};
 use pqiot_delivery::{Loaded, Position};
 use pqiot_device::GatewayPaths;
 use pqiot_protocol::Reading;
@@ -18,7 +19,7 @@ use rustix::fs::{access, Access};
 use super::{
     bounds::Bounds,
     config::{Config, Destination},
-    file::{with_suffix, BUSY_TIMEOUT},
+    file::BUSY_TIMEOUT,
     open::{check_version, Store},
 };
 use crate::clock::Now;
@@ -137,10 +138,6 @@ impl QueueReader {
         let losses = losses.into_iter().filter(|&(count, _)| count > 0);
         Ok(losses.map(|(count, loss)| format!("{loss} {count}")).collect())
     }
-}
-
-fn has_table(db: &Connection, name: &str) -> Result<bool> {
-    Ok(db.prepare("SELECT 1 FROM sqlite_schema WHERE name = ?")?.exists([name])?)
 }
 
 /// A stopped gateway's queue has no log, and even a reader makes one. SQLite gives root's to the
