@@ -99,25 +99,25 @@ fn add_reading(db: &Connection, row: &[Value]) -> Result<u64> {
     let (key, list, columns) = (&row[..3], &row[3], &row[6..]);
     db.prepare_cached("INSERT OR IGNORE INTO series VALUES (NULL, ?, ?, ?)")?
         .execute(params_from_iter(key))?;
+    let series: Value = db
+        .prepare_cached("SELECT id FROM series WHERE gateway = ? AND node = ? AND key_id = ?")?
+        .query_row(params_from_iter(key), |row| row.get(0))?;
+    let id = [&series, &columns[0], &columns[1]];
     let mut find = db.prepare_cached(&format!(
-        "{READINGS} WHERE r.epoch = ? AND r.sequence = ? AND gateway = ? AND node = ? AND key_id = ?"
+        "{READINGS} WHERE r.series = ? AND r.epoch = ? AND r.sequence = ?"
     ))?;
-    let id = || params_from_iter(columns[..2].iter().chain(key));
     let is_impossible =
-        find.query_row(id(), |row| Ok(row::decode(row).is_err())).optional()? == Some(true);
+        find.query_row(params_from_iter(id), |row| Ok(row::decode(row).is_err())).optional()?
+            == Some(true);
     if is_impossible {
         db.execute(
-            "DELETE FROM reading_values WHERE epoch = ? AND sequence = ?
-             AND series = (SELECT id FROM series WHERE gateway = ? AND node = ? AND key_id = ?)",
-            id(),
+            "DELETE FROM reading_values WHERE series = ? AND epoch = ? AND sequence = ?",
+            params_from_iter(id),
         )?;
     }
     if *list != Value::Null {
-        db.prepare_cached(
-            "INSERT OR IGNORE INTO reading_values SELECT id, ?, ?, ? FROM series
-             WHERE gateway = ? AND node = ? AND key_id = ?",
-        )?
-        .execute(params_from_iter(columns[..2].iter().chain([list]).chain(key)))?;
+        db.prepare_cached("INSERT OR IGNORE INTO reading_values VALUES (?, ?, ?, ?)")?
+            .execute(params_from_iter(id.into_iter().chain([list])))?;
     }
     if key[0] != Value::Text(UNKNOWN.to_owned()) {
         delete_unnamed(
@@ -127,18 +127,16 @@ fn add_reading(db: &Connection, row: &[Value]) -> Result<u64> {
     }
     // A gateway that sends a reading again no longer knows its age, if that was all it had.
     db.prepare_cached(
-        "UPDATE readings SET (received_ms, time_ms, age_ms) = (?3, ?4, ?5)
-         WHERE epoch = ?1 AND sequence = ?2 AND coalesce(time_ms, age_ms) IS NULL
-         AND series = (SELECT id FROM series WHERE gateway = ?6 AND node = ?7 AND key_id = ?8)
-         AND coalesce(?4, ?5) IS NOT NULL",
+        "UPDATE readings SET (received_ms, time_ms, age_ms) = (?4, ?5, ?6)
+         WHERE series = ?1 AND epoch = ?2 AND sequence = ?3
+         AND coalesce(time_ms, age_ms) IS NULL AND coalesce(?5, ?6) IS NOT NULL",
     )?
-    .execute(params_from_iter(columns[..5].iter().chain(key)))?;
+    .execute(params_from_iter(id.into_iter().chain(&columns[2..5])))?;
     let mut insert = db.prepare_cached(&format!(
-        "INSERT OR {} INTO readings SELECT NULL, id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM series
-         WHERE gateway = ? AND node = ? AND key_id = ?",
+        "INSERT OR {} INTO readings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         if is_impossible { "REPLACE" } else { "IGNORE" }
     ))?;
-    Ok(insert.execute(params_from_iter(columns.iter().chain(key)))? as u64)
+    Ok(insert.execute(params_from_iter(id.into_iter().chain(&columns[2..])))? as u64)
 }
 
 fn values(row: &rusqlite::Row) -> rusqlite::Result<Vec<Value>> {
