@@ -2,14 +2,13 @@
 
 import os
 import re
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from emulator import Field
-from testbed import Gateway, Site, run, wait_for
+from testbed import Gateway, Site, repeating, run, wait_for
 
 from .figures import Row, limited_row
 
@@ -37,24 +36,15 @@ def mount_options() -> str:
     return ",".join(word for word in options.split(",") if not word.startswith(("x-", "nofail")))
 
 
-@contextmanager
-def writeback(*files: Path) -> Iterator[None]:
+def writeback(*files: Path) -> AbstractContextManager[None]:
     """Writes the cached changes of those `files` that exist, as the image's kernel would."""
-    ended = threading.Event()
 
-    def repeat() -> None:
-        while not ended.wait(WRITEBACK_SECONDS):
-            for file in filter(Path.exists, files):
-                with file.open("rb") as opened:
-                    os.fdatasync(opened)
+    def sync() -> None:
+        for file in filter(Path.exists, files):
+            with file.open("rb") as opened:
+                os.fdatasync(opened)
 
-    thread = threading.Thread(target=repeat)
-    thread.start()
-    try:
-        yield
-    finally:
-        ended.set()
-        thread.join()
+    return repeating(sync, WRITEBACK_SECONDS)
 
 
 @contextmanager

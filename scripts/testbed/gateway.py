@@ -4,14 +4,13 @@ import json
 import signal
 import sqlite3
 import subprocess
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Any, Optional, Self
 
-from .process import Program, Programs, run, wait_for
+from .process import Program, Programs, repeating, run, wait_for
 
 Status = dict[str, Any]
 
@@ -105,22 +104,9 @@ class Gateway:
         goal = self.confirmed() + count
         wait_for(lambda: self.confirmed() >= goal, DELIVERY_TIMEOUT)
 
-    @contextmanager
-    def stream(self, per_second: int = 100) -> Iterator[None]:
+    def stream(self, per_second: int = 100) -> AbstractContextManager[None]:
         """Queues readings at a steady rate for as long as the `with` block runs."""
-        ended = threading.Event()
-
-        def feed() -> None:
-            while not ended.wait(0.1):
-                self.enqueue(per_second // 10)
-
-        feeder = threading.Thread(target=feed)
-        feeder.start()
-        try:
-            yield
-        finally:
-            ended.set()
-            feeder.join()
+        return repeating(lambda: self.enqueue(per_second // 10), 0.1)
 
     def assert_stored_once(self, rows: list[dict[str, str]]) -> None:
         """Checks that the exported `rows` hold each queued reading once, with its value."""

@@ -3,8 +3,11 @@
 import os
 import signal
 import subprocess
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Optional, Self, TypeVar
 
@@ -61,6 +64,24 @@ def wait_for(
             raise TimeoutError(f"the condition was still false after {seconds} s")
         time.sleep(max(pause, min(waited / 5, 1)) if backoff else pause)
     return outcome
+
+
+@contextmanager
+def repeating(action: Callable[[], object], seconds: float) -> Iterator[None]:
+    """Calls `action` at that interval, in a thread, for as long as the `with` block runs."""
+    ended = threading.Event()
+
+    def repeat() -> None:
+        while not ended.wait(seconds):
+            action()
+
+    with ThreadPoolExecutor() as threads:
+        outcome = threads.submit(repeat)
+        try:
+            yield
+        finally:
+            ended.set()
+    outcome.result()
 
 
 class Program:
