@@ -3,7 +3,10 @@
 use std::{os::unix::ffi::OsStrExt, path::Path};
 
 use anyhow::{Context, Result};
-use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::{
+    types::{ToSqlOutput, ValueRef},
+    Connection,
+};
 use tempfile::NamedTempFile;
 
 use crate::{
@@ -18,6 +21,13 @@ pub const UNFINISHED_BACKUP: &str = ".partial-";
 /// on meanwhile. The file gets its name once it is verified and on the disk.
 pub fn back_up(database: &Path, out: &Path) -> Result<()> {
     persist(snapshot(database, out)?, out)
+}
+
+/// Returns the size of a backup of `db`, which leaves out the pages that are free.
+pub fn content_bytes(db: &Connection) -> Result<u64> {
+    let used = "SELECT (page_count - freelist_count) * page_size
+        FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+    Ok(db.query_row(used, [], |row| row.get(0))?)
 }
 
 /// Makes a copy of `backup` the `database`, which must not exist.

@@ -17,7 +17,7 @@ mod schema;
 mod tests;
 mod watch;
 
-pub use backup::{back_up, create_from_backup, verify, UNFINISHED_BACKUP};
+pub use backup::{back_up, content_bytes, create_from_backup, verify, UNFINISHED_BACKUP};
 pub use check::check;
 pub use damage::is_damage;
 pub use files::{with_suffix, Space};

@@ -3,7 +3,7 @@
 use std::{thread, time::Instant};
 
 use anyhow::Result;
-use pqiot_database::has_table;
+use pqiot_database::{content_bytes, has_table};
 use rusqlite::{
     params_from_iter, types::Value, Connection, OptionalExtension, TransactionBehavior::Immediate,
 };
@@ -25,9 +25,7 @@ impl Store {
 
     /// Returns the size of a backup, which leaves out the pages that retention has freed.
     pub fn content_bytes(&self) -> Result<u64> {
-        let used = "SELECT (page_count - freelist_count) * page_size
-            FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
-        Ok(self.db.query_row(used, [], |row| row.get(0))?)
+        content_bytes(&self.db)
     }
 
     /// Returns the numbers of readings and of benchmark runs that were new. The backup's histories

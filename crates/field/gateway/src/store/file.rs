@@ -8,7 +8,7 @@ use std::{fs::OpenOptions, io::Write, path::Path, time::Duration};
 
 use anyhow::{ensure, Result};
 use log::{info, warn};
-use pqiot_database::{is_damage, with_suffix, Space};
+use pqiot_database::{content_bytes, is_damage, with_suffix, Space};
 use rusqlite::{Connection, TransactionBehavior::Immediate};
 
 pub const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -52,13 +52,11 @@ pub fn free_bytes(path: &Path) -> Result<u64> {
 /// Rewrites a queue that has larger pages, and closes `db`. That is one transaction, so a power cut
 /// leaves the old file or the new. Fails only for damage, since the queue works with any page size.
 pub fn convert_pages(db: Connection, path: &Path) -> Result<()> {
-    let page_bytes = pragma(&db, "page_size")?;
-    if page_bytes <= PAGE_BYTES {
+    if pragma(&db, "page_size")? <= PAGE_BYTES {
         return Ok(());
     }
     let convert = || {
-        let used_bytes = (pragma(&db, "page_count")? - pragma(&db, "freelist_count")?) * page_bytes;
-        ensure!(used_bytes <= MAX_CONVERTED_BYTES, "it is too large to convert");
+        ensure!(content_bytes(&db)? <= MAX_CONVERTED_BYTES, "it is too large to convert");
         let needed_bytes = 2 * Space::used_by(path) + SPARE_BYTES;
         ensure!(free_bytes(path)? >= needed_bytes, "the disk has no room to convert it");
         db.busy_timeout(Duration::from_secs(1))?;
