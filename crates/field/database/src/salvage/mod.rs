@@ -12,6 +12,7 @@ mod walk;
 use std::{collections::HashMap, path::Path};
 
 use anyhow::{ensure, Result};
+use pqiot_os::watchdog;
 use rusqlite::{types::ValueRef, Connection};
 
 pub use self::losses::{Loss, Losses, Remnant};
@@ -24,6 +25,9 @@ use crate::{
     report::{Count, Report},
     schema::{quoted, Tree},
 };
+
+/// Steps of SQLite's virtual machine.
+const STEPS_PER_HEARTBEAT: i32 = 100_000;
 
 /// What only a database's owner knows about it.
 pub trait Contents {
@@ -51,6 +55,12 @@ pub fn salvage(damaged: &Path, target: &Path, contents: &dyn Contents) -> Result
         "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16384;
          PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = OFF; BEGIN",
     )?;
+    // On a slow card, one statement of a repair can outlast the watchdog's timeout.
+    let stay_alive = || {
+        watchdog::heartbeat();
+        false
+    };
+    db.progress_handler(STEPS_PER_HEARTBEAT, Some(stay_alive));
     contents.create(&db)?;
     ensure_same_format(&pages, &db)?;
     for table in Tree::all(&db)?.iter().filter(|tree| tree.is_table()) {

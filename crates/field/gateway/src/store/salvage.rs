@@ -1,6 +1,6 @@
 //! Restores the queue's invariants after a salvage has lost some of its rows.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::Result;
 use pqiot_database::{Contents, Count, Loss, Losses};
@@ -55,13 +55,18 @@ impl QueueContents {
         // The service reports a file that it cannot read.
         let nodes = Nodes::read(&self.nodes_file).unwrap_or_default();
         let remnants = losses.of("senders").map_or(&[][..], |loss| &loss.remnants);
-        let mut without_row = db.prepare(
-            "SELECT sender, max(id), epoch, sequence, count(*) FROM readings
-             WHERE sender NOT IN (SELECT id FROM senders) GROUP BY sender",
+        // GROUP BY would sort the whole queue in memory.
+        let mut readings = db.prepare(
+            "SELECT sender, id, epoch, sequence FROM readings
+             WHERE sender NOT IN (SELECT id FROM senders) ORDER BY id",
         )?;
-        let without_row: Vec<(i64, i64, i64, i64, i64)> =
-            without_row.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
-        for (id, newest, epoch, sequence, received) in without_row {
+        let mut without_row = BTreeMap::<i64, ([i64; 3], u64)>::new();
+        for reading in readings.query_map([], |row| row.try_into())? {
+            let (sender, id, epoch, sequence) = reading?;
+            let (newest, received) = without_row.entry(sender).or_default();
+            (*newest, *received) = ([id, epoch, sequence], *received + 1);
+        }
+        for (id, ([newest, epoch, sequence], received)) in without_row {
             let remnant = remnants.iter().find(|remnant| remnant.rowid == id);
             let key_id = match remnant.and_then(|remnant| remnant.values.get("key_id")) {
                 Some(&Value::Integer(key_id)) => key_id,
@@ -163,7 +168,7 @@ mod tests {
                 &format!("count(*) = 0 FROM set_aside WHERE reading > {newest}"),
                 &format!("count(*) = 2 AND max(newest) <= {newest} FROM senders"),
                 &format!("key_id = {key_id} AND sequence = 600 FROM senders WHERE name = 'shed'"),
-                "sequence = 599 FROM senders WHERE key_id = 22",
+                "sequence = 599 AND received = 300 FROM senders WHERE key_id = 22",
                 "max(id) = 7 FROM boots",
                 "max(id) - min(id) + 1 = count(*) + (SELECT total(last - first + 1) FROM gaps) FROM readings",
             ] {
