@@ -15,8 +15,8 @@ use pqiot_protocol::Time;
 use rustix::time::{clock_gettime, ClockId};
 use serde::{Deserialize, Serialize};
 
-pub use self::steady::is_leap;
 use self::steady::Steady;
+pub use self::steady::{is_leap, max_drift_ms};
 use crate::{latest::Latest, status::ClockSource};
 
 /// From 2026 to 2200. A clock that shows any other time is wrong.

@@ -10,6 +10,11 @@ pub fn is_leap(from_ms: i64, to_ms: i64) -> bool {
     from_ms.abs_diff(to_ms) > MAX_DRIFT_MS
 }
 
+/// Returns how far two clocks can drift apart in `elapsed_ms`, with crystals 200 ppm apart.
+pub fn max_drift_ms(elapsed_ms: i64) -> i64 {
+    MAX_DRIFT_MS as i64 + elapsed_ms / 5000
+}
+
 /// When this boot began, according to one clock.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Steady {

@@ -13,7 +13,7 @@ use super::{
     reserve::Reserve,
     retention::Retention,
 };
-use crate::clock::Now;
+use crate::clock::{max_drift_ms, Now};
 
 /// The version that schema.sql sets.
 const VERSION: i64 = 2;
@@ -116,10 +116,12 @@ impl Store {
     }
 
     /// Dates the readings that came while this boot's clock was not set, or takes that date back.
+    /// Drift moves no date, since a collector knows a reading under another name by its date.
     pub fn save_boot_time(&self, now: Now) -> Result<()> {
         self.db.execute(
-            "UPDATE boots SET began_ms = ?1 WHERE id = ?2 AND began_ms IS NOT ?1",
-            params![now.booted_unix_ms, self.boot],
+            "UPDATE boots SET began_ms = ?1 WHERE id = ?2 AND began_ms IS NOT ?1
+             AND coalesce(began_ms NOT BETWEEN ?1 - ?3 AND ?1 + ?3, true)",
+            params![now.booted_unix_ms, self.boot, max_drift_ms(now.uptime_ms)],
         )?;
         Ok(())
     }

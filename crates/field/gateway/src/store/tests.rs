@@ -133,6 +133,27 @@ fn a_reading_gets_its_time_if_the_clock_is_set_in_its_boot_and_is_marked_if_not(
 }
 
 #[test]
+fn drift_moves_no_date_at_a_restart_and_a_correction_does() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut store = open(dir.path(), "a").unwrap();
+    insert(&mut store, 2, 0, UNSET);
+    store.save_boot_time(SET).unwrap();
+
+    let month_ms = 30 * 86_400_000;
+    for (difference_ms, moved_ms) in [(1, 0), (-200_000, 0), (3_600_000, 3_600_000)] {
+        let booted_unix_ms = SET.booted_unix_ms.map(|ms| ms + difference_ms);
+        let (store, now) =
+            (open(dir.path(), "a").unwrap(), Now { uptime_ms: month_ms, booted_unix_ms });
+        store.save_boot_time(now).unwrap();
+        let expected = Time::At { unix_ms: 1_800_000_000_000 - 2000 + moved_ms };
+        assert_eq!(waiting(&store, now, |reading| reading.time), [expected]);
+    }
+    let store = open(dir.path(), "a").unwrap();
+    store.save_boot_time(UNSET).unwrap();
+    assert_eq!(waiting(&store, UNSET, |reading| reading.time), [Time::Ago { ms: 12_000 }]);
+}
+
+#[test]
 fn another_version_or_another_kind_of_file_is_refused_and_left_unchanged() {
     let dir = tempfile::tempdir().unwrap();
     let path = dir.path().join("queue.sqlite");

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{anyhow, Error, Result};
 use log::{info, warn};
-use pqiot_delivery::{Action, Changes, Event, Outgoing, Sender, Ticket, Trouble};
+use pqiot_delivery::{Action, Changes, Event, Outgoing, Selection, Sender, Ticket, Trouble};
 use pqiot_mqtt::{Message, SessionCache};
 use pqiot_protocol::topic;
 
@@ -36,6 +36,7 @@ pub struct Driver<'a> {
     connection: Option<Connection<'a>>,
     /// What could not be saved, as on a full disk. Delivery goes on meanwhile.
     unsaved: Option<Changes>,
+    has_dated_boot: bool,
     frames_stored: u64,
     housekeeping_at: Instant,
     optional_at: Instant,
@@ -58,6 +59,7 @@ impl<'a> Driver<'a> {
             cache,
             connection: None,
             unsaved: None,
+            has_dated_boot: false,
             frames_stored: 0,
             housekeeping_at: Instant::now(),
             optional_at: Instant::now(),
@@ -96,9 +98,7 @@ impl<'a> Driver<'a> {
                 Action::Connect => self.connect(),
                 Action::Disconnect => self.disconnect(&anyhow!("the broker has stopped answering")),
                 Action::Load(selection) => {
-                    let rows = self.store.load(&selection, self.uplink.reporter.clock.now())?;
-                    self.uplink.problems.clear(CANNOT_READ);
-                    self.handle(Event::Loaded(rows));
+                    self.load(&selection)?;
                     loads += 1;
                 }
                 Action::Publish(ticket, outgoing) => self.publish(ticket, outgoing),
@@ -112,6 +112,21 @@ impl<'a> Driver<'a> {
                 break;
             }
         }
+        Ok(())
+    }
+
+    fn load(&mut self, selection: &Selection) -> Result<()> {
+        let Uplink { reporter, problems, .. } = self.uplink;
+        let now = reporter.clock.now();
+        // The observer would save it a moment later, and with slightly other dates than those sent.
+        if now.booted_unix_ms.is_some() && !std::mem::replace(&mut self.has_dated_boot, true) {
+            if let Err(error) = self.store.save_boot_time(now) {
+                warn!("cannot store the time: {error:#}");
+            }
+        }
+        let rows = self.store.load(selection, now)?;
+        problems.clear(CANNOT_READ);
+        self.handle(Event::Loaded(rows));
         Ok(())
     }
 
