@@ -211,8 +211,9 @@ impl Ingest<'_, '_> {
     }
 
     fn reading(&mut self, topic: &str, payload: &[u8], resent: Option<Resent>) -> Result<Fate> {
-        let reading = match Reading::from_senml(topic, payload) {
-            Ok(reading) => reading,
+        let (reading, resent) = match Reading::from_marked_senml(topic, payload) {
+            Ok((reading, true)) => (reading, Some(self.resent()?)),
+            Ok((reading, false)) => (reading, resent),
             Err(error) => {
                 let id = Id::in_senml(payload);
                 self.refuse(topic, id.map(|id| id.to_string()), error.to_string());

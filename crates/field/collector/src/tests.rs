@@ -124,6 +124,12 @@ fn batch(republish: bool, packs: impl IntoIterator<Item = Pack>) -> Message {
     )
 }
 
+/// Marks a reading as one of a backfill that goes one by one.
+fn backfilled(Pack { node, senml }: Pack) -> Message {
+    let marked = String::from_utf8(senml).unwrap().replacen('{', r#"{"backfill":true,"#, 1);
+    single(Pack { node, senml: marked.into() })
+}
+
 fn status(status: Value) -> Message {
     message(topic::status("roof"), status.to_string())
 }
@@ -277,6 +283,8 @@ fn a_backfill_after_a_rename_adds_only_what_is_not_there_under_the_former_name()
         let receipt =
             collector.receipt([batch(false, sent.map(|(n, ms, more)| pack(n, ms, more)))]);
         assert_eq!((receipt.batches, collector.sequences()), (vec![9], vec![1, 2, 3, 2, 3, 4]));
+        let receipt = collector.receipt([backfilled(pack(1, START_MS, ""))]);
+        assert_eq!((receipt.readings.len(), collector.sequences().len()), (1, 6));
     }
 }
 
@@ -424,6 +432,7 @@ fn what_retention_has_deleted_is_confirmed_and_does_not_come_back() {
         let old = (1..=4).map(|sequence| pack(sequence, START_MS - 1000, ""));
         let history = batch(false, old.chain([pack(5, START_MS + 1000, "")]));
         assert_eq!(collector.receipt([history]).batches, [9]);
+        collector.receipt([backfilled(pack(1, START_MS - 1000, ""))]);
         assert_eq!(collector.sequences(), Vec::from_iter(deleted + 1..=5));
         // One that comes for the first time, however late, is kept.
         collector.take([0], START_MS - 9 * DAY_MS);

@@ -29,6 +29,9 @@ struct Record<'a> {
     vs: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     vb: Option<bool>,
+    /// pqiot's own label, which other readers of SenML ignore.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    backfill: Option<bool>,
     #[serde(skip_serializing)]
     t: Option<f64>,
     /// The other labels that change what a record means. A reading has no place for them.
@@ -73,6 +76,11 @@ impl Reading {
     }
 
     pub fn to_senml(&self) -> Vec<u8> {
+        self.to_marked_senml(false)
+    }
+
+    /// The mark tells a collector that the reading was delivered before. It is left out if it does not fit.
+    pub fn to_marked_senml(&self, is_backfill: bool) -> Vec<u8> {
         let (base_ms, clock) = match self.time {
             Time::At { unix_ms } => (Some(unix_ms), None),
             Time::Ago { ms } => (Some(-ms), Some("unset")),
@@ -82,11 +90,15 @@ impl Reading {
         pack.push(Record {
             bn: Some(format!("{}/{}/", self.gateway, self.node)),
             bt: base_ms.map(|ms| ms as f64 / 1000.0),
+            backfill: is_backfill.then_some(true),
             ..Record::text("id", self.id.to_string())
         });
         pack.extend(self.values.iter().map(Record::of));
         pack.extend(clock.map(|clock| Record::text("clock", clock)));
-        serde_json::to_vec(&pack).expect("text and numbers are JSON")
+        match serde_json::to_vec(&pack).expect("text and numbers are JSON") {
+            marked if is_backfill && marked.len() > Self::MAX_BYTES => self.to_senml(),
+            senml => senml,
+        }
     }
 
     /// Fails if its pack is larger than a collector or a subscriber takes.
@@ -96,10 +108,16 @@ impl Reading {
 
     /// Parses a published reading. It fails if any part would be lost.
     pub fn from_senml(topic: &str, payload: &[u8]) -> Result<Self> {
+        Self::from_marked_senml(topic, payload).map(|(reading, _)| reading)
+    }
+
+    /// Also returns true if the reading is marked as part of a backfill.
+    pub fn from_marked_senml(topic: &str, payload: &[u8]) -> Result<(Self, bool)> {
         let (gateway, node) =
             topic::parse_reading(topic).context("its topic is not a reading's")?;
         let pack = parse(payload)?;
         let (id, base_s) = (id_in(&pack)?, pack.first().and_then(|record| record.bt));
+        let is_backfill = pack.iter().any(|record| record.backfill == Some(true));
         let (mut values, mut base_unit, mut has_clock) = (Vec::new(), None, true);
         for mut record in pack {
             let has_own_time = record.t.is_some_and(|t| t != 0.0)
@@ -122,7 +140,7 @@ impl Reading {
             (None, true) => bail!("it has no valid time"),
         };
         let reading = Self { gateway: gateway.to_owned(), node: node.to_owned(), id, time, values };
-        reading.check().map(|()| reading)
+        reading.check().map(|()| (reading, is_backfill))
     }
 }
 
@@ -165,6 +183,17 @@ mod tests {
         assert_eq!(Compact::nearest(&reading.values), (compact, true));
         assert_eq!(Row::from(&reading).time.unwrap(), "2026-12-25T12:00:00.250Z");
         assert_eq!((reading.topic(), reading.to_senml()), (TOPIC.to_owned(), PACK.into()));
+
+        let marked = PACK.replace(r#"-7"}"#, r#"-7","backfill":true}"#);
+        assert_eq!(reading.to_marked_senml(true), marked.as_bytes());
+        assert_eq!(Reading::from_marked_senml(TOPIC, marked.as_bytes()).unwrap(), (reading, true));
+    }
+
+    #[test]
+    fn a_mark_makes_no_pack_too_large() {
+        let mut reading = Reading::from_senml(TOPIC, PACK.as_bytes()).unwrap();
+        reading.gateway += &"x".repeat(Reading::MAX_BYTES - PACK.len());
+        assert_eq!(reading.to_marked_senml(true).len(), Reading::MAX_BYTES);
     }
 
     fn with(records: &str) -> String {

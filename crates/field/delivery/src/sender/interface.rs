@@ -98,7 +98,7 @@ pub enum Selection {
 #[derive(Debug)]
 pub enum Outgoing {
     Status(Option<Probe>),
-    Reading(Reading),
+    Reading { reading: Reading, is_backfill: bool },
     Batch(Batch),
 }
 

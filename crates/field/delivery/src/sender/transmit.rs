@@ -149,7 +149,8 @@ impl Sender {
         }
         for (key, reading) in readings {
             let ticket = self.launch(now, Content::Reading(key));
-            self.actions.push_back(Action::Publish(ticket, Outgoing::Reading(reading)));
+            let outgoing = Outgoing::Reading { reading, is_backfill: lane == Lane::Backfill };
+            self.actions.push_back(Action::Publish(ticket, outgoing));
         }
     }
 

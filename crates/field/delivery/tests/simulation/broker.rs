@@ -46,6 +46,8 @@ pub struct Broker {
     /// The readings that it has accepted and dropped, which only a collector can make up for.
     pub dropped: BTreeSet<Id>,
     pub messages: u64,
+    /// How many readings it has passed on that were marked as part of a backfill.
+    pub single_backfills: u64,
     /// The last connection of each gateway that it has stopped reading.
     pub closed: BTreeMap<usize, u64>,
     /// Each gateway's messages in the present second.
@@ -72,7 +74,7 @@ impl Broker {
         network.send(from.latency, Packet::Puback(from, ticket, outcome));
         match (rejection, message) {
             (None, message) => self.forward(network, from.gateway, message),
-            (Some(Rejection::AcceptAndDrop), Outgoing::Reading(reading)) => {
+            (Some(Rejection::AcceptAndDrop), Outgoing::Reading { reading, .. }) => {
                 _ = self.dropped.insert(reading.id)
             }
             _ => {}
@@ -92,9 +94,11 @@ impl Broker {
     ) -> Option<Rejection> {
         let (unwanted, rejection) = self.rule?;
         let is_unwanted = match (unwanted, message) {
-            (Unwanted::AllReadings, Outgoing::Reading(_) | Outgoing::Batch(_)) => true,
-            (Unwanted::Node(node), Outgoing::Reading(reading)) => reading.node == node,
-            (Unwanted::EveryNth(n), Outgoing::Reading(reading)) => reading.id.sequence % n == 0,
+            (Unwanted::AllReadings, Outgoing::Reading { .. } | Outgoing::Batch(_)) => true,
+            (Unwanted::Node(node), Outgoing::Reading { reading, .. }) => reading.node == node,
+            (Unwanted::EveryNth(n), Outgoing::Reading { reading, .. }) => {
+                reading.id.sequence % n == 0
+            }
             (Unwanted::Batches, Outgoing::Batch(_)) => true,
             (Unwanted::Above(limit), _) => {
                 let (second, count) = self.counts.entry(gateway).or_default();
@@ -119,7 +123,8 @@ impl Broker {
                 self.retained.insert(gateway, probe);
                 Upload::Status(probe)
             }
-            Outgoing::Reading(reading) => {
+            Outgoing::Reading { reading, is_backfill } => {
+                self.single_backfills += u64::from(is_backfill);
                 self.show_to_subscribers(&reading);
                 Upload::Reading(reading)
             }

@@ -257,6 +257,21 @@ fn a_restored_database_is_sent_little_more_than_it_lacks_and_subscribers_see_non
 }
 
 #[test]
+fn a_backfill_that_goes_one_by_one_is_marked_and_no_new_reading_is() {
+    let mut world = world(DEFAULT);
+    world.broker.rule = Some((Unwanted::Batches, Rejection::Refuse));
+    world.run_measuring(10 * MINUTE, 6 * SECOND);
+    world.drain(MINUTE);
+    assert_eq!(world.broker.single_backfills, 0);
+
+    world.collector.database = Default::default();
+    world.restart_collector();
+    world.run(5 * MINUTE);
+    world.assert_all_is_stored();
+    assert_eq!(world.broker.single_backfills, 100);
+}
+
+#[test]
 fn a_reading_that_was_set_aside_at_the_time_of_a_backup_comes_again_after_a_restore() {
     let mut world = world(DEFAULT);
     world.broker.rule = Some((Unwanted::EveryNth(200), Rejection::Refuse));

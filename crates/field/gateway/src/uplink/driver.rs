@@ -151,9 +151,8 @@ impl<'a> Driver<'a> {
         let message = |topic, payload| Message { topic, payload, retained: false };
         let outcome = match outgoing {
             Outgoing::Status(probe) => connection.publish_status(ticket, probe, self.store),
-            Outgoing::Reading(reading) => {
-                connection.publish(ticket, &message(reading.topic(), reading.to_senml()))
-            }
+            Outgoing::Reading { reading, is_backfill } => connection
+                .publish(ticket, &message(reading.topic(), reading.to_marked_senml(is_backfill))),
             Outgoing::Batch(batch) => connection
                 .publish(ticket, &message(topic::batch(&self.uplink.gateway), batch.to_bytes())),
         };
