@@ -14,7 +14,7 @@ from selenium.webdriver.common.by import By
 
 from formats.released import SAMPLES
 from support import bench
-from testbed import Site, days_from_now, fetch, mosquitto_client, run, wait_for
+from testbed import NODES, Site, days_from_now, fetch, mosquitto_client, run, wait_for
 
 MARKUP = '=HYPERLINK("x")<script>document.title = "run"</script>'
 PRESSURE = {"name": "pressure", "unit": "Pa", "value": 98765}
@@ -141,6 +141,28 @@ def test_readings_are_deleted_after_their_retention_and_not_before(site):
     site.serve()
     wait_for(lambda: len(site.stored()) < 4)
     assert [row["id"] for row in site.stored()] == gateway.ids[2:]
+
+
+@pytest.mark.parametrize("is_only_copy, expected", [(False, 1), (True, 10)])
+def test_a_backfill_leaves_out_what_is_past_retention_unless_it_is_the_only_copy(
+    site, is_only_copy, expected
+):
+    site.set("collector", "retention_days = 30")
+    gateway = site.gateway("roof")
+    (gateway.folder / "nodes.toml").write_text(NODES)
+    [node] = json.loads(gateway.pqiot("node", "list", "--json").stdout)
+    key_id = int.from_bytes(bytes.fromhex(node["key_id"]), signed=True)
+    gateway.start().stop()
+    gateway.enqueue(10)
+    with gateway.queue() as db, db:
+        db.execute("UPDATE senders SET key_id = ?, newest = 10", [key_id])
+        db.execute("UPDATE readings SET time_ms = time_ms - 90 * 86400000 WHERE id < 10")
+        db.execute("UPDATE queue SET done = 10, published = 10")
+        db.execute("INSERT INTO local_readings SELECT NULL WHERE ?", [is_only_copy])
+    site.serve()
+    gateway.start()
+    wait_for(site.stored)
+    assert len(site.stored()) == expected
 
 
 def test_a_clock_that_is_far_ahead_deletes_nothing_and_is_given_to_no_gateway(site):

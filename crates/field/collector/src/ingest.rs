@@ -202,8 +202,11 @@ impl Ingest<'_, '_> {
 
     fn resent(&self) -> Result<Resent> {
         let Some(period_ms) = self.retention_ms else { return Ok(Resent::WithoutRetention) };
-        // A new database has only the system clock's word, so the gateway's must agree.
         let status = self.tx.status(self.gateway)?;
+        if status::has_local_readings(&status) {
+            return Ok(Resent::WithoutRetention);
+        }
+        // A new database has only the system clock's word, so the gateway's must agree.
         let newest_ms = status::newest_ms(&status).filter(|_| status::has_own_clock(&status));
         let cutoff_ms =
             newest_ms.map(|newest_ms| self.clock.cutoff_ms(period_ms).min(newest_ms - period_ms));

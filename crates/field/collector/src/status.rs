@@ -22,3 +22,8 @@ pub fn has_own_clock(status: &Value) -> bool {
 pub fn newest_ms(status: &Value) -> Option<i64> {
     humantime::parse_rfc3339(status["newest"].as_str()?).ok().map(unix_ms)
 }
+
+/// Returns true if the gateway has readings from a time with no broker, which no collector has had.
+pub fn has_local_readings(status: &Value) -> bool {
+    status["has_local_readings"] == true
+}

@@ -35,6 +35,11 @@ impl Store {
         })
     }
 
+    /// Returns true if it has readings from a time with no broker, which no collector has yet.
+    pub fn has_local_readings(&self) -> Result<bool> {
+        Ok(Bounds::read(&self.db)?.local().first(&self.db)?.is_some())
+    }
+
     /// Names the oldest reading that is set aside, and says why. Any of its columns may be impossible.
     pub fn oldest_set_aside(&self) -> Result<Option<String>> {
         let mut query = self.db.prepare_cached(

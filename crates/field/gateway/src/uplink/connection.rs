@@ -104,7 +104,8 @@ impl<'a> Connection<'a> {
     }
 
     fn summary(&self, store: &Store) -> Summary {
-        let summary = self.uplink.reporter.status(store).and_then(Summary::of);
+        let status = self.uplink.reporter.status(store);
+        let summary = status.and_then(|status| Summary::of(status, store.has_local_readings()?));
         self.uplink.problems.track("cannot make the status", summary).unwrap_or_else(Summary::bare)
     }
 

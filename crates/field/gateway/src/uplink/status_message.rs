@@ -20,13 +20,16 @@ const BACKLOG: u64 = 10;
 pub struct Summary(Value);
 
 impl Summary {
-    pub fn of(status: Status) -> Result<Self> {
+    pub fn of(status: Status, has_local_readings: bool) -> Result<Self> {
         let mut summary = serde_json::to_value(&status)?;
         summary["nodes"] = status.nodes.len().into();
         // By this date, a collector with a new database knows which readings are past its retention.
         let dates = status.nodes.iter().filter_map(|node| node.newest.as_ref()?.time.as_deref());
         if let Some(newest) = dates.max() {
             summary["newest"] = newest.into();
+        }
+        if has_local_readings {
+            summary["has_local_readings"] = true.into();
         }
         Ok(Self(summary))
     }
