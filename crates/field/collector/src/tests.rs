@@ -1,10 +1,11 @@
 //! From messages into a real database and out again, under a simulated clock.
 
-use std::{io::Write, path::PathBuf, time::Duration};
+use std::{fs, io::Write, path::PathBuf, time::Duration};
 
 use pqiot_delivery::Receipt;
 use pqiot_mqtt::Message;
 use pqiot_protocol::{topic, Batch, Mark, Pack};
+use rusqlite::Connection;
 use serde_json::{json, Value};
 use tempfile::TempDir;
 
@@ -15,7 +16,7 @@ use crate::{
     ingest::{store_round, Outcome},
     page,
     retention::Retention,
-    store::{Filter, Store},
+    store::{CollectorContents, Filter, Store},
 };
 
 const RUN: u32 = 7;
@@ -270,6 +271,35 @@ fn a_reading_whose_names_a_salvage_lost_is_not_doubled_by_a_backfill_or_a_restor
 }
 
 #[test]
+fn a_reading_whose_list_a_salvage_lost_gets_no_invented_value_and_a_restore_mends_it() {
+    let only_pressure = || {
+        let senml = format!(r#"[{{"bt":{},"n":"id","vs":"ab-2-2"}}{PRESSURE}]"#, START_MS / 1000);
+        Pack { senml: senml.into(), ..pack(2, START_MS, "") }
+    };
+    let (mut backup, mut collector) = (Collector::new(), Collector::new());
+    for each in [&mut backup, &mut collector] {
+        each.receipt([pack(1, START_MS, PRESSURE), only_pressure()].map(single));
+    }
+    // Closing it empties its log.
+    collector.store = Store::open(&collector.path.with_extension("other")).unwrap();
+    let root = "SELECT rootpage FROM sqlite_schema WHERE name = 'reading_values'";
+    let root: usize = Connection::open(&collector.path)
+        .and_then(|db| db.query_row(root, [], |row| row.get(0)))
+        .unwrap();
+    let mut bytes = fs::read(&collector.path).unwrap();
+    bytes.chunks_mut(4096).nth(root - 1).unwrap().fill(0);
+    fs::write(&collector.path, bytes).unwrap();
+
+    let path = &collector.path;
+    pqiot_database::open(path, &CollectorContents, || pqiot_database::check(path)).unwrap();
+    collector.store = Store::open(path).unwrap();
+    assert_eq!(collector.sequences(), [1]);
+    assert!(collector.store.damage_notices()[0].message.contains("1 or more readings were lost"));
+    collector.store.merge(&backup.store).unwrap();
+    assert_eq!(collector.rows(), backup.rows());
+}
+
+#[test]
 fn a_backfill_after_a_rename_adds_only_what_is_not_there_under_the_former_name() {
     for former in [topic::reading("pqiot", "shed"), topic::reading("roof", "node-1")] {
         let mut collector = Collector::new();
@@ -493,7 +523,7 @@ fn a_gateway_has_room_for_a_thousand_runs_and_its_page_shows_the_newest() {
     let sample = PathBuf::from(env!("CARGO_MANIFEST_DIR"))
         .join("../../../tests/formats/samples/collector-1.sqlite");
     let copy = collector.path.with_extension("sample");
-    std::fs::copy(sample, &copy).unwrap();
+    fs::copy(sample, &copy).unwrap();
     let mut upload = Store::open(&copy).unwrap().benchmark(1).unwrap().unwrap().upload;
     let mut run = |id: &str| {
         upload.id = id.to_owned();
@@ -514,7 +544,7 @@ fn a_gateway_has_room_for_a_thousand_runs_and_its_page_shows_the_newest() {
 #[test]
 fn an_export_holds_no_transaction_open_while_it_writes() {
     /// At each line that it is given, it writes to the database and empties the log.
-    struct Meddler(rusqlite::Connection, usize);
+    struct Meddler(Connection, usize);
     impl Write for Meddler {
         fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
             self.1 += bytes.iter().filter(|&&byte| byte == b'\n').count();
@@ -536,7 +566,7 @@ fn an_export_holds_no_transaction_open_while_it_writes() {
 
     let mut collector = Collector::new();
     collector.take(0..2500, START_MS);
-    let mut out = Meddler(rusqlite::Connection::open(&collector.path).unwrap(), 0);
+    let mut out = Meddler(Connection::open(&collector.path).unwrap(), 0);
     let export = Export::open(&collector.path).unwrap();
     export.readings(&Filter::default(), Format::Csv, &mut out).unwrap();
     assert_eq!((out.1, collector.sequences().len()), (1 + 2500, 2503));

@@ -18,6 +18,9 @@ const THOUSANDTHS: f64 = 1000.0;
 
 impl Compact {
     pub const COLUMNS: &str = "temperature, humidity, fault, supply_mv, rssi_dbm";
+    /// An SQL condition for a row that has what [`Self::nearest`] puts in place of a missing value.
+    /// Without its list, it would pass for a measurement.
+    pub const HAS_PLACEHOLDER: &str = "(fault = 255 OR supply_mv = 0 OR rssi_dbm = 0)";
 
     pub fn from_report(report: &Report, rssi_dbm: i16) -> Self {
         let climate = report.climate.ok();

@@ -65,6 +65,7 @@ fn try_decode(row: &Row) -> Result<Stored> {
         (None, None) => Time::Unknown,
     };
     let values = if has_list(row) {
+        ensure!(row.get_ref(LIST)? != ValueRef::Text(b""), "a salvage has lost its values");
         json(row, LIST)
     } else {
         let field = |index| row.get(FIRST_COMPACT + index);

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use pqiot_database::{Contents, Count, Losses, Notice};
+use pqiot_protocol::Compact;
 use rusqlite::{Connection, Params};
 
 use super::write::Store;
@@ -16,7 +17,18 @@ impl Contents for CollectorContents {
 
     fn repair(&self, db: &Connection, losses: &Losses) -> Result<Count> {
         db.execute_batch(include_str!("repair.sql"))?;
-        Ok(losses.rows_of("readings"))
+        let lost = losses.rows_of("readings");
+        if losses.of("reading_values").is_none() {
+            return Ok(lost);
+        }
+        // An empty list makes the row an impossible one, which a backfill or a restore mends.
+        let mark = format!(
+            "INSERT OR IGNORE INTO reading_values SELECT series, epoch, sequence, '' FROM readings
+             WHERE {}",
+            Compact::HAS_PLACEHOLDER
+        );
+        // Nothing tells which other readings had a list.
+        Ok(Count { at_least: lost.at_least + db.execute(&mark, [])? as u64, is_exact: false })
     }
 }
 

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use anyhow::Result;
 use pqiot_database::{Contents, Count, Loss, Losses};
 use pqiot_device::nodes::Nodes;
+use pqiot_protocol::Compact;
 use rusqlite::{params, types::Value, Connection};
 
 /// The interval that a node is taken to have until its next reading says.
@@ -28,7 +29,7 @@ impl Contents for QueueContents {
              INSERT INTO queue SELECT coalesce((SELECT min(id) FROM readings) - 1, 0), 0, 0
              WHERE NOT EXISTS (SELECT 1 FROM queue)",
         )?;
-        let lost = match losses.of("readings") {
+        let mut lost = match losses.of("readings") {
             Some(loss) => count_lost(db, loss)?,
             None => losses.rows_of("readings"),
         };
@@ -39,6 +40,10 @@ impl Contents for QueueContents {
             )?;
         }
         self.restore_senders(db, losses)?;
+        if let Some(loss) = losses.of("reading_values") {
+            // Nothing tells which other readings had a list.
+            lost = Count { at_least: lost.at_least + delete_unlisted(db, loss)?, is_exact: false };
+        }
         if losses.of("set_aside").is_some() {
             // The collector then gets all again, including whatever had been set aside.
             db.execute("DELETE FROM checkpoints", [])?;
@@ -81,6 +86,16 @@ impl QueueContents {
         }
         Ok(())
     }
+}
+
+/// Deletes the readings that are wrong without their lost lists, and returns their number.
+fn delete_unlisted(db: &Connection, loss: &Loss) -> Result<u64> {
+    let mut delete = db.prepare(&format!(
+        "DELETE FROM readings WHERE id BETWEEN ? AND ? AND {}
+         AND id NOT IN (SELECT reading FROM reading_values)",
+        Compact::HAS_PLACEHOLDER
+    ))?;
+    loss.gaps.iter().map(|gap| Ok(delete.execute([gap.start(), gap.end()])? as u64)).sum()
 }
 
 /// Readings have consecutive ids. So those that are missing where the table was damaged are lost,
@@ -182,5 +197,29 @@ mod tests {
             all_lost += lost;
         }
         assert_eq!(all_lost, 600, "each reading is lost with one page only");
+    }
+
+    #[test]
+    fn a_reading_that_has_lost_its_list_is_not_sent_with_placeholders() {
+        let dir = tempfile::tempdir().unwrap();
+        let (path, nodes_file) = (dir.path().join("queue"), dir.path().join("nodes.toml"));
+        let (db, contents) = (Connection::open(&path).unwrap(), QueueContents { nodes_file });
+        contents.create(&db).unwrap();
+        db.execute_batch(&format!(
+            "{ROWS}; INSERT INTO reading_values VALUES (595, '[]');
+             UPDATE readings SET (temperature, humidity, fault) = (NULL, NULL, 255) WHERE id = 595"
+        ))
+        .unwrap();
+        let root = "SELECT rootpage FROM sqlite_schema WHERE name = 'reading_values'";
+        let root: usize = db.query_row(root, [], |row| row.get(0)).unwrap();
+        let mut bytes = fs::read(&path).unwrap();
+        bytes.chunks_mut(BLOCK).nth(root - 1).unwrap().fill(0);
+        fs::write(&path, bytes).unwrap();
+
+        database::open(&path, &contents, || database::check(&path)).unwrap();
+        let left = "SELECT count(*), max(fault) FROM readings";
+        let left = Connection::open(&path).unwrap().query_row(left, [], |row| row.try_into());
+        assert_eq!(left, Ok((599, 0)));
+        assert!(database::notices(&path)[0].message.contains("1 or more readings were lost"));
     }
 }
