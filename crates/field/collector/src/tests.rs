@@ -319,6 +319,29 @@ fn a_backfill_after_a_rename_adds_only_what_is_not_there_under_the_former_name()
 }
 
 #[test]
+fn a_restore_doubles_no_reading_that_has_come_again_under_a_new_name() {
+    let (mut backup, mut new) = (Collector::new(), Collector::new());
+    let former = |n| message(topic::reading("pqiot", "shed"), pack(n, START_MS, "").senml);
+    backup.receipt([1, 2, 3].map(former));
+    backup.take([3], START_MS);
+    new.take([2], START_MS);
+    new.store.execute("UPDATE readings SET time_ms = NULL");
+    new.store.merge(&backup.store).unwrap();
+    assert_eq!(new.sequences(), [2, 1, 3, 3]);
+    assert_eq!(new.rows()[0]["time"], backup.rows()[1]["time"]);
+}
+
+#[test]
+fn a_restore_spoils_no_reading_with_a_backups_impossible_row() {
+    let (mut backup, mut collector) = (Collector::new(), Collector::new());
+    backup.take([1], START_MS);
+    backup.store.execute("INSERT INTO reading_values VALUES (1, 2, 1, '')");
+    collector.take([1], START_MS);
+    collector.store.merge(&backup.store).unwrap();
+    assert_eq!(collector.sequences(), [1]);
+}
+
+#[test]
 fn an_impossible_row_is_left_out_and_named_and_is_mended_when_its_reading_comes_again() {
     for damage in [
         "UPDATE readings SET time_ms = 1 << 62 WHERE id = 2",

@@ -9,7 +9,8 @@ use rusqlite::{
 };
 
 use super::{
-    row::{self, READINGS},
+    renames::find_under_another_name,
+    row::{self, Stored, READINGS},
     salvage::{delete_unnamed, UNKNOWN},
     write::Store,
 };
@@ -39,12 +40,8 @@ impl Store {
 
         self.copy_doubts(&snapshot)?;
 
-        let mut query = snapshot.prepare(
-            "SELECT gateway, node, key_id, list, r.* FROM readings r CROSS JOIN series s ON s.id = r.series
-             LEFT JOIN reading_values USING (series, epoch, sequence)
-             ORDER BY r.id",
-        )?;
-        let mut rows = query.query_map([], values)?;
+        let mut query = snapshot.prepare(&format!("{READINGS} ORDER BY r.id"))?;
+        let mut rows = query.query_map([], |row| Ok((row::decode(row).ok(), values(row)?)))?;
         let mut readings = 0;
         loop {
             let step: Vec<_> = rows.by_ref().take(READINGS_PER_COMMIT).collect::<Result<_, _>>()?;
@@ -53,8 +50,12 @@ impl Store {
             }
             let began = Instant::now();
             let tx = self.db.transaction_with_behavior(Immediate)?;
-            for row in &step {
-                readings += add_reading(&tx, row)?;
+            for (stored, row) in &step {
+                let renamed = stored.as_ref().map(|stored| find_renamed(&tx, &snapshot, stored));
+                match renamed.transpose()?.flatten() {
+                    Some(rowid) => mend_time(&tx, rowid, row)?,
+                    None => readings += add_reading(&tx, row, stored.is_some())?,
+                }
             }
             tx.commit()?;
             // A writer that waits only polls for the lock, and would never get it without a pause.
@@ -91,10 +92,26 @@ impl Store {
     }
 }
 
-/// `row` is a series' key, a list of values, and a row of `readings`, whose own id and series' id do
-/// not apply here. Returns 1 if the reading was new, or replaces an impossible row.
-fn add_reading(db: &Connection, row: &[Value]) -> Result<u64> {
-    let (key, list, columns) = (&row[..3], &row[3], &row[6..]);
+/// Returns the row of `db` that has the reading under another name. What the backup itself has under
+/// two names is restored under both.
+fn find_renamed(db: &Connection, backup: &Connection, stored: &Stored) -> Result<Option<i64>> {
+    let Some(rowid) = find_under_another_name(db, &stored.reading)? else { return Ok(None) };
+    Ok(find_under_another_name(backup, &stored.reading)?.is_none().then_some(rowid))
+}
+
+/// A gateway that sends a reading again no longer knows its age, if that was all it had.
+fn mend_time(db: &Connection, rowid: i64, row: &[Value]) -> Result<()> {
+    db.prepare_cached(
+        "UPDATE readings SET (received_ms, time_ms, age_ms) = (?2, ?3, ?4)
+         WHERE id = ?1 AND coalesce(time_ms, age_ms) IS NULL AND coalesce(?3, ?4) IS NOT NULL",
+    )?
+    .execute((rowid, &row[6], &row[7], &row[8]))?;
+    Ok(())
+}
+
+/// `row` has the columns of `READINGS`. Returns 1 if the reading was new, or replaces an impossible row.
+fn add_reading(db: &Connection, row: &[Value], is_sound: bool) -> Result<u64> {
+    let (key, columns, list) = (&row[1..4], &row[4..14], &row[14]);
     db.prepare_cached("INSERT OR IGNORE INTO series VALUES (NULL, ?, ?, ?)")?
         .execute(params_from_iter(key))?;
     let series: Value = db
@@ -104,9 +121,13 @@ fn add_reading(db: &Connection, row: &[Value]) -> Result<u64> {
     let mut find = db.prepare_cached(&format!(
         "{READINGS} WHERE r.series = ? AND r.epoch = ? AND r.sequence = ?"
     ))?;
-    let is_impossible =
-        find.query_row(params_from_iter(id), |row| Ok(row::decode(row).is_err())).optional()?
-            == Some(true);
+    let found: Option<(i64, _)> = find
+        .query_row(params_from_iter(id), |row| Ok((row.get(0)?, row::decode(row))))
+        .optional()?;
+    if found.is_some() && !is_sound {
+        return Ok(0);
+    }
+    let is_impossible = matches!(found, Some((_, Err(_))));
     if is_impossible {
         db.execute(
             "DELETE FROM reading_values WHERE series = ? AND epoch = ? AND sequence = ?",
@@ -123,13 +144,9 @@ fn add_reading(db: &Connection, row: &[Value]) -> Result<u64> {
             params_from_iter([0, 1, 3, 5, 6, 7, 8, 9].map(|index| &columns[index])),
         )?;
     }
-    // A gateway that sends a reading again no longer knows its age, if that was all it had.
-    db.prepare_cached(
-        "UPDATE readings SET (received_ms, time_ms, age_ms) = (?4, ?5, ?6)
-         WHERE series = ?1 AND epoch = ?2 AND sequence = ?3
-         AND coalesce(time_ms, age_ms) IS NULL AND coalesce(?5, ?6) IS NOT NULL",
-    )?
-    .execute(params_from_iter(id.into_iter().chain(&columns[2..5])))?;
+    if let Some((rowid, _)) = found {
+        mend_time(db, rowid, row)?;
+    }
     let mut insert = db.prepare_cached(&format!(
         "INSERT OR {} INTO readings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         if is_impossible { "REPLACE" } else { "IGNORE" }

@@ -4,6 +4,7 @@ mod expiry;
 mod merge;
 mod quota;
 mod read;
+mod renames;
 mod row;
 mod salvage;
 mod transaction;

@@ -10,12 +10,11 @@ use serde_json::Value;
 
 use super::{
     quota::{self, Quota, Verdict},
-    row::{self, Stored, READINGS},
+    renames,
+    row::{self, READINGS},
     salvage::{delete_unnamed, UNKNOWN},
     write::Store,
 };
-
-const MAX_FORMER_NAMES: usize = 8;
 
 /// Its content is on the disk when `commit` returns.
 pub struct Transaction<'a> {
@@ -146,23 +145,7 @@ impl Transaction<'_> {
 
     /// Returns true if the very same reading is stored from before its gateway or node was renamed.
     pub fn has_under_another_name(&self, reading: &Reading) -> Result<bool> {
-        let Reading { gateway, node, id, time, values } = reading;
-        let mut find = self.tx.prepare_cached(&format!(
-            "{READINGS} WHERE r.epoch = ? AND r.sequence = ? AND r.series IN (
-                 SELECT id FROM series WHERE key_id = ? AND (gateway, node) != (?, ?)
-                 ORDER BY id DESC LIMIT {MAX_FORMER_NAMES}
-             )"
-        ))?;
-        let mut rows =
-            find.query(params![id.epoch, id.sequence, id.key_id as i64, gateway, node])?;
-        while let Some(found) = rows.next()? {
-            let Ok(Stored { reading: other, .. }) = row::decode(found) else { continue };
-            let is_dated_otherwise = matches!((time, other.time), (&Time::At { unix_ms }, Time::At { unix_ms: other_ms }) if unix_ms != other_ms);
-            if other.values == *values && !is_dated_otherwise {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        Ok(renames::find_under_another_name(&self.tx, reading)?.is_some())
     }
 
     /// Deletes the copy of a stored reading that a salvage has left without its names.
