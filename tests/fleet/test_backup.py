@@ -38,6 +38,8 @@ def test_a_restore_adds_to_a_running_collector_and_takes_nothing_away(site, back
     for arguments, message in [
         (("restore", backup, site.dir), "the order is"),
         (("restore", cellar.folder, backup), "that is a gateway"),
+        (("restore", site.dir / "data/mosquitto.db", backup), "no site's folder"),
+        (("restore", site.dir / "pqiot.toml", backup), "no site's folder"),
         (("backup", site.dir, "--out", site.folder / "absent/new.sqlite"), "no folder"),
         (("backup", site.dir, "--out", "-"), "must name a new file"),
     ]:
@@ -72,3 +74,14 @@ def test_a_backup_replaces_a_destroyed_or_absent_database_and_the_gateway_adds_t
     site.roof.start()
     wait_for(lambda: len(site.stored()) == 350)
     site.roof.assert_stored_once(site.stored())
+
+
+def test_a_restore_leaves_a_damaged_database_alone_while_its_salvage_has_no_room(site, backup):
+    damaged, disk = site.folder / "damaged", site.folder / "disk"
+    damaged.write_bytes(backup.read_bytes()[:-4096] + bytes(4096))
+    disk.mkdir()
+    size = damaged.stat().st_size * 3 // 2
+    script = f"""mount -t tmpfs -o size={size} none disk && cp damaged disk/collector.sqlite &&
+        ! pqiot restore disk backup.sqlite && cmp damaged disk/collector.sqlite && ls disk"""
+    done = run("unshare", "--map-root-user", "--mount", "sh", "-c", script, cwd=site.folder)
+    assert "its salvage needs 1 MiB" in done.stderr and done.stdout == "collector.sqlite\n"

@@ -46,12 +46,13 @@ pub fn restore(RestoreArguments { target, file }: RestoreArguments) -> Result<()
     if let Some(site) = target.as_ref().filter(|dir| Site::is_at(dir)) {
         make_private_folder(&Site::data_dir(site))?;
     }
-    // A mistyped folder must not become a database of that name.
-    if let Some(absent) = target.as_ref().filter(|target| !target.exists()) {
+    // A mistyped folder must not become a database, and no other file may pass for a damaged one.
+    if let Some(other) = target.as_ref().filter(|path| !path.is_dir() && !backup::is_database(path))
+    {
         refuse_unless!(
-            absent.extension().is_some_and(|extension| extension == "sqlite" || extension == "db"),
-            "there is no {}; name a site's folder, or a new database that ends in .sqlite",
-            absent.display()
+            other.extension().is_some_and(|extension| extension == "sqlite"),
+            "{} is no site's folder or collector's database; a new or damaged database must end in .sqlite",
+            other.display()
         );
     }
     let database = collectors_database(target)?;

@@ -51,6 +51,11 @@ pub fn back_up(path: &Path, out: &Path) -> Result<()> {
     })
 }
 
+/// Returns true if the file opens as a collector's database.
+pub fn is_database(path: &Path) -> bool {
+    Store::open_to_read(path).is_ok()
+}
+
 /// Adds what `backup` has and the database lacks. No reading is removed, so the history that
 /// a running collector has given to the gateways stays true, and a restore can be repeated.
 pub fn restore(path: &Path, backup: &Path) -> Result<Restored> {
@@ -87,7 +92,16 @@ fn salvage_if_damaged(path: &Path) -> Result<()> {
     match database::check(path) {
         // An interrupted salvage may have left the database under another name.
         Err(_) if !path.exists() => {}
-        Err(error) if database::is_damage(&error) => database::mark_damaged(path, &error)?,
+        Err(error) if database::is_damage(&error) => {
+            // Without room, the file would be set aside with all that is readable in it.
+            ensure!(
+                database::has_room_to_salvage(path)?,
+                "nothing was restored, because {} is damaged, and its salvage needs {} MiB of free space",
+                path.display(),
+                database::Space::used_by(path).div_ceil(1 << 20)
+            );
+            database::mark_damaged(path, &error)?
+        }
         checked => checked.with_context(|| format!("cannot check {}", path.display()))?,
     }
     // SQLite locks the file for as long as it is open. A running collector sees the mark by itself.
