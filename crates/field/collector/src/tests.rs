@@ -27,7 +27,7 @@ const HEADER: &str =
 const AS_RELEASED: &str =
     "DROP INDEX series_by_key; DROP TRIGGER reading_deleted; DROP TABLE reading_values;
     DROP TABLE value_names; DROP TABLE histories; DROP TABLE expired; DROP TABLE clock;
-    DROP TABLE doubted_times;";
+    DROP TABLE doubted_times; DROP TABLE last_expiry;";
 
 struct Collector {
     store: Store,

@@ -7,12 +7,15 @@ use std::{
 };
 
 use anyhow::{ensure, Result};
-use log::info;
+use log::{info, warn};
 use pqiot_database::Space;
 use pqiot_os::{replace_file, unix_ms};
 
 use super::single::back_up;
-use crate::{store::Store, time::rfc3339};
+use crate::{
+    store::{is_superseded, Store},
+    time::rfc3339,
+};
 
 const KEEP: usize = 3;
 /// A backup leaves this part of the partition free for readings.
@@ -26,8 +29,16 @@ pub struct DailyBackups(pub PathBuf);
 
 struct Backup {
     number: u64,
-    bytes: u64,
     path: PathBuf,
+}
+
+impl Backup {
+    /// Returns false if either cannot be read.
+    fn is_superseded_by(&self, later: &Self) -> bool {
+        is_superseded(&self.path, &later.path)
+            .inspect_err(|error| warn!("cannot compare {}: {error:#}", self.path.display()))
+            .unwrap_or(false)
+    }
 }
 
 impl DailyBackups {
@@ -58,7 +69,7 @@ impl DailyBackups {
         let content = Store::open_to_read(database).and_then(|store| store.content_bytes());
         let needed = content.unwrap_or(0) + space()?.total / RESERVE_DIVISOR;
         let has_room = || Ok(space()?.free >= needed);
-        self.remove_spare(KEEP, &has_room)?;
+        self.remove_spare(&has_room)?;
         ensure!(
             has_room()?,
             "a backup needs {} MiB of free space; enlarge the disk, or set [collector] retention_days",
@@ -70,19 +81,27 @@ impl DailyBackups {
         back_up(database, &path)?;
         info!("backed the collector's database up to {}", path.display());
         // The same room is what a salvage of the database would need.
-        self.remove_spare(KEEP, &has_room)
+        self.remove_spare(&has_room)
     }
 
-    /// Deletes the oldest backups until at most `keep` are left and there is room. The newest stays,
-    /// and so does the largest: after the database is lost, that is the one with its readings.
-    fn remove_spare(&self, keep: usize, has_room: &dyn Fn() -> Result<bool>) -> Result<()> {
+    /// Deletes the oldest backups until there is room and only `KEEP` are left, besides those that
+    /// have the last copy of something.
+    fn remove_spare(&self, has_room: &dyn Fn() -> Result<bool>) -> Result<()> {
         let backups = self.list();
-        let largest = backups.iter().max_by_key(|backup| backup.bytes).map(|backup| backup.number);
-        let mut left = backups.len();
-        for backup in &backups[..left.saturating_sub(1)] {
-            if Some(backup.number) != largest && (left > keep || !has_room()?) {
+        for (index, backup) in backups.iter().enumerate() {
+            let later = &backups[index + 1..];
+            let (Some(next), Some(newest)) = (later.first(), later.last()) else { break };
+            if later.len() < KEEP && has_room()? {
+                break;
+            }
+            // After a restore, the newest has again what the next one lacks.
+            if backup.is_superseded_by(next) || backup.is_superseded_by(newest) {
                 fs::remove_file(&backup.path)?;
-                left -= 1;
+            } else {
+                let shown = backup.path.display();
+                warn!(
+                    "{shown} stays, since later backups lack some of it; restore it, or delete it"
+                );
             }
         }
         Ok(())
@@ -105,8 +124,8 @@ impl DailyBackups {
         let mut backups = Vec::from_iter(entries.filter_map(|entry| {
             let name = entry.file_name().into_string().ok()?;
             let (number, date) = name.strip_suffix(".sqlite")?.split_once('-')?;
-            let (number, bytes) = (number.parse().ok()?, entry.metadata().ok()?.len());
-            (date.len() == 10).then(|| Backup { number, bytes, path: entry.path() })
+            let number = number.parse().ok()?;
+            (date.len() == 10).then(|| Backup { number, path: entry.path() })
         }));
         backups.sort_by_key(|backup| backup.number);
         backups
@@ -116,38 +135,82 @@ impl DailyBackups {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::store::Expiry;
+
+    const TOTAL: u64 = 1 << 30;
+
+    fn backups_in(dir: &Path) -> DailyBackups {
+        fs::create_dir(dir.join("backups")).unwrap();
+        DailyBackups(dir.join("backups"))
+    }
+
+    /// Makes `count` backups with that much room beyond the reserve. Returns the numbers of all.
+    fn add(backups: &DailyBackups, database: &Path, count: usize, room: u64) -> Result<Vec<u64>> {
+        let space = || Ok(Space { total: TOTAL, free: TOTAL / RESERVE_DIVISOR + room });
+        (0..count).try_for_each(|_| backups.add_within(database, &space))?;
+        Ok(numbers(backups))
+    }
+
+    fn numbers(backups: &DailyBackups) -> Vec<u64> {
+        Vec::from_iter(backups.list().iter().map(|backup| backup.number))
+    }
 
     #[test]
-    fn three_are_kept_with_the_largest_and_no_failure_costs_the_last_good_one() {
+    fn three_are_kept_and_no_failure_costs_the_last_good_one() {
         let dir = tempfile::tempdir().unwrap();
-        let (database, backups) = (dir.path().join("db"), DailyBackups(dir.path().join("backups")));
-        fs::create_dir(&backups.0).unwrap();
-        let numbers = || Vec::from_iter(backups.list().iter().map(|backup| backup.number));
+        let (database, backups) = (dir.path().join("db"), backups_in(dir.path()));
         drop(Store::open(&database).unwrap());
-        fs::write(backups.0.join("00001-2099-01-01.sqlite"), vec![0; 1 << 20]).unwrap();
         fs::write(backups.0.join(".partial-abc"), "cut short").unwrap();
-        let plenty = || Ok(Space { total: 1 << 30, free: 1 << 29 });
-        for _ in 0..4 {
-            backups.add_within(&database, &plenty).unwrap();
-        }
-        assert_eq!((numbers(), fs::read_dir(&backups.0).unwrap().count()), (vec![1, 4, 5], 3));
+        assert_eq!(add(&backups, &database, 5, 1 << 20).unwrap(), [3, 4, 5]);
+        assert_eq!(fs::read_dir(&backups.0).unwrap().count(), 3);
 
         let intact = fs::read(&database).unwrap();
         fs::write(&database, &intact[..5000]).unwrap();
         assert!(backups.add(&database).is_err() && backups.failure().is_some());
-        assert!(numbers().contains(&5) && numbers().iter().all(|&number| number <= 5));
+        assert_eq!(numbers(&backups).last(), Some(&5));
 
         fs::write(&database, intact).unwrap();
-        let reserve_only = || Ok(Space { total: 1 << 30, free: (1 << 30) / 10 });
-        let refusal = backups.add_within(&database, &reserve_only).unwrap_err().to_string();
+        let refusal = add(&backups, &database, 1, 0).unwrap_err().to_string();
         assert!(refusal.contains("needs 103 MiB"), "{refusal}");
-        assert_eq!(numbers(), [1, 5]);
+        assert_eq!(numbers(&backups), [5]);
 
         Store::open(&database).unwrap().execute(
             "INSERT INTO benchmarks VALUES ('roof', 'x', 0, hex(zeroblob(1 << 20))); DELETE FROM benchmarks",
         );
-        let one_more_mib = || Ok(Space { total: 1 << 30, free: (1 << 30) / 10 + (1 << 20) });
-        backups.add_within(&database, &one_more_mib).unwrap();
-        assert_eq!(numbers(), [1, 5, 6]);
+        assert_eq!(add(&backups, &database, 1, 1 << 20).unwrap(), [5, 6]);
+    }
+
+    #[test]
+    fn the_last_backup_from_before_a_loss_stays_until_it_is_restored() {
+        for (change, kept) in [
+            ("DELETE FROM readings WHERE sequence = 1", &[2, 4, 5, 6][..]),
+            ("UPDATE readings SET age_ms = NULL", &[2, 4, 5, 6]),
+            ("DELETE FROM reading_values", &[2, 4, 5, 6]),
+            ("DELETE FROM benchmarks", &[2, 4, 5, 6]),
+            ("", &[4, 5, 6]),
+            ("UPDATE series SET gateway = 'renamed'", &[4, 5, 6]),
+        ] {
+            let dir = tempfile::tempdir().unwrap();
+            let (database, backups) = (dir.path().join("db"), backups_in(dir.path()));
+            let mut store = Store::open(&database).unwrap();
+            store.execute(
+                r#"INSERT INTO series VALUES (1, 'roof', 'shed', 171);
+                INSERT INTO readings SELECT NULL, 1, 1, column1, column2, NULL, 5, 1, 1, 0, 1, 1
+                FROM (VALUES (2, 1000), (1, 2000), (3, 2000));
+                INSERT INTO reading_values VALUES (1, 1, 3, '[{"name":"door","value":true}]');
+                INSERT INTO benchmarks VALUES ('roof', 'x', 0, '')"#,
+            );
+            add(&backups, &database, 2, 1 << 20).unwrap();
+            // What retention deletes is no loss, even while an earlier reading of the node stays.
+            let (received_before_ms, future_from_ms) = (1500, None);
+            let expiry =
+                Expiry { received_before_ms, future_from_ms, doubted_before_ms: 0, running_ms: 0 };
+            assert_eq!(store.delete_expired(0, &expiry).unwrap(), Some((3, 1)));
+            store.execute(change);
+            assert_eq!(add(&backups, &database, 4, 1 << 20).unwrap(), kept, "{change}");
+
+            store.merge(&Store::open_to_read(&backups.list()[0].path).unwrap()).unwrap();
+            assert_eq!(add(&backups, &database, 1, 1 << 20).unwrap(), [5, 6, 7], "{change}");
+        }
     }
 }

@@ -64,3 +64,9 @@ CREATE TABLE IF NOT EXISTS doubted_times (
     received_ms INTEGER PRIMARY KEY,
     running_ms INTEGER NOT NULL
 ) STRICT;
+
+-- One row, once retention has deleted anything. It tells a backup's expired readings from lost ones.
+CREATE TABLE IF NOT EXISTS last_expiry (
+    id INTEGER PRIMARY KEY CHECK (id = 1),
+    received_before_ms INTEGER NOT NULL
+) STRICT;

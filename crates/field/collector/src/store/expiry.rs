@@ -44,6 +44,9 @@ impl Store {
                 ":received": expiry.received_before_ms,
             },
         )?;
+        if deleted > 0 {
+            tx.execute("REPLACE INTO last_expiry VALUES (1, ?)", [expiry.received_before_ms])?;
+        }
         tx.commit()?;
         Ok(Some((last, deleted)))
     }

@@ -1,5 +1,6 @@
 //! The collector's SQLite database.
 
+mod compare;
 mod expiry;
 mod merge;
 mod quota;
@@ -10,6 +11,7 @@ mod salvage;
 mod transaction;
 mod write;
 
+pub use compare::is_superseded;
 pub use expiry::Expiry;
 pub use read::{other_columns, Benchmark, Filter, Gateway};
 pub use row::{Impossible, Stored};
