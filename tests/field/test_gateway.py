@@ -135,7 +135,8 @@ def test_what_the_broker_refuses_stays_in_the_queue(field, running):
     status = gateway.status(lambda status: "access rules" in (status["broker"]["problem"] or ""))
     assert status["queue"]["waiting"] > 0
     gateway.broker.set_acl("pattern readwrite #\n")
-    assert sequences(readings(gateway.subscriber, 2)) == [0, 1]
+    # The new rules can take effect between two readings, and the first then comes last.
+    assert sorted(sequences(readings(gateway.subscriber, 2))) == [0, 1]
 
 
 def test_it_never_falls_back_to_a_classical_group(new_gateway):

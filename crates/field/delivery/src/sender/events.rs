@@ -131,7 +131,7 @@ impl Sender {
             return;
         }
         let entry = self.window.entries.get_mut(&key).expect("it was just found");
-        self.refusals.accepted(now, stamp, entry);
+        self.refusals.accepted(now, key, stamp, entry);
         // What was refused and is now accepted unchanged had met a quota.
         if let Some((first, refusals::BY_PUBACK)) = entry.refusal.take() {
             self.pace.slow_down(now, first);

@@ -31,6 +31,8 @@ pub struct Refusals {
     backoff: Backoff,
     /// True if the broker has accepted a reading, or one was set aside, since the last round.
     round_has_all: bool,
+    /// The oldest reading of a round that does not have all.
+    leader: Option<Key>,
     newest_accepted: Option<Ticket>,
     /// The nodes whose last reading was set aside. Their next one needs no rounds.
     denied: BTreeSet<String>,
@@ -42,15 +44,20 @@ impl Refusals {
             round_at: None,
             backoff: Backoff::new(MIN_ROUND_DELAY, MAX_ROUND_DELAY),
             round_has_all: false,
+            leader: None,
             newest_accepted: None,
             denied: BTreeSet::new(),
         }
     }
 
-    pub fn accepted(&mut self, now: Duration, stamp: Stamp, entry: &Entry) {
+    pub fn accepted(&mut self, now: Duration, key: Key, stamp: Stamp, entry: &Entry) {
         self.newest_accepted = Some(stamp.ticket);
         self.denied.remove(&entry.node);
         self.hasten_round(now);
+        // The rest follow at once, so that the round's later readings do not overtake them.
+        if self.leader.take() == Some(key) {
+            self.round_at = Some(now);
+        }
     }
 
     fn hasten_round(&mut self, now: Duration) {
@@ -102,19 +109,24 @@ impl Refusals {
     /// Marks readings to be sent again, if a round is due. Returns true if it was.
     ///
     /// While the broker accepts nothing, a round has only the oldest, and of each node the one that
-    /// has been tried least.
+    /// has been tried least. The oldest's own node waits a few rounds, since that may change its order.
     pub fn start_round(&mut self, now: Duration, window: &mut Window) -> bool {
         if self.round_at.take_if(|round_at| *round_at <= now).is_none() {
             return false;
         }
         let mut chosen = window.keys_where(|entry| entry.state == State::Refused);
         let refused = chosen.len();
-        if !std::mem::take(&mut self.round_has_all) {
+        self.leader = chosen.first().copied().filter(|_| !self.round_has_all);
+        self.round_has_all = false;
+        if let Some(oldest) = self.leader.map(|key| &window.entries[&key]) {
             let mut least_tried = BTreeMap::<&str, (u32, Key)>::new();
             for key in &chosen {
                 let Entry { node, refusals, .. } = &window.entries[key];
                 let least = least_tried.entry(node).or_insert((*refusals, *key));
                 *least = (*refusals, *key).min(*least);
+            }
+            if oldest.refusals < REFUSALS_UNTIL_SET_ASIDE {
+                least_tried.remove(&*oldest.node);
             }
             chosen.truncate(1);
             chosen.extend(least_tried.into_values().map(|(_, key)| key));

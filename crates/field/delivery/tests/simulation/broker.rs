@@ -43,6 +43,8 @@ pub struct Broker {
     pub retained: BTreeMap<usize, Option<Probe>>,
     /// How often a subscriber has got each reading.
     pub seen: BTreeMap<Id, u32>,
+    /// How many readings a subscriber got after one with a higher id.
+    pub overtaken: u64,
     /// The readings that it has accepted and dropped, which only a collector can make up for.
     pub dropped: BTreeSet<Id>,
     pub messages: u64,
@@ -83,6 +85,9 @@ impl Broker {
     }
 
     pub fn show_to_subscribers(&mut self, reading: &Reading) {
+        let is_late =
+            !self.seen.contains_key(&reading.id) && self.seen.range(reading.id..).next().is_some();
+        self.overtaken += u64::from(is_late);
         *self.seen.entry(reading.id).or_default() += 1;
     }
 

@@ -221,6 +221,7 @@ fn a_broker_that_refuses_all_readings_only_makes_them_wait() {
         world.broker.rule = None;
         world.drain(2 * MINUTE);
         world.assert_all_is_stored();
+        assert_eq!(world.broker.overtaken, 0, "{rejection:?}");
     }
 }
 
