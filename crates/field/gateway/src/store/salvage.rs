@@ -23,10 +23,11 @@ impl Contents for QueueContents {
     }
 
     fn repair(&self, db: &Connection, losses: &Losses) -> Result<Count> {
-        // If the positions are lost, every reading waits again. That only causes duplicates.
+        // If the positions are lost, the readings beyond the last checkpoint wait again.
         db.execute_batch(
             "DELETE FROM queue WHERE rowid > (SELECT min(rowid) FROM queue);
-             INSERT INTO queue SELECT coalesce((SELECT min(id) FROM readings) - 1, 0), 0, 0
+             INSERT INTO queue SELECT coalesce((SELECT position FROM checkpoints ORDER BY id DESC LIMIT 1),
+                 (SELECT min(id) FROM readings) - 1, 0), 0, 0
              WHERE NOT EXISTS (SELECT 1 FROM queue)",
         )?;
         let mut lost = match losses.of("readings") {
@@ -178,6 +179,7 @@ mod tests {
             let newest = number("SELECT max(id) FROM readings");
             for invariant in [
                 &format!("count(*) = 1 AND done <= {newest} AND published <= {newest} FROM queue"),
+                &format!("done = min(590, {newest}) FROM queue"),
                 &format!("count(*) = 0 FROM checkpoints WHERE position > {newest}"),
                 &format!("count(*) = 0 FROM reading_values WHERE reading > {newest}"),
                 &format!("count(*) = 0 FROM set_aside WHERE reading > {newest}"),
