@@ -67,8 +67,9 @@ Board::Board(const std::filesystem::path& port_link, const std::string& bootload
 Board::~Board() { avr_terminate(avr_); }
 
 uint32_t Board::load_hex(const std::string& path) {
+    if (!std::ifstream(path)) throw std::runtime_error("cannot read " + path);
     ihex_chunk_p chunks = nullptr;
-    const int count = std::ifstream(path) ? read_ihex_chunks(path.c_str(), &chunks) : 0;
+    const int count = read_ihex_chunks(path.c_str(), &chunks);
     const std::span all(chunks, std::max(count, 0));
     const auto fits = [&](const ihex_chunk_t& chunk) {
         return chunk.baseaddr + chunk.size <= avr_->flashend + 1;
