@@ -14,7 +14,8 @@ def backup(site):
     site.roof = site.gateway("roof").start()
     site.roof.enqueue(300)
     site.roof.drain()
-    run("pqiot", "backup", site.dir, "--out", site.folder / "backup.sqlite")
+    done = run("pqiot", "backup", site.dir, "--out", site.folder / "backup.sqlite")
+    assert "Backed up 300 readings" in done.stdout
     return site.folder / "backup.sqlite"
 
 
@@ -68,7 +69,8 @@ def test_a_backup_replaces_a_destroyed_or_absent_database_and_the_gateway_adds_t
     assert site.stored() == before
 
     shutil.rmtree(site.dir / "data")
-    assert "Added 300 readings" in run("pqiot", "restore", site.dir, backup).stdout
+    said = run("pqiot", "restore", site.dir, backup).stdout
+    assert "Added 300 readings and 0 benchmark runs to a new database" in said
     assert site.stored() == before
     site.serve()
     site.roof.start()

@@ -33,7 +33,7 @@ impl Export {
     pub fn open(database: &Path) -> Result<Self> {
         anyhow::ensure!(
             database.try_exists().unwrap_or(true),
-            "there is no {}, so no collector has run there. For a benchmark's tables and figures, use `pqiot report DIR --export FOLDER`",
+            "there is no {}, so no collector has run there, or it is lost and needs `pqiot restore`. For a benchmark's tables and figures, use `pqiot report DIR --export FOLDER`",
             database.display()
         );
         Store::open_to_read(database).map(Self)

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use pqiot_cli::print;
-use pqiot_collector::backup::{self, Restored};
+use pqiot_collector::backup;
 use pqiot_device::Layout;
 use pqiot_os::{make_private_folder, refuse_unless, BadInput};
 use pqiot_site::Site;
@@ -23,8 +23,8 @@ pub struct BackupArguments {
 
 pub fn back_up(BackupArguments { source, out }: BackupArguments) -> Result<()> {
     let database = collectors_database(source)?;
-    backup::back_up(&database, &out)?;
-    print(format_args!("Backed {} up to {}.", database.display(), out.display()))
+    let copied = backup::back_up(&database, &out)?;
+    print(format_args!("Backed up {copied} from {} to {}.", database.display(), out.display()))
 }
 
 #[derive(clap::Args)]
@@ -56,11 +56,10 @@ pub fn restore(RestoreArguments { target, file }: RestoreArguments) -> Result<()
         );
     }
     let database = collectors_database(target)?;
-    let Restored { readings, benchmarks } = backup::restore(&database, &file)?;
-    print(format_args!(
-        "Added {readings} readings and {benchmarks} benchmark runs to {}.",
-        database.display()
-    ))
+    let is_new = !database.exists();
+    let added = backup::restore(&database, &file)?;
+    let which = if is_new { "a new database, " } else { "" };
+    print(format_args!("Added {added} to {which}{}.", database.display()))
 }
 
 fn collectors_database(place: Option<PathBuf>) -> Result<PathBuf> {

@@ -78,8 +78,8 @@ impl DailyBackups {
         let number = self.list().last().map_or(0, |newest| newest.number) + 1;
         let date = &rfc3339(unix_ms(SystemTime::now()))[..10];
         let path = self.0.join(format!("{number:05}-{date}.sqlite"));
-        back_up(database, &path)?;
-        info!("backed the collector's database up to {}", path.display());
+        let copied = back_up(database, &path)?;
+        info!("backed {copied} up to {}", path.display());
         // The same room is what a salvage of the database would need.
         self.remove_spare(&has_room)
     }

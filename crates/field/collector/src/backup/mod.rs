@@ -4,4 +4,4 @@ mod daily;
 mod single;
 
 pub use daily::DailyBackups;
-pub use single::{back_up, is_database, restore, Restored};
+pub use single::{back_up, is_database, restore, Copied};

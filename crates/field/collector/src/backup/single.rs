@@ -1,12 +1,13 @@
 //! `pqiot backup` and `pqiot restore`
 
 use std::{
+    fmt,
     path::Path,
     thread,
     time::{Duration, Instant},
 };
 
-use anyhow::{ensure, Context, Result};
+use anyhow::{anyhow, ensure, Context, Result};
 use pqiot_database as database;
 use pqiot_os::{cannot_write, refuse_unless, BadInput, Lock};
 
@@ -15,18 +16,29 @@ use crate::store::{CollectorContents, Store};
 /// How long a running collector gets to salvage its database.
 const SALVAGE_TIMEOUT: Duration = Duration::from_secs(1800);
 
-/// What a restore has added to the database.
-#[derive(Debug, PartialEq)]
-pub struct Restored {
-    pub readings: u64,
-    pub benchmarks: u64,
+/// What a backup holds, or a restore has added.
+pub struct Copied {
+    readings: u64,
+    benchmarks: u64,
+}
+
+impl From<(u64, u64)> for Copied {
+    fn from((readings, benchmarks): (u64, u64)) -> Self {
+        Self { readings, benchmarks }
+    }
+}
+
+impl fmt::Display for Copied {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} readings and {} benchmark runs", self.readings, self.benchmarks)
+    }
 }
 
 /// Writes a verified snapshot to the new file `out`.
-pub fn back_up(path: &Path, out: &Path) -> Result<()> {
+pub fn back_up(path: &Path, out: &Path) -> Result<Copied> {
     refuse_unless!(
         path.try_exists().unwrap_or(true),
-        "there is no {}, so no collector has run there",
+        "there is no {}, so there is nothing to back up",
         path.display()
     );
     refuse_unless!(
@@ -43,12 +55,13 @@ pub fn back_up(path: &Path, out: &Path) -> Result<()> {
     let copied = Store::open_to_read(path)
         .and_then(|_| database::back_up(path, out).with_context(|| cannot_write(out)));
     copied.map_err(|error| match database::is_damage(&error) {
-        true => error.context(format!(
+        true => anyhow!(
             "{} is damaged; restart the collector, which salvages it, and try again",
             path.display()
-        )),
+        ),
         false => error,
-    })
+    })?;
+    Store::open_to_read(out)?.count().map(Copied::from)
 }
 
 /// Returns true if the file opens as a collector's database.
@@ -58,7 +71,7 @@ pub fn is_database(path: &Path) -> bool {
 
 /// Adds what `backup` has and the database lacks. No reading is removed, so the history that
 /// a running collector has given to the gateways stays true, and a restore can be repeated.
-pub fn restore(path: &Path, backup: &Path) -> Result<Restored> {
+pub fn restore(path: &Path, backup: &Path) -> Result<Copied> {
     refuse_unless!(
         backup.is_file(),
         "nothing was restored, because there is no file {}; name the backup last",
@@ -72,20 +85,18 @@ pub fn restore(path: &Path, backup: &Path) -> Result<Restored> {
         BadInput(format!("nothing was restored, because {} is no sound backup", backup.display()))
     })?;
 
-    let restored = |(readings, benchmarks)| Restored { readings, benchmarks };
-
     salvage_if_damaged(path)?;
     if !path.try_exists()? {
         // The copy keeps its history, so the gateways send only what came after it.
         match database::create_from_backup(path, backup) {
-            Ok(()) => return source.count().map(restored),
+            Ok(()) => return source.count().map(Copied::from),
             // A collector has made a new one meanwhile.
             Err(_) if path.exists() => {}
             Err(error) => return Err(error.context(cannot_write(path))),
         }
     }
     let merged = Store::open(path)?.merge(&source);
-    merged.map(restored).context("the restore is incomplete, and can be run again")
+    merged.map(Copied::from).context("the restore is incomplete, and can be run again")
 }
 
 fn salvage_if_damaged(path: &Path) -> Result<()> {
