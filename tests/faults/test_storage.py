@@ -6,7 +6,9 @@ from emulator.card import DATA
 
 
 def test_readings_have_a_reserve_when_all_else_has_filled_it(gateway):
-    gateway.ssh("fallocate -l $(df -k /data | awk 'NR == 2 { print $4 }')k /data/results/filler")
+    # It reaches a little into the reserve, so that a few freed blocks make no room for the others.
+    size = "$(df -k /data | awk 'NR == 2 { print $4 + 8192 }')k"
+    gateway.ssh(f"fallocate -l {size} /data/results/filler")
     gateway.ssh("sync")
     assert "failed: /data is full" in gateway.findings("storage")
     gateway.power_on()
