@@ -2,7 +2,8 @@
 """Measures `pqiot site serve` with many gateways, on two cores (see docs/field/broker.md).
 
 The gateways are modelled: each is a Paho client with a certificate of its own, which sends a batch
-of readings and waits for the collector's ack before the next, as the real one does."""
+of readings and waits for the collector's ack before the next. It sends no probe, so the collector
+holds no ack back."""
 
 import argparse
 import json
