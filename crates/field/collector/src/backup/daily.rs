@@ -69,7 +69,9 @@ impl DailyBackups {
         let content = Store::open_to_read(database).and_then(|store| store.content_bytes());
         let needed = content.unwrap_or(0) + space()?.total / RESERVE_DIVISOR;
         let has_room = || Ok(space()?.free >= needed);
-        self.remove_spare(&has_room)?;
+        if !has_room()? {
+            self.remove_spare(&has_room)?;
+        }
         ensure!(
             has_room()?,
             "a backup needs {} MiB of free space; enlarge the disk, or set [collector] retention_days",
