@@ -85,8 +85,7 @@ impl Broker {
     }
 
     pub fn show_to_subscribers(&mut self, reading: &Reading) {
-        let is_late =
-            !self.seen.contains_key(&reading.id) && self.seen.range(reading.id..).next().is_some();
+        let is_late = self.seen.range(reading.id..).next().is_some_and(|(id, _)| *id > reading.id);
         self.overtaken += u64::from(is_late);
         *self.seen.entry(reading.id).or_default() += 1;
     }
