@@ -20,7 +20,7 @@ DEFAULTS = {
     "wifi": None,
     "benchmark": {"enabled": True, "profile": "paper"},
     "ssh": {"authorized_keys": []},
-    "web": {"enabled": True, "readings": True},
+    "web": {"enabled": True, "readings": False},
     "radio": {"band": 915, "channel": 0, "network": 1, "power": 10, "interval": 60, "port": None},
     "home_assistant": {"discovery": False, "topics_by_gateway": False},
     "server": {"extra_groups": []},
@@ -28,7 +28,6 @@ DEFAULTS = {
 }
 SITE_DEFAULTS = DEFAULTS | {
     "broker": {"host": "127.0.0.1", "port": 8883, "collector": True, "implementation": "openssl"},
-    "web": {"enabled": True, "readings": False},
 }
 MASK = "********"
 
@@ -73,6 +72,17 @@ def test_the_settings_that_a_site_gave_a_gateway_keep_their_values():
         "radio": {"band": 868, "channel": 1, "network": 2, "power": 7, "interval": 10},
     }
     assert_includes(check("gateway-of-a-site.toml"), expected)
+
+
+@pytest.mark.parametrize("member", ["gateways/roof", "broker"])
+def test_a_members_own_file_is_checked_with_the_sites(tmp_path, member):
+    site = Site(tmp_path)
+    site.do("add-gateway", "roof")
+    host = pqiot_json("config", "check", site.dir / "pqiot.toml")["broker"]["host"]
+    own = site.dir / member / "pqiot.toml"
+    own.write_text("[broker]\nport = 8885\nbatch_seconds = 300\n")
+    expected = {"broker": {"host": host, "port": 8885, "batch_seconds": 300}}
+    assert_includes(pqiot_json("config", "check", own), expected)
 
 
 def test_nodes_toml_gives_each_name_address_and_key(tmp_path):

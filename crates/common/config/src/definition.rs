@@ -54,7 +54,6 @@ macro_rules! settings {
                 $(range: $range:expr,)?
                 $(check: $check:expr,)?
                 $(default: $default:expr,)?
-                $(fallback: $fallback:expr,)?
                 $(unset: $unset:literal,)?
                 $(needs: $needs:expr,)?
                 $(hide_default: $hide_default:literal,)?
@@ -84,7 +83,7 @@ macro_rules! settings {
                 $(let $section = {
                     $(let $key = reader
                         .get(stringify!($section), stringify!($key), $(values::within($range))? $($check)?)
-                        $(.unwrap_or($default))? $(.unwrap_or($fallback))?;)+
+                        $(.unwrap_or($default))?;)+
                     reader.check_needs(stringify!($section));
                     settings!(@build $Section $($None)? { $($key: $Type,)+ })
                 };)+

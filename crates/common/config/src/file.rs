@@ -104,7 +104,7 @@ impl SettingsFile {
         from_bytes(path, bytes, |text| Self::parse(path, text))
     }
 
-    fn parse(path: &Path, text: String) -> Result<Self, Vec<LineError>> {
+    pub(crate) fn parse(path: &Path, text: String) -> Result<Self, Vec<LineError>> {
         Ok(Self { path: path.to_owned(), settings: parse(&text)?, text })
     }
 

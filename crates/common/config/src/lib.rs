@@ -3,6 +3,7 @@
 //! `schema.rs` describes each setting once. The structs, the parser, the printed form, the
 //! templates and the table in the docs are all derived from it.
 
+mod correction;
 mod definition;
 pub mod diagnostic;
 pub mod edit;
@@ -12,14 +13,17 @@ mod print;
 pub mod radio;
 mod reader;
 mod reference;
+mod repair;
 mod run_options;
 mod run_reader;
 mod schema;
 mod secret;
+mod ssh_keys;
 pub mod stored;
 mod template;
 #[cfg(test)]
 mod tests;
+mod typed_line;
 pub mod values;
 
 pub use file::{read_profile, read_text, BadSettings, SettingsFile, FILE, TXT_FILE};

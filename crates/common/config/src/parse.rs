@@ -5,7 +5,8 @@ use toml_edit::ImDocument;
 
 use crate::{
     diagnostic::{syntax_error, LineError},
-    reader::Reader,
+    reader::{Finding, Reader},
+    repair::repair,
     schema::{definitions, Settings},
     values,
 };
@@ -20,10 +21,24 @@ pub fn parse_overlay(text: &str) -> Result<Settings, Vec<LineError>> {
 }
 
 fn read(text: &str, is_overlay: bool) -> Result<Settings, Vec<LineError>> {
-    let document = ImDocument::parse(text).map_err(|error| vec![syntax_error(text, &error)])?;
+    let mut errors = match ImDocument::parse(text) {
+        Ok(document) => match read_document(&document, is_overlay) {
+            (settings, findings) if findings.is_empty() => return Ok(settings),
+            (_, findings) => findings.into_iter().map(|finding| finding.error).collect(),
+        },
+        // The repaired text serves only to find the errors. It is never accepted, because earlier
+        // releases must be able to read whatever this one stores or sends.
+        Err(error) => repair(text)
+            .errors(|document| read_document(document, is_overlay).1)
+            .unwrap_or_else(|| vec![syntax_error(text, &error)]),
+    };
+    errors.sort_by_key(|error| error.line);
+    Err(errors)
+}
+
+fn read_document(document: &ImDocument<&str>, is_overlay: bool) -> (Settings, Vec<Finding>) {
     let definitions = definitions();
-    let mut reader = Reader::new(text, document.as_table(), &definitions, is_overlay);
+    let mut reader = Reader::new(document.raw(), document.as_table(), &definitions, is_overlay);
     reader.get("", "version", values::version);
-    let settings = Settings::read(&mut reader);
-    reader.finish().map(|()| settings)
+    (Settings::read(&mut reader), reader.finish())
 }

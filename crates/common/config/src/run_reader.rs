@@ -15,7 +15,7 @@ use crate::{
 const MAX_RUNS: usize = 32;
 const MAX_NAME_BYTES: usize = 32;
 const MAX_LIST_ENTRIES: usize = 256;
-const KEYS: [&str; 10] = [
+pub const KEYS: [&str; 10] = [
     "profile",
     "suites",
     "scenarios",

@@ -6,14 +6,14 @@
 //! | part | meaning |
 //! |---|---|
 //! | `range` or `check` | the numbers that it accepts, or a function of `values.rs` |
-//! | `default` or `fallback` | its value if unset. Without either, its type is an `Option` |
+//! | `default` | its value if unset. Without one, its type is an `Option` |
 //! | `unset` | what the docs give as its default, if it has no `default` |
 //! | `needs` | another key of the section, which must be set too |
 //! | `hide_default` | `pqiot config check` leaves it out while it has its default |
 //! | `example` | the value that the templates show, commented out |
 //! | `card`, `site`, `site_gateway` | that template shows it, under this comment |
 //!
-//! A `check` or a `fallback` can use the earlier keys of its section, and the earlier sections.
+//! A `check` can use the earlier keys of its section, and the earlier sections.
 //! A section that is marked `| None` is None unless its required keys are set: those that have no
 //! default and are no `Option`.
 
@@ -30,11 +30,20 @@ use crate::{
     run_options::RunOptions,
     run_reader,
     secret::Secret,
-    values,
+    ssh_keys, values,
 };
 
-const HOST: Needs = Needs { key: "host", hint: "the broker's name", inheritable: true };
+const HOST: Needs = Needs {
+    key: "host",
+    hint: "the broker's name, such as host = \"broker.example.org\"",
+    inheritable: true,
+};
 const SSID: Needs = Needs { key: "ssid", hint: "the network's name", inheritable: false };
+const DISCOVERY: Needs = Needs {
+    key: "discovery",
+    hint: "or nothing is announced: discovery = true",
+    inheritable: true,
+};
 const COUNTRY: Needs = Needs {
     key: "country",
     hint: "such as country = \"MX\": the law sets the radio's channels by it",
@@ -74,6 +83,7 @@ settings! {
         port: u16 {
             range: 1..=u16::MAX,
             default: 8883,
+            needs: HOST,
             example: "8883",
             card: "",
             site: "",
@@ -215,7 +225,7 @@ settings! {
         /// Public keys for root, as a list or one on each line, with no options before a key. SSH
         /// is off while there is none.
         authorized_keys: Vec<String> {
-            check: values::authorized_keys,
+            check: ssh_keys::check,
             default: Vec::new(),
             example: r#"["ssh-ed25519 AAAA... me@laptop"]"#,
             card: "SSH is off until a key is here. Log in as root.",
@@ -231,14 +241,13 @@ settings! {
             example: "true",
             card: "",
         }
-        /// Whether the sensors' page shows any readings.
+        /// Whether the sensors' page shows any readings. It has no login, so anyone on the network
+        /// can then see them.
         readings: bool {
             check: values::boolean,
-            // A gateway with a broker is no longer a testbed, and its readings are private.
-            fallback: broker.is_none(),
-            unset: "`true` with no broker, else `false`",
+            default: false,
             example: "true",
-            card: "Whether anyone on the network may see the readings. Once a broker is set, the default is no.",
+            card: "The page has no login. This would show the readings to anyone on the network.",
         }
     }
 
@@ -303,6 +312,7 @@ settings! {
         topics_by_gateway: bool {
             check: values::boolean,
             default: false,
+            needs: DISCOVERY,
         }
     }
 

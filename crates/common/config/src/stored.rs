@@ -2,19 +2,27 @@
 //!
 //! After a rollback, the release in the other slot reads that copy. Release 0.1.0 refuses a whole
 //! file for a key that it does not know, and would come up with no Wi-Fi, broker or SSH. So the
-//! keys that are newer are stored in comments.
+//! keys that are newer are stored in comments. In the other direction, 0.1.0 stores a few mistakes
+//! that this release refuses, so they are mended when the copy is read.
 
 use std::path::Path;
 
 use anyhow::Result;
-use toml_edit::{DocumentMut, Item, Table};
+use toml_edit::{DocumentMut, Item, Table, Value};
 
-use crate::{edit::section, file::SettingsFile};
+use crate::{
+    edit::section,
+    file::{self, SettingsFile},
+    ssh_keys,
+};
 
 const PREFIX: &str = "#| ";
 /// Every setting that release 0.1.0 does not know, with its section.
 const NEWER_KEYS: &[(&str, &str)] =
     &[("benchmark", "runs"), ("broker", "batch_seconds"), ("broker", "client_id")];
+/// The settings that release 0.1.0 accepts and ignores without another: section, key, other key.
+const IGNORED_ALONE: &[(&str, &str, &str)] =
+    &[("broker", "port", "host"), ("home_assistant", "topics_by_gateway", "discovery")];
 
 /// Returns the text to store for a valid pqiot.toml.
 pub fn text_to_store(text: &str) -> Result<String> {
@@ -28,15 +36,53 @@ pub fn text_to_store(text: &str) -> Result<String> {
     Ok(comments + &document.to_string())
 }
 
-/// Reads what [`text_to_store`] returned. Returns None if there is no such file.
+/// Reads what [`text_to_store`] returned, or what release 0.1.0 stored. The text in the result is a
+/// valid pqiot.toml. Returns None if there is no such file.
 pub fn find(path: &Path) -> Result<Option<SettingsFile>> {
-    let Some(stored) = SettingsFile::find(path)? else { return Ok(None) };
-    let (plain, hidden) = split(&stored.text);
-    let mut document = plain.parse()?;
-    if !move_newer_keys(&mut hidden.parse()?, &mut document) {
-        return Ok(Some(stored));
+    let parse = |text: String| SettingsFile::parse(path, restore(&text).unwrap_or(text));
+    Ok(path.exists().then(|| file::read(path, parse)).transpose()?)
+}
+
+/// Returns None if the text is to be read as it is.
+fn restore(text: &str) -> Option<String> {
+    let (plain, hidden) = split(text);
+    let mut document = plain.parse().ok()?;
+    // In a file that 0.1.0 stored, a line with the prefix is a comment of the owner's.
+    let has_newer_keys = move_newer_keys(&mut hidden.parse().unwrap_or_default(), &mut document);
+    let is_mended = mend(&mut document);
+    (has_newer_keys || is_mended).then(|| document.to_string())
+}
+
+/// Removes the mistakes that release 0.1.0 accepts. Returns true if there were any.
+fn mend(document: &mut DocumentMut) -> bool {
+    let (root, mut is_mended) = (document.as_table_mut(), false);
+    for (name, key, other) in IGNORED_ALONE {
+        let table = root.get_mut(name).and_then(Item::as_table_like_mut);
+        let alone = table.filter(|table| !table.contains_key(other));
+        is_mended |= alone.and_then(|table| table.remove(key)).is_some();
     }
-    Ok(Some(SettingsFile::from_bytes(path, document.to_string().as_bytes())?))
+    let trimmed = |port: &Value| {
+        port.as_str().filter(|path| path.trim() != *path).map(|path| path.trim().into())
+    };
+    is_mended |= replace(root, "radio", "port", trimmed);
+    is_mended | replace(root, "ssh", "authorized_keys", ssh_keys::without_second_keys)
+}
+
+/// Returns true if `change` gave the setting another value. Its comment stays.
+fn replace(
+    root: &mut Table,
+    name: &str,
+    key: &str,
+    change: impl Fn(&Value) -> Option<Value>,
+) -> bool {
+    let table = root.get_mut(name).and_then(Item::as_table_like_mut);
+    let Some(value) = table.and_then(|table| table.get_mut(key)?.as_value_mut()) else {
+        return false;
+    };
+    let Some(mut other) = change(value) else { return false };
+    *other.decor_mut() = value.decor().clone();
+    *value = other;
+    true
 }
 
 /// Returns the text without the lines that start with [`PREFIX`], and what those lines hold.
@@ -109,6 +155,38 @@ mod tests {
         let pushed = edit::renew("", "[[benchmark.runs]]\nrepeats = 2").unwrap();
         let dropped = edit::renew(&restored(&pushed).text, "").unwrap();
         assert_eq!(parse(&dropped).unwrap().benchmark.runs, []);
+    }
+
+    #[test]
+    fn a_mistake_that_the_first_release_stored_is_mended_but_refused_elsewhere() {
+        let key =
+            "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f";
+        for (text, meaning) in [
+            ("[broker]\r\nport = 8884 # ours", ""),
+            ("broker = { port = 8884 }", ""),
+            (
+                &format!("ssh.authorized_keys = '{key} a, {key} b'"),
+                &format!("ssh.authorized_keys = '{key}'"),
+            ),
+            ("#| not TOML\nbroker.port = 8884", ""),
+            ("home_assistant.topics_by_gateway = true", ""),
+            ("radio.port = '/dev/ttyUSB0 '", "radio.port = '/dev/ttyUSB0'"),
+        ] {
+            let [text, meaning] = [text, meaning].map(|rest| format!("gateway.name = 'a'\n{rest}"));
+            let file = tempfile::NamedTempFile::new().unwrap();
+            fs::write(&file, &text).unwrap();
+            let found = find(file.path()).unwrap().unwrap();
+            assert_eq!(Ok(found.settings), parse(&meaning));
+            assert_eq!(parse(&found.text), parse(&meaning));
+            assert!(SettingsFile::read(file.path()).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_damaged_copy_is_refused_without_showing_its_password() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, "[wifi]\npassword = 'hunter2").unwrap();
+        assert!(!format!("{:#}", find(file.path()).unwrap_err()).contains("hunter2"));
     }
 
     #[test]

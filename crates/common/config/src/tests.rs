@@ -81,7 +81,7 @@ fn every_setting_documents_what_leaving_it_out_means() {
 #[test]
 fn an_overlay_inherits_the_brokers_host_but_not_the_wifi_network() {
     assert!(parse("broker.collector = false").is_err());
-    assert!(parse_overlay("broker.collector = false").is_ok());
+    assert!(parse_overlay("broker = { collector = false, port = 8884 }").is_ok());
     assert!(parse_overlay("wifi.password = 'hunter2 x'").is_err());
 }
 
@@ -119,11 +119,11 @@ fn each_error_is_named_with_its_line() {
         (b"[wifi]\ncountry = 'UK'", "line 2: [wifi] country must be a two-letter"),
         (b"[wifi]\npassword = 12345678", "line 2: [wifi] password must be text"),
         (b"[wifi]\nssid = home", "line 2: this is not valid TOML"),
-        (b"[wifi]\nssid = \"a\\nb\"", "line 2: [wifi] ssid holds a control character"),
+        (b"[wifi]\nssid = \"a\\nb\"", "line 2: [wifi] ssid has a backslash"),
         ("[wifi]\nssid = “home”".as_bytes(), "quotes curly"),
         (b"[wifi]\nssid = 'Caf\xe9'", "line 2: this is not UTF-8"),
         (b"[wifi]\nSSID = 'x'", "line 2: [wifi] SSID is not a setting; the nearest is [wifi] ssid"),
-        (b"ssid = 'x'", "line 1: ssid is not a setting; the nearest is [wifi] ssid"),
+        (b"ssid = 'x'", "line 1: ssid is in the wrong place; move it under [wifi]"),
         (b"\n[wi-fi]", "line 2: wi-fi is not a section; the nearest is [wifi]"),
         (b"[[wifi]]", "line 1: wifi must be a section"),
         (b"[gateway]\nname = 'roof 1'", "line 2: [gateway] name is the host name"),
@@ -179,10 +179,10 @@ fn keys_come_as_a_list_or_as_lines() {
 }
 
 #[test]
-fn the_web_page_shows_readings_on_a_testbed_or_if_told_to() {
+fn the_web_page_shows_readings_only_if_told_to() {
     let shows = |text: &str| parse(text).unwrap().web.readings;
-    assert!(shows("") && shows("broker.host = 'b'\nweb.readings = true"));
-    assert!(!shows("broker.host = 'b'") && !shows("web.readings = false"));
+    assert!(shows("web.readings = true") && shows("broker.host = 'b'\nweb.readings = true"));
+    assert!(!shows("") && !shows("broker.host = 'b'"));
 }
 
 #[test]

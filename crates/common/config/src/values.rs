@@ -48,10 +48,7 @@ pub fn is_host_name(name: &str) -> bool {
 
 pub fn host(item: &Item) -> Checked<String> {
     let host = text(item)?;
-    require(
-        Address::is_host(host),
-        "must be a host name or an IP address, with no mqtts:// and no port",
-    )?;
+    require(Address::is_host(host), "must be a host name or an IP address, and nothing else")?;
     Ok(host.to_owned())
 }
 
@@ -64,7 +61,7 @@ pub fn login(item: &Item) -> Checked<String> {
 
 pub fn client_id(item: &Item) -> Checked<String> {
     let id = login(item)?;
-    require(!id.contains(char::is_control), "must have no control character")?;
+    require(id.trim() == id, "must have no space at its start or end")?;
     Ok(id)
 }
 
@@ -73,7 +70,7 @@ pub fn broker_password(item: &Item) -> Checked<Secret> {
 }
 
 /// Accepts an unprivileged port that is neither `first` nor the broker image's own.
-pub fn second_port(first: u16) -> impl FnOnce(&Item) -> Checked<u16> {
+pub fn second_port(first: u16) -> impl Fn(&Item) -> Checked<u16> {
     move |item| {
         let port = within(1024..=u16::MAX)(item)?;
         require(![first, 8883].contains(&port), "must be a port of its own, such as 8884")?;
@@ -81,7 +78,7 @@ pub fn second_port(first: u16) -> impl FnOnce(&Item) -> Checked<u16> {
     }
 }
 
-pub fn batch_seconds(has_collector: bool) -> impl FnOnce(&Item) -> Checked<u32> {
+pub fn batch_seconds(has_collector: bool) -> impl Fn(&Item) -> Checked<u32> {
     move |item| {
         require(
             has_collector,
@@ -122,7 +119,7 @@ fn algorithm(item: &Item) -> Checked<&'static pqiot_catalogue::Algorithm> {
     pqiot_catalogue::find(text(item)?).map_err(|error| format!("names an {error}"))
 }
 
-pub fn within<T>(range: RangeInclusive<T>) -> impl FnOnce(&Item) -> Checked<T>
+pub fn within<T>(range: RangeInclusive<T>) -> impl Fn(&Item) -> Checked<T>
 where
     T: TryFrom<i64> + PartialOrd + Display,
 {
@@ -140,15 +137,20 @@ pub fn band(item: &Item) -> Checked<Band> {
     Ok(band.ok_or("must be 433, 868 or 915, without quotes or \"MHz\"")?)
 }
 
-pub fn channel(band: Band) -> impl FnOnce(&Item) -> Checked<u8> {
+pub fn channel(band: Band) -> impl Fn(&Item) -> Checked<u8> {
     let channels = 0..=band.channels_khz().len() as u8 - 1;
-    move |item| within(channels)(item).map_err(|why| format!("in band {} {why}", u16::from(band)))
+    move |item| {
+        within(channels.clone())(item).map_err(|why| format!("in band {} {why}", u16::from(band)))
+    }
 }
 
 pub fn serial_port(item: &Item) -> Checked<PathBuf> {
-    let path = PathBuf::from(text(item)?);
-    require(path.is_absolute(), "must be a serial port's whole path, such as \"/dev/ttyUSB0\"")?;
-    Ok(path)
+    let path = text(item)?;
+    require(
+        path.starts_with('/') && path.trim() == path,
+        "must be a serial port's whole path, such as \"/dev/ttyUSB0\"",
+    )?;
+    Ok(path.into())
 }
 
 pub fn ssid(item: &Item) -> Checked<String> {
@@ -182,47 +184,4 @@ pub fn country(item: &Item) -> Checked<String> {
 pub fn keyword<T: std::str::FromStr + VariantNames>(item: &Item) -> Checked<T> {
     let word = text(item)?.to_ascii_lowercase().parse();
     word.map_err(|_| format!("must be one of: {}", T::VARIANTS.join(", ")))
-}
-
-/// Accepts a list of keys, or one text with a key on each line.
-pub fn authorized_keys(item: &Item) -> Checked<Vec<String>> {
-    let texts: Option<Vec<_>> = match item.as_array() {
-        Some(list) => list.iter().map(|entry| entry.as_str()).collect(),
-        None => item.as_str().map(|text| vec![text]),
-    };
-    let texts = texts.ok_or("must be a list of keys, such as [\"ssh-ed25519 AAAA...\"]")?;
-    let lines =
-        texts.iter().flat_map(|text| text.lines()).map(str::trim).filter(|line| !line.is_empty());
-    let checked = lines.enumerate().map(|(index, line)| match is_public_key(line) {
-        true => Ok(line.to_owned()),
-        false => Err(format!(
-            "entry {} is not a whole SSH public key; copy the one line of a .pub file, such as id_ed25519.pub",
-            index + 1
-        )),
-    });
-    checked.collect()
-}
-
-/// Returns true for `TYPE BASE64 [COMMENT]`, where BASE64 holds complete length-prefixed fields
-/// and the first of them is TYPE.
-fn is_public_key(line: &str) -> bool {
-    let mut words = line.split_whitespace();
-    let (Some(kind), Some(Ok(blob))) =
-        (words.next(), words.next().map(openssl::base64::decode_block))
-    else {
-        return false;
-    };
-    let (mut fields, mut rest) = (Vec::new(), &blob[..]);
-    while let Some((length, after)) = rest.split_first_chunk() {
-        let Some((field, after)) = after.split_at_checked(u32::from_be_bytes(*length) as usize)
-        else {
-            return false;
-        };
-        fields.push(field);
-        rest = after;
-    }
-    rest.is_empty()
-        && fields.len() > 1
-        && fields[0] == kind.as_bytes()
-        && !line.contains(char::is_control)
 }

@@ -1,16 +1,18 @@
 //! `pqiot config`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use pqiot_cli::{print, print_json};
-use pqiot_config::SettingsFile;
+use pqiot_config::{Settings, SettingsFile, FILE};
+use pqiot_site::{Site, BROKER};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Print the settings that a file puts into effect, secrets masked, or its errors
     Check {
-        /// pqiot.toml; FILE.txt beside it counts too, as on the card
+        /// pqiot.toml; FILE.txt beside it counts too, as on the card. A gateway's or the broker's
+        /// own file in a site is laid over the site's
         file: PathBuf,
         /// Print JSON
         #[arg(long)]
@@ -19,13 +21,45 @@ pub enum Command {
 }
 
 pub fn run(Command::Check { file, json }: Command) -> Result<()> {
+    let settings = member_settings(&file)?.map_or_else(|| file_settings(&file), Ok)?;
+    match json {
+        true => print_json(&settings),
+        false => print(settings.to_string().trim_end()),
+    }
+}
+
+fn file_settings(file: &Path) -> Result<Settings> {
     // Reading a file that was not found gives the error that says so.
-    let source = SettingsFile::find(&file)?.map_or_else(|| SettingsFile::read(&file), Ok)?;
+    let source = SettingsFile::find(file)?.map_or_else(|| SettingsFile::read(file), Ok)?;
     if source.path != file {
         eprintln!("The settings are those of {}.", source.path.display());
     }
-    match json {
-        true => print_json(&source.settings),
-        false => print(source.settings.to_string().trim_end()),
+    Ok(source.settings)
+}
+
+/// Returns the merged settings if `file` is a gateway's or the broker's own file in a site.
+fn member_settings(file: &Path) -> Result<Option<Settings>> {
+    let Some((dir, gateway)) = find_member(file) else { return Ok(None) };
+    let site = Site::open(&dir)?;
+    let source = match gateway {
+        Some(name) => site.gateway_settings(&name)?,
+        None => site.broker_settings()?,
+    };
+    drop(site);
+    eprintln!("The settings include those of {}.", source.path.display());
+    Ok(Some(source.settings))
+}
+
+/// Returns the site's folder, and the gateway's name unless the file is the broker's.
+fn find_member(file: &Path) -> Option<(PathBuf, Option<String>)> {
+    if !(file.ends_with(FILE) && file.is_file()) {
+        return None;
     }
+    let folder = Path::new(".").join(file).parent()?.canonicalize().ok()?;
+    let (above, name) = (folder.parent()?, folder.file_name()?.to_str()?);
+    if name == BROKER && Site::is_at(above) {
+        return Some((above.to_owned(), None));
+    }
+    let dir = above.parent().filter(|dir| above.ends_with("gateways") && Site::is_at(dir))?;
+    Some((dir.to_owned(), Some(name.to_owned())))
 }
