@@ -44,14 +44,16 @@ def test_killing_a_node_in_a_stream_loses_nothing_and_doubles_nothing(broker):
     gateway.drain()
     assert "no collector answers" not in gateway.program.output()
     with gateway.stream():
-        for client in ("pqiot-gateway-roof", "pqiot-collector-[0-9a-f]{16}"):
+        for client, with_haproxy in [
+            ("pqiot-gateway-roof", False),
+            ("pqiot-collector-[0-9a-f]{16}", True),
+        ]:
             gateway.wait_for_confirmations()
             victim = broker.node_of(client)
-            broker.kill(victim)
+            victim.kill(with_haproxy)
             gateway.wait_for_confirmations(1000)
             assert broker.node_of(client) != victim
-            broker.nodes[victim].start()
-            broker.wait_for_node(victim)
+            victim.revive()
     gateway.drain()
     gateway.assert_stored_once(parse_csv(run("pqiot", "export", broker.database).stdout))
     assert gateway.status()["broker"]["group"] == "X25519MLKEM768"
