@@ -1,10 +1,11 @@
 //! Reads and writes small files.
 
 use std::{
+    env,
     fs::{DirBuilder, File, Permissions},
     io::{ErrorKind, Read, Write},
     os::unix::fs::{DirBuilderExt, PermissionsExt},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{ensure, Context, Result};
@@ -45,4 +46,10 @@ pub fn read_if_exists(path: &Path) -> Result<Option<Vec<u8>>> {
     };
     ensure!(content.len() as u64 <= MAX_BYTES, "{} is larger than 4 MiB", path.display());
     Ok(Some(content))
+}
+
+/// Returns the user's folder for programs' state. None if there is no home folder.
+pub fn state_folder() -> Option<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    variable("XDG_STATE_HOME").or(variable("HOME").map(|home| home.join(".local/state")))
 }

@@ -9,13 +9,13 @@ pub mod logging;
 pub mod process;
 mod release;
 mod secret_file;
-mod time;
+pub mod time;
 pub mod watchdog;
 
 pub use address::Address;
 pub use error::BadInput;
-pub use file::{cannot_write, make_private_folder, read_if_exists, replace_file};
-pub use lock::Lock;
-pub use release::{image_build, os_release};
+pub use file::{cannot_write, make_private_folder, read_if_exists, replace_file, state_folder};
+pub use lock::{Lock, Presence};
+pub use release::{image_build, os_release, release};
 pub use secret_file::{remove_secret, replace_secret};
 pub use time::{unix_ms, unix_seconds};

@@ -1,10 +1,10 @@
-//! A lock between processes that ends with its holder, and that others can see without taking.
+//! Locks between processes that end with their holders, and that others can see.
 
 use std::{fs::File, path::Path};
 
 use anyhow::{Context, Result};
 use rustix::{
-    fs::{fcntl_lock, FlockOperation},
+    fs::{fcntl_lock, flock, FlockOperation},
     io::Errno,
     process::{fcntl_getlk, FlockType},
 };
@@ -30,5 +30,25 @@ impl Lock {
     pub fn is_held(path: &Path) -> bool {
         let holder = File::open(path).map(|file| fcntl_getlk(file, &FlockType::WriteLock.into()));
         matches!(holder, Ok(Ok(Some(_))))
+    }
+}
+
+/// Shows that a service runs. Unlike a [`Lock`], it excludes no one, and its holder can see it too.
+pub struct Presence {
+    _file: File,
+}
+
+impl Presence {
+    pub fn announce(path: &Path) -> Result<Self> {
+        let cannot = || format!("cannot lock {}", path.display());
+        let file = File::create(path).with_context(cannot)?;
+        flock(&file, FlockOperation::LockShared).with_context(cannot)?;
+        Ok(Self { _file: file })
+    }
+
+    pub fn is_at(path: &Path) -> bool {
+        let taken =
+            File::open(path).map(|file| flock(file, FlockOperation::NonBlockingLockExclusive));
+        matches!(taken, Ok(Err(Errno::AGAIN)))
     }
 }

@@ -13,3 +13,12 @@ pub fn os_release(root: &Path, key: &str) -> Option<String> {
 pub fn image_build() -> Option<String> {
     os_release("/".as_ref(), "PQIOT_BUILD")
 }
+
+/// Returns the release of the system at `root`, as board/common/make-bundle.sh names it. On a
+/// system that is no pqiot image, it is this program's version.
+pub fn release(root: &Path) -> String {
+    let parts = os_release(root, "VERSION_ID").zip(os_release(root, "PQIOT_BUILD"));
+    parts.map_or(env!("CARGO_PKG_VERSION").to_owned(), |(version, build)| {
+        format!("{version}+{build}")
+    })
+}

@@ -2,6 +2,7 @@
 
 pub mod format;
 pub mod plot;
+pub mod timeline;
 
 use anyhow::Result;
 use minijinja::{Environment, UndefinedBehavior};
@@ -13,6 +14,7 @@ pub fn templates() -> Result<Environment<'static>> {
     templates.set_trim_blocks(true);
     templates.set_lstrip_blocks(true);
     templates.add_template("base.html", include_str!("../templates/base.html"))?;
+    templates.add_template("problem.html", include_str!("../templates/problem.html"))?;
     templates.add_template("style.css", include_str!("../templates/style.css"))?;
     Ok(templates)
 }

@@ -4,7 +4,7 @@ use std::{fs, net::IpAddr, path::Path};
 
 use anyhow::{ensure, Context, Result};
 use openssl::{
-    asn1::{Asn1Time, Asn1TimeRef},
+    asn1::Asn1Time,
     bn::{BigNum, MsbOption},
     hash::MessageDigest,
     nid::Nid,
@@ -14,12 +14,14 @@ use openssl::{
             AuthorityKeyIdentifier, BasicConstraints, CrlNumber, ExtendedKeyUsage, KeyUsage,
             SubjectAlternativeName, SubjectKeyIdentifier,
         },
-        X509Builder, X509Crl, X509CrlBuilder, X509Name, X509Ref, X509RevokedBuilder, X509,
+        X509Builder, X509CrlBuilder, X509Name, X509RevokedBuilder, X509,
     },
 };
 use pqiot_catalogue::Algorithm;
 use pqiot_os::replace_file;
 use pqiot_tls::{digest_for, provider};
+
+use crate::{pem, revocation::Revocations, validity::Validity};
 
 pub struct Request<'a> {
     pub algorithm: &'a Algorithm,
@@ -39,30 +41,6 @@ pub enum Purpose<'a> {
     Server(&'a [String]),
     Client,
     Signing,
-}
-
-/// A certificate's period of validity, in seconds since 1970.
-#[derive(Clone, Copy)]
-pub struct Validity {
-    pub from: i64,
-    pub until: i64,
-}
-
-impl Validity {
-    /// Valid until the end of the year 9999, which RFC 5280 reads as never.
-    pub const ALWAYS: Self = Self { from: 0, until: 253_402_300_799 };
-
-    pub fn of(certificate: &X509Ref) -> Result<Self> {
-        Ok(Self {
-            from: unix_seconds(certificate.not_before())?,
-            until: unix_seconds(certificate.not_after())?,
-        })
-    }
-}
-
-fn unix_seconds(time: &Asn1TimeRef) -> Result<i64> {
-    let since = Asn1Time::from_unix(0)?.diff(time)?;
-    Ok(i64::from(since.days) * 86_400 + i64::from(since.secs))
 }
 
 impl Request<'_> {
@@ -106,14 +84,15 @@ pub struct Credentials {
 
 impl Credentials {
     pub fn from_pem(certificate: &[u8], key: &[u8]) -> Result<Self> {
-        let parse =
-            || X509::from_pem(certificate).ok().context("the certificate is not in PEM form");
+        let parse = || {
+            Ok::<_, anyhow::Error>(
+                pem::certificates(certificate).context("the certificate")?.remove(0),
+            )
+        };
         if parse()?.public_key().is_err() {
             provider::load().context("OpenSSL alone does not know the certificate's algorithm")?;
         }
-        let certificate = parse()?;
-        let key = PKey::private_key_from_pem_passphrase(key, b"").ok();
-        let key = key.context("the key is not in PEM form, or has a passphrase")?;
+        let (certificate, key) = (parse()?, pem::private_key(key).context("the key")?);
         ensure!(certificate.public_key()?.public_eq(&key), "the key is not the certificate's");
         Ok(Self { key, certificate })
     }
@@ -150,21 +129,13 @@ impl Credentials {
         request.sign(Some(self))
     }
 
-    /// Counts the entries of a revocation list. Returns None if this CA did not sign it.
-    pub fn count_revoked(&self, pem: &[u8]) -> Option<usize> {
-        let list =
-            X509Crl::from_pem(pem).ok().filter(|list| list.verify(&self.key).unwrap_or(false))?;
-        Some(list.get_revoked().map_or(0, |entries| entries.len()))
-    }
-
-    /// Signs a revocation list, as PEM, from hexadecimal serial numbers and their revocation times.
-    /// It is valid for as long as the CA is, since a broker with an expired list refuses everyone.
-    pub fn revocation_list(&self, revoked: &[(&str, i64)]) -> Result<Vec<u8>> {
+    /// Signs a revocation list, as PEM. It is valid for as long as the CA is, since a broker with an expired list refuses everyone.
+    pub fn revocation_list(&self, revoked: &Revocations) -> Result<Vec<u8>> {
         let mut list = X509CrlBuilder::new()?;
         list.set_issuer_name(self.certificate.subject_name())?;
         list.set_last_update(self.certificate.not_before())?;
         list.set_next_update(self.certificate.not_after())?;
-        for &(serial, when) in revoked {
+        for (serial, &when) in revoked {
             let mut entry = X509RevokedBuilder::new()?;
             entry.set_serial_number(&*BigNum::from_hex_str(serial)?.to_asn1_integer()?)?;
             entry.set_revocation_date(&*Asn1Time::from_unix(when)?)?;

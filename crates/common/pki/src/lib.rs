@@ -1,13 +1,20 @@
 //! Small certificate authorities. A site has one root, and only a benchmark has intermediates.
 
 mod credentials;
+pub mod pem;
+mod revocation;
+mod subject;
+mod validity;
 
 use std::{fmt, path::Path, str::FromStr};
 
 use anyhow::{bail, ensure, Result};
-pub use credentials::{Credentials, Purpose, Request, Validity};
+pub use credentials::{Credentials, Purpose, Request};
 use pqiot_catalogue::Algorithm;
 use pqiot_os::replace_file;
+pub use revocation::{RevocationList, Revocations};
+pub use subject::{describe, Subject};
+pub use validity::Validity;
 
 /// Finds a signature algorithm in the catalogue.
 pub fn signature(name: &str) -> Result<&'static Algorithm> {

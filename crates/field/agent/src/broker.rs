@@ -9,7 +9,7 @@ use pqiot_config::SettingsFile;
 use pqiot_device::{keys::Device, Layout};
 use pqiot_orders::Mailbox;
 use pqiot_os::Address;
-use pqiot_protocol::topic;
+use pqiot_problems::SystemReport;
 use pqiot_site::BROKER;
 
 use crate::{
@@ -63,10 +63,8 @@ pub fn collect(layout: &Layout, stop: &AtomicBool) -> Result<()> {
         layout.collector.join(pqiot_collector::FILE),
         &layout.broker,
     );
-    config.mailbox = Mailbox::new(
-        topic::orders(BROKER),
-        &layout.mailbox(Device::Broker),
-        &layout.broker_settings(),
-    );
+    config.mailbox =
+        Mailbox::new(BROKER, &layout.mailbox(Device::Broker), &layout.broker_settings());
+    config.system_report = Some(layout.runtime.join(SystemReport::FILE));
     pqiot_collector::run(&config, stop)
 }

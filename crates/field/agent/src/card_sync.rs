@@ -3,6 +3,8 @@
 use std::fs;
 
 use anyhow::{Context, Result};
+use log::warn;
+use openssl::sha::sha256;
 use pqiot_config::{edit, stored, SettingsFile, FILE, TXT_FILE};
 use pqiot_device::Layout;
 use pqiot_os::{replace_file, replace_secret};
@@ -11,27 +13,62 @@ use crate::file::set_file;
 
 /// While this file is on the identity partition, the stored settings override the card's.
 const OUTDATED: &str = "card-is-outdated";
+/// The digests of the settings files that the device has last seen or left on the card.
+const SEEN: &str = "card-digests";
 
 /// Records that the stored settings have changed, so that `update` rewrites the card's.
 pub fn mark_outdated(layout: &Layout) -> Result<()> {
     replace_file(&layout.identity.join(OUTDATED), b"", 0o644)
 }
 
+pub fn mark_current(layout: &Layout) -> Result<()> {
+    set_file(&layout.identity.join(OUTDATED), None, 0)
+}
+
 pub fn is_outdated(layout: &Layout) -> bool {
     layout.identity.join(OUTDATED).exists()
 }
 
+fn digests(layout: &Layout) -> Vec<String> {
+    let contents =
+        [FILE, TXT_FILE].into_iter().filter_map(|name| fs::read(layout.card.join(name)).ok());
+    contents.map(|content| hex::encode(sha256(&content))).collect()
+}
+
+/// Records what the card has now, and any `next` text that is about to be written.
+pub fn mark_seen(layout: &Layout, next: Option<&str>) -> Result<()> {
+    let mut all = digests(layout);
+    all.extend(next.map(|text| hex::encode(sha256(text.as_bytes()))));
+    // A card that cannot be mounted shows no file.
+    match all.is_empty() {
+        true => Ok(()),
+        false => set_file(&layout.identity.join(SEEN), Some(&all.join("\n")), 0o600),
+    }
+}
+
+pub fn was_edited(layout: &Layout) -> bool {
+    let seen = fs::read_to_string(layout.identity.join(SEEN));
+    seen.is_ok_and(|seen| digests(layout).iter().any(|digest| !seen.contains(digest)))
+}
+
 /// Rewrites the card's settings if they are outdated.
 pub fn update(layout: &Layout) -> Result<()> {
-    let flag = layout.identity.join(OUTDATED);
-    if !flag.exists() {
+    if !is_outdated(layout) {
         return Ok(());
     }
     let stored = stored::find(&layout.identity.join(FILE))?.context("no settings are stored")?;
     let text = edit::without_passwords(&stored.text)?;
+    // The stored settings lack the owner's edits in a file that is invalid, or was never applied.
     let path = match SettingsFile::find(&layout.card.join(FILE)) {
+        Ok(Some(source)) if was_edited(layout) => {
+            let copy = format!("{}.edited", source.path.display());
+            replace_secret(copy.as_ref(), edit::without_passwords(&source.text)?.as_bytes())?;
+            warn!(
+                "an order replaces settings that were edited on the card; they are kept as {copy}"
+            );
+            source.path
+        }
         Ok(found) => found.map_or(layout.card.join(FILE), |source| source.path),
-        // An invalid file is kept as a backup, since the stored settings lack the owner's edits.
         Err(_) => {
             for file in [FILE, TXT_FILE]
                 .map(|name| layout.card.join(name))
@@ -43,6 +80,7 @@ pub fn update(layout: &Layout) -> Result<()> {
             layout.card.join(FILE)
         }
     };
+    mark_seen(layout, Some(&text))?;
     replace_secret(&path, text.as_bytes())?;
-    set_file(&flag, None, 0)
+    mark_current(layout)
 }

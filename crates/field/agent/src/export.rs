@@ -44,7 +44,7 @@ fn copy_run(run: &Path, results: &Path, name: &str, free_bytes: u64) -> Result<S
         |files: &[&str]| files.iter().filter_map(|file| size(file)).sum::<u64>() <= free_bytes;
     let whole = fits(&files);
     files.retain(|&file| whole || file != CAPTURE);
-    ensure!(fits(&files), "it is full; delete older results from it");
+    ensure!(fits(&files), "it is full; move older results off it");
 
     // A power cut leaves this folder, and never half a run under a run's name.
     let partial = results.join("partial");

@@ -3,21 +3,24 @@
 //! Each is stored before it is wiped, so after a power cut the next boot imports what is left.
 
 use std::{
+    cmp::Ordering,
     fs::{self, DirBuilder},
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
-use anyhow::{bail, ensure, Context, Result};
+use anyhow::{anyhow, bail, ensure, Context, Result};
 use log::info;
+use openssl::x509::X509;
 use pqiot_config as settings;
 use pqiot_config::{edit, SettingsFile};
 use pqiot_device::{
-    keys::Device,
+    keys::{self, Device, CA, CRL},
     nodes::{self, Nodes},
     Layout,
 };
 use pqiot_os::{remove_secret, replace_file, replace_secret};
+use pqiot_pki::{describe, pem};
 
 /// Imports keys and nodes from the top of the card, or from a folder on it. Returns the errors.
 pub fn import_keys(layout: &Layout, device: Device) -> Vec<anyhow::Error> {
@@ -49,7 +52,11 @@ fn open_folder(layout: &Layout, device: Device) -> Result<Option<PathBuf>> {
         [] => return Ok(None),
         [folder] => folder.clone(),
         [one, other, ..] => {
-            bail!("the folders {} and {} both have keys; delete one", name_of(one), name_of(other))
+            bail!(
+                "the folders {} and {} both have keys; move one off the card",
+                name_of(one),
+                name_of(other)
+            )
         }
     };
     reject_other_devices_keys(device, &folder)?;
@@ -92,23 +99,60 @@ fn has_keys_of(device: Device, dir: &Path) -> bool {
 fn import_certificates(layout: &Layout, device: Device, dir: &Path) -> Result<()> {
     reject_other_devices_keys(device, dir)?;
     let (from, to) = (dir.join(device.folder()), layout.keys(device));
-    let given = device.read(&from)?;
+    let imported = import_files(device, &from, &to);
+    let is_complete = [CA, "client.crt", "client.key"].iter().all(|name| to.join(name).exists());
+    let misnamed = (device == Device::Gateway && !is_complete)
+        .then(|| pqiot_mqtt::misnamed_files(&from))
+        .flatten();
+    misnamed.map_or(imported, |why| Err(anyhow!(why)))
+}
+
+fn import_files(device: Device, from: &Path, to: &Path) -> Result<()> {
+    let (mut given, stored) = (device.read(from)?, device.read(to)?);
     if given.is_empty() {
         return Ok(());
     }
-    let mut all = device.read(&to)?;
+    let mut all = stored.clone();
     all.extend(given.clone());
-    device.check(&all).with_context(|| format!("in the folder {}", device.folder()))?;
+    let checked =
+        device.check(&all).and_then(|()| given.get(CA).map_or(Ok(()), |pem| check_has_root(pem)));
+    checked.with_context(|| format!("in the folder {}", device.folder()))?;
+    // An older list must not let revoked members in again.
+    let (undone, added) = (
+        keys::count_undone_revocations(&stored, &given)?,
+        keys::count_undone_revocations(&given, &stored).unwrap_or(0),
+    );
+    if undone > 0 {
+        given.remove(CRL);
+    }
 
-    let made = DirBuilder::new().recursive(true).mode(0o750).create(&to);
+    let made = DirBuilder::new().recursive(true).mode(0o750).create(to);
     made.with_context(|| format!("cannot make {}", to.display()))?;
     given.iter().try_for_each(|(name, content)| {
-        replace_file(&to.join(name), content, pqiot_device::keys::mode_of(name))
+        replace_file(&to.join(name), content, keys::mode_of(name))
     })?;
     given.keys().try_for_each(|name| remove_secret(&from.join(name)))?;
-    remove_if_empty(&from);
+    if undone > 0 {
+        ensure!(added == 0, "{CRL} lacks {undone} revocations that this device knows of; `pqiot site push` restores them in the site");
+        remove_secret(&from.join(CRL))?;
+    }
+    remove_if_empty(from);
     info!("took the {device}'s certificates and keys off the card");
     Ok(())
+}
+
+/// TLS trusts no chain that ends in any other certificate.
+fn check_has_root(pem: &[u8]) -> Result<()> {
+    let all = pem::certificates(pem)?;
+    let is_root = |certificate: &X509| {
+        certificate.subject_name().try_cmp(certificate.issuer_name()).is_ok_and(Ordering::is_eq)
+    };
+    let Some(last) = all.last().filter(|_| !all.iter().any(is_root)) else { return Ok(()) };
+    bail!(
+        "{CA} has {}, and not the root CA; it needs the certificate of {}",
+        describe(last.subject_name()),
+        describe(last.issuer_name())
+    )
 }
 
 /// Imports all of the nodes or none. Each replaces the node of its name, and the others stay.
@@ -124,7 +168,28 @@ fn import_nodes(layout: &Layout, dir: &Path) -> Result<()> {
     Ok(())
 }
 
-pub fn merge_nodes(layout: &Layout, given: &Nodes) -> Result<()> {
+/// Returns the nodes whose keys were never imported before. Any other may since have been removed
+/// or provisioned again on the gateway, of which the site knows nothing.
+pub fn new_nodes(layout: &Layout, text: &str) -> Result<Nodes> {
+    let (all, known) =
+        (Nodes::from_bytes(nodes::FILE.as_ref(), text.as_bytes())?, imported_key_ids(layout));
+    let mut new = Nodes::default();
+    for (name, node) in all.iter().filter(|(_, node)| !known.contains(&node.key_id())) {
+        new.insert(name, node.clone())?;
+    }
+    Ok(new)
+}
+
+pub fn import_new_nodes(layout: &Layout, text: &str) -> Result<usize> {
+    let new = new_nodes(layout, text)?;
+    let count = new.iter().count();
+    if count > 0 {
+        merge_nodes(layout, &new)?;
+    }
+    Ok(count)
+}
+
+fn merge_nodes(layout: &Layout, given: &Nodes) -> Result<()> {
     let mut keys = layout.gateway.edit_keys()?;
     keys.nodes.merge(given).and_then(|()| keys.save())?;
     let mut ids = imported_key_ids(layout);
@@ -135,7 +200,7 @@ pub fn merge_nodes(layout: &Layout, given: &Nodes) -> Result<()> {
 const IMPORTED_KEY_IDS: &str = "given-nodes.json";
 
 /// The ids of all keys that have ever come on the card or in an order.
-pub fn imported_key_ids(layout: &Layout) -> std::collections::BTreeSet<u64> {
+fn imported_key_ids(layout: &Layout) -> std::collections::BTreeSet<u64> {
     pqiot_device::state_file::read(&layout.identity.join(IMPORTED_KEY_IDS)).unwrap_or_default()
 }
 
@@ -146,46 +211,6 @@ fn remove_if_empty(dir: &Path) {
 
 fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// The card's settings, with each password that was moved taken from the stored ones.
-pub fn restore_passwords(
-    card: &SettingsFile,
-    stored: Option<&SettingsFile>,
-) -> Result<SettingsFile> {
-    let (file, mut missing) = (name_of(&card.path), Vec::new());
-    let text = edit::change_passwords(&card.text, |section, password| {
-        if password != edit::MOVED {
-            return Ok(None);
-        }
-        let kept = stored.and_then(|stored| match section {
-            "wifi" => stored.settings.wifi.as_ref()?.password.as_ref(),
-            _ => stored.settings.broker.as_ref()?.password.as_ref(),
-        });
-        if kept.is_none() {
-            missing
-                .push(format!("{file}: [{section}] password is not on this device; type it again"));
-        }
-        Ok(kept.map(|password| password.reveal().to_owned()))
-    })?;
-    ensure!(missing.is_empty(), missing.join("\n"));
-    Ok(SettingsFile::from_bytes(&card.path, text.as_bytes())?)
-}
-
-/// Removes the passwords from the card's settings, under both of the names that they may have.
-pub fn remove_passwords(layout: &Layout) -> Result<()> {
-    for name in [settings::FILE, settings::TXT_FILE] {
-        let Ok(SettingsFile { path, text, .. }) = SettingsFile::read(&layout.card.join(name))
-        else {
-            continue;
-        };
-        let bare = edit::without_passwords(&text)?;
-        if bare != text {
-            replace_secret(&path, bare.as_bytes())?;
-            info!("took the passwords in {name} off the card");
-        }
-    }
-    Ok(())
 }
 
 #[cfg(test)]

@@ -11,12 +11,14 @@ use pqiot_device::{
     Layout,
 };
 
-use crate::{card_sync, clock, file::set_file, import, receipt, undo};
+use crate::{card_sync, clock, file::set_file, import, passwords, receipt, undo};
 
 /// Returns the settings, and whether the card and the identity partition could be updated.
 /// A failure there must not keep the device off the network. SSH is set up for either kind.
 pub fn choose(layout: &Layout, device: Device) -> (Settings, Result<()>) {
-    let recovered = undo::roll_back_if_interrupted(layout, device).and(card_sync::update(layout));
+    // After a power cut these are an order's, which the owner may have kept in editing the card.
+    let before = stored::find(&layout.identity.join(FILE)).ok().flatten();
+    let recovered = undo::recover(layout, device).and_then(|()| card_sync::update(layout));
     let mut errors = String::new();
     for error in import::import_keys(layout, device) {
         errors += &format!("{error:#}\nThat stays on the card until it can be imported.\n");
@@ -29,7 +31,10 @@ pub fn choose(layout: &Layout, device: Device) -> (Settings, Result<()>) {
             (None, "the stored settings are damaged, so the defaults are in use")
         }
     };
-    let (source, stored_result) = match read_card(layout, stored.as_ref()) {
+    let (source, stored_result) = match read_card(
+        layout,
+        &Vec::from_iter(stored.iter().chain(&before).map(|source| &source.settings)),
+    ) {
         Ok(Some(source)) => {
             let stored_result = store(layout, &source);
             (Some(source), stored_result)
@@ -47,7 +52,9 @@ pub fn choose(layout: &Layout, device: Device) -> (Settings, Result<()>) {
     let keys = &settings.ssh.authorized_keys;
     let keys = (!keys.is_empty()).then(|| keys.join("\n") + "\n");
     let ssh = set_file(&layout.runtime.join("authorized_keys"), keys.as_deref(), 0o600);
-    (settings, recovered.and(stored_result).and(ssh).and(report_errors(layout, &errors)))
+    let seen =
+        if card_sync::is_outdated(layout) { Ok(()) } else { card_sync::mark_seen(layout, None) };
+    (settings, recovered.and(stored_result).and(seen).and(ssh).and(report_errors(layout, &errors)))
 }
 
 /// Raises the clock to the date of the keys, and enables updates and orders.
@@ -60,19 +67,18 @@ pub fn activate_keys(layout: &Layout, device: Device) -> Result<()> {
         .and(receipt::publish(layout))
 }
 
-fn read_card(layout: &Layout, stored: Option<&SettingsFile>) -> Result<Option<SettingsFile>> {
+fn read_card(layout: &Layout, known: &[&Settings]) -> Result<Option<SettingsFile>> {
     if card_sync::is_outdated(layout) {
         return Ok(None);
     }
     let found =
         SettingsFile::find(&layout.card.join(FILE)).map_err(|error| error.without_folder())?;
-    found.map(|source| import::restore_passwords(&source, stored)).transpose()
+    found.map(|source| passwords::restore(&source, known)).transpose()
 }
 
-/// A testbed's card keeps its Wi-Fi password, so that it can be copied as it is.
 fn store(layout: &Layout, source: &SettingsFile) -> Result<()> {
     set_file(&layout.identity.join(FILE), Some(&stored::text_to_store(&source.text)?), 0o600)?;
-    source.settings.broker.as_ref().map_or(Ok(()), |_| import::remove_passwords(layout))
+    passwords::remove(layout)
 }
 
 fn report_errors(layout: &Layout, errors: &str) -> Result<()> {
@@ -142,12 +148,13 @@ mod tests {
     }
 
     #[test]
-    fn passwords_leave_the_card_once_a_broker_is_set_and_go_on_working() {
+    fn passwords_leave_the_card_and_go_on_working() {
         let (_root, layout) = scratch();
         let on_card = || fs::read_to_string(layout.card.join(FILE)).unwrap();
         let wifi = "[wifi]\r\nssid = 'x' # ours\r\npassword = 'hunter2 \"a'\r\ncountry = 'DE'\r\n";
-        boot(&layout, wifi);
-        assert_eq!(on_card(), wifi);
+        let alone = boot(&layout, wifi);
+        assert!(!on_card().contains("hunter2"));
+        assert_eq!(boot(&layout, &on_card()), alone);
 
         let first = boot(&layout, &format!("{wifi}[broker]\nhost = 'b'\npassword = 'hunter2'"));
         let bare = on_card();

@@ -9,20 +9,41 @@ use anyhow::{Context, Result};
 use log::warn;
 use pqiot_config::FILE;
 use pqiot_device::{
-    keys::{mode_of, Device},
-    Layout,
+    keys::{mode_of, Device, CRL},
+    state_file, Layout,
 };
 use pqiot_os::{make_private_folder, replace_file};
 
-use crate::card_sync;
+use pqiot_signing::order::{Outcome, Receipt};
+
+use crate::{card_sync, file::set_file, receipt};
 
 fn folder(layout: &Layout) -> PathBuf {
     layout.identity.join("undo")
 }
 
-/// This file is gone after a reboot, and so tells a power cut from a trial in progress.
+/// This file is gone after a reboot, and so tells a power cut from an order in progress.
 fn trial_flag(layout: &Layout) -> PathBuf {
     layout.runtime.join("order-on-trial")
+}
+
+/// This file has the number of an order, from its start until it has a receipt.
+fn started_file(layout: &Layout) -> PathBuf {
+    layout.identity.join("started-order.json")
+}
+
+pub fn note_start(layout: &Layout, sequence: u64) -> Result<()> {
+    fs::write(trial_flag(layout), "")?;
+    state_file::write(&started_file(layout), &sequence)
+}
+
+pub fn note_end(layout: &Layout) -> Result<()> {
+    set_file(&started_file(layout), None, 0).and(set_file(&trial_flag(layout), None, 0))
+}
+
+/// Returns true while new settings or keys are on trial.
+pub fn is_on_trial(layout: &Layout) -> bool {
+    trial_flag(layout).exists() && folder(layout).exists()
 }
 
 /// Lists the files that an order may change, each with its mode.
@@ -45,7 +66,6 @@ pub fn begin(layout: &Layout, device: Device) -> Result<()> {
     for (file, _) in files(layout, device).iter().filter(|(file, _)| file.exists()) {
         replace_file(&copy_in(&partial, file), &fs::read(file)?, 0o600)?;
     }
-    fs::write(trial_flag(layout), "")?;
     fs::rename(partial, folder(layout))?;
     Ok(File::open(&layout.identity)?.sync_all()?)
 }
@@ -56,7 +76,6 @@ pub fn end(layout: &Layout) -> Result<()> {
     let _ = fs::remove_dir_all(&partial);
     fs::rename(folder(layout), &partial)?;
     File::open(&layout.identity)?.sync_all()?;
-    let _ = fs::remove_file(trial_flag(layout));
     Ok(fs::remove_dir_all(partial)?)
 }
 
@@ -69,15 +88,35 @@ pub fn roll_back(layout: &Layout, device: Device) -> Result<bool> {
         let copy = copy_in(&folder(layout), &file);
         if copy.exists() {
             replace_file(&file, &fs::read(copy)?, mode)?;
+        } else if file.ends_with(CRL) {
+            // A gateway's first list may be what shuts the broker out.
+            set_file(&file, None, mode)?;
         }
     }
     card_sync::mark_outdated(layout)?;
     end(layout).map(|()| true)
 }
 
-pub fn roll_back_if_interrupted(layout: &Layout, device: Device) -> Result<()> {
-    if !trial_flag(layout).exists() && roll_back(layout, device).context("cannot undo an order")? {
+/// Undoes an order that a restart has cut short. The broker then sends it again, and it gets
+/// another trial, unless the owner has edited the card meanwhile. That edit is newer, and stays.
+pub fn recover(layout: &Layout, device: Device) -> Result<()> {
+    if trial_flag(layout).exists() {
+        return Ok(());
+    }
+    let (was_edited, last) =
+        (card_sync::was_edited(layout), receipt::last(layout).map(|receipt| receipt.sequence));
+    let started =
+        state_file::read::<u64>(&started_file(layout)).filter(|&sequence| Some(sequence) > last);
+    if let Some(sequence) = started.filter(|_| was_edited) {
+        let outcome = if folder(layout).exists() { Outcome::Undone } else { Outcome::Failed };
+        let detail = "it was interrupted, and the card's pqiot.toml has been edited since; a new push overrides that edit";
+        receipt::store(layout, &Receipt::new(sequence, outcome, detail))?;
+    }
+    if roll_back(layout, device).context("cannot undo an order")? {
         warn!("an order was interrupted, so the settings and keys from before it are back");
     }
-    Ok(())
+    if was_edited {
+        card_sync::mark_current(layout)?;
+    }
+    note_end(layout)
 }

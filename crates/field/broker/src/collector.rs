@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pqiot_config::Settings;
-use pqiot_device::keys::CA;
+use pqiot_device::keys::{Device, CA};
 use pqiot_mqtt::{Endpoint, Identity};
 use pqiot_os::Address;
 
@@ -26,7 +26,9 @@ pub fn collector_config(
             library: settings.library(),
             ..broker
         },
+        certificates: Device::Broker.dated_files(keys),
         broker_data: Some(broker_data.to_owned()),
+        system_report: None,
         retention_days: settings.collector.retention_days,
         page: settings.collector.page,
         mailbox: None,

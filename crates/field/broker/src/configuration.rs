@@ -81,18 +81,21 @@ impl Environment<'_> {
     }
 
     /// Persistence is for subscribers that are offline. The collector does not rely on it.
+    ///
+    /// The plugin `pqiot-members` takes the user name from the certificate, and is all that admits anyone.
     fn main(&self) -> String {
         let Self { keys, data, .. } = self;
         format!(
             "{}cafile {keys}/ca.crt\ncrlfile {keys}/crl.pem\ncertfile {keys}/server.crt\nkeyfile {keys}/server.key\n\
-             require_certificate true\nuse_identity_as_username true\nallow_anonymous false\n\
+             require_certificate true\nallow_anonymous false\n\
              max_packet_size {}\nmax_inflight_messages 500\nmax_queued_messages 100000\nmax_queued_bytes {}\n\
              persistence true\npersistence_location {data}/\nautosave_interval 300\npersistent_client_expiration 31d\n\
-             plugin {}\n",
+             plugin {}\nplugin {}\nplugin_opt_sessions {data}/client-ids.json\n",
             self.common(MAIN, self.port),
             Session::MAX_PACKET_BYTES,
             64 << 20,
             provider::path_of("pqiot-tickets").display(),
+            provider::path_of("pqiot-members").display(),
         )
     }
 
@@ -116,14 +119,20 @@ fn access_rules(settings: &Settings) -> String {
         topic::status("%u"),
         topic::benchmark("%u"),
         topic::orders("%u")[1].clone(),
+        topic::requests("%u")[1].clone(),
     ];
     if settings.home_assistant.discovery {
         writable.push("homeassistant/sensor/%u/+/config".to_owned());
     }
     // The collector publishes the readings of a batch on their usual topics.
-    let collector_writable =
-        [topic::ack("+"), topic::reading("+", "+"), topic::orders(BROKER)[1].clone()];
-    let [orders, receipts] = topic::orders("+");
+    let collector_writable = [
+        topic::ack("+"),
+        topic::reading("+", "+"),
+        topic::orders(BROKER)[1].clone(),
+        topic::requests(BROKER)[1].clone(),
+        topic::FLEET.to_owned(),
+    ];
+    let ([orders, receipts], [requests, responses]) = (topic::orders("+"), topic::requests("+"));
     let reader = |user: &str| {
         format!(
             "user {user}\ntopic deny pqiot/{user}/#\ntopic deny homeassistant/sensor/{user}/#\n\
@@ -132,12 +141,14 @@ fn access_rules(settings: &Settings) -> String {
     };
     format!(
         "pattern read pqiot/%u/#\npattern write {}\n\n{}topic deny {}\n\n{}topic write {}\n\n\
-         user {ADMIN}\ntopic write {orders}\ntopic read {receipts}\n",
+         user {ADMIN}\ntopic write {}\ntopic read {}\n",
         writable.join("\npattern write "),
         reader(SUBSCRIBER),
         // A subscriber to `#` gets the readings, and not the compressed batch too.
         topic::batch("+"),
         reader(COLLECTOR),
         collector_writable.join("\ntopic write "),
+        [&orders, &requests, topic::ROSTER, topic::MARKER].join("\ntopic write "),
+        [&receipts, &responses, topic::FLEET, topic::MARKER].join("\ntopic read "),
     )
 }

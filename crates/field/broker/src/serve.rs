@@ -11,6 +11,8 @@ use std::{
 
 use anyhow::{bail, ensure, Context, Result};
 use log::{info, warn};
+use pqiot_collector::fleet::Fleet;
+use pqiot_fleet::Roster;
 use pqiot_os::{
     make_private_folder,
     process::{command, find, log_tail, Daemon},
@@ -37,7 +39,8 @@ pub fn serve(
     stop: &AtomicBool,
 ) -> Result<()> {
     let mut stamp = Site::modification_times(dir);
-    let mut bundle = Site::open(dir)?.bundle(BROKER)?;
+    let (mut bundle, roster) =
+        Site::open(dir).and_then(|site| Ok((site.bundle(BROKER)?, site.roster())))?;
     ensure!(
         find("mosquitto").is_some(),
         "cannot find mosquitto; run `sudo apt-get install mosquitto`"
@@ -55,6 +58,8 @@ pub fn serve(
     let mut brokers = Brokers { data: data.clone(), listen, running: Vec::new(), state: None };
     brokers.start(&bundle)?;
     let database = data.join(pqiot_collector::FILE);
+    let fleet = Fleet::from(&*database);
+    set_roster(&fleet, &roster);
     let mut config = collector_config(
         &bundle.settings.settings,
         local_address(listen),
@@ -70,7 +75,7 @@ pub fn serve(
             while !stop.load(Relaxed) && !collector.is_finished() {
                 brokers.check()?;
                 if std::mem::replace(&mut stamp, Site::modification_times(dir)) != stamp {
-                    match reload(dir, &mut bundle) {
+                    match reload(dir, &mut bundle, &fleet) {
                         Ok(()) => brokers.start(&bundle)?,
                         Err(error) => warn!(
                             "the broker goes on as it was, without any new revocation: {error:#}"
@@ -89,14 +94,27 @@ pub fn serve(
 }
 
 /// A mistake in the settings must not hold up a revocation.
-fn reload(dir: &Path, bundle: &mut Bundle) -> Result<()> {
-    let site = Site::open(dir)?;
-    bundle.keys = site.broker_keys()?;
-    match site.broker_settings() {
-        Ok(settings) => bundle.settings = settings,
+fn reload(dir: &Path, bundle: &mut Bundle, fleet: &Fleet) -> Result<()> {
+    let (roster, keys, settings) =
+        Site::open(dir).map(|site| (site.roster(), site.broker_keys(), site.broker_settings()))?;
+    set_roster(fleet, &roster);
+    bundle.keys = keys?;
+    match settings {
+        Ok(settings) => {
+            if settings.settings.collector != bundle.settings.settings.collector {
+                warn!("[collector] has changed, which takes effect when `pqiot site serve` next starts");
+            }
+            bundle.settings = settings;
+        }
         Err(error) => warn!("the last good settings stay in use: {error:#}"),
     }
     Ok(())
+}
+
+fn set_roster(fleet: &Fleet, roster: &Roster) {
+    if let Err(error) = fleet.set_roster(roster) {
+        warn!("the fleet page does not know the site's present members: {error:#}");
+    }
 }
 
 fn local_address(listen: SocketAddr) -> Address {

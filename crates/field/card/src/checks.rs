@@ -73,7 +73,8 @@ pub fn same_gateway(
         && !edit::is_set(&unmarked, "gateway", "name");
     refuse_unless!(
         old_name == new_name || !was_named_by_site || volume.exists(Device::Gateway.folder()),
-        "{shown} has been booted as {old_name}, whose nodes and readings it keeps; flash the card anew for {new_name}"
+        "{shown} has been booted as {old_name}, whose nodes and readings it keeps; use another card for {new_name}, or save those with `pqiot export` and \
+         `pqiot site add-node --from` before you flash this one again"
     );
     let radio = |file: &SettingsFile| {
         let radio = &file.settings.radio;
@@ -108,7 +109,7 @@ pub fn nodes(
         refuse_unless!(
             bundle.nodes.iter().any(|(ours, _)| ours == name),
             "{} has the key of the node {name}, which the site lacks; import it with `pqiot site \
-             add-node --from`, or delete that file",
+             add-node --from`, or move that file elsewhere",
             path.display()
         );
         warnings

@@ -2,6 +2,7 @@
 //! `Acknowledger` to the inbox, the database and the publisher.
 
 use std::{
+    collections::HashMap,
     hash::{BuildHasher, RandomState},
     sync::Arc,
     thread,
@@ -12,14 +13,15 @@ use anyhow::Result;
 use log::warn;
 use pqiot_delivery::{Acknowledger, Receipt};
 use pqiot_mqtt::Session;
-use pqiot_orders::Mailbox;
-use pqiot_protocol::topic;
+use pqiot_protocol::{topic, Ack};
 
 use crate::{
+    admin::Admin,
     inbox::{Inbox, Turn},
     ingest::Outcome,
     keeper::Keeper,
     publisher::{Pauses, Publisher},
+    status,
     warnings::Warnings,
 };
 
@@ -28,6 +30,8 @@ const GATHERING_DELAY: Duration = Duration::from_millis(5);
 /// The longest waits for a message: while other work awaits the broker's answers, and otherwise.
 const BUSY_WAIT: Duration = Duration::from_millis(2);
 const IDLE_WAIT: Duration = Duration::from_millis(250);
+/// The least time between two acks that tell one gateway of a failure.
+const FAILURE_SPACING: Duration = Duration::from_secs(2);
 
 /// What one connection leaves for the next.
 #[derive(Default)]
@@ -36,23 +40,25 @@ pub struct Memory {
     pauses: Pauses,
     /// True if the last connection ended as it subscribed to batches, which is how some brokers refuse.
     skips_batches: bool,
+    /// The same, for the roster.
+    skips_roster: bool,
 }
 
 pub struct Connection<'a> {
-    session: &'a Session,
-    mailbox: Option<&'a Mailbox>,
+    admin: Admin<'a>,
     memory: &'a mut Memory,
     inbox: Arc<Inbox>,
     acknowledger: Acknowledger,
     publisher: Publisher<'a>,
     receives_batches: bool,
-    sent_receipt: Vec<u8>,
+    /// When each gateway was last told that nothing can be stored.
+    told_failure: HashMap<String, Duration>,
 }
 
 impl<'a> Connection<'a> {
     pub fn subscribe(
         session: &'a Session,
-        mailbox: Option<&'a Mailbox>,
+        admin: Admin<'a>,
         memory: &'a mut Memory,
     ) -> Result<Self> {
         let inbox = Arc::new(Inbox::default());
@@ -70,18 +76,19 @@ impl<'a> Connection<'a> {
             );
         }
         session.subscribe(&topic::benchmark("+"))?;
+        if !admin.subscribe(!memory.skips_roster)? {
+            session.check().inspect_err(|_| memory.skips_roster = true)?;
+        }
         // This is last, so that no probe is answered while its gateway's messages would be missed.
         session.subscribe(&topic::status("+"))?;
-        mailbox.iter().try_for_each(|mailbox| mailbox.subscribe(session))?;
         Ok(Self {
-            session,
-            mailbox,
+            admin,
             memory,
             inbox,
             acknowledger: Acknowledger::new(RandomState::new().hash_one(()) as u32),
             publisher: Publisher::new(session),
             receives_batches,
-            sent_receipt: Vec::new(),
+            told_failure: HashMap::new(),
         })
     }
 
@@ -89,15 +96,7 @@ impl<'a> Connection<'a> {
     /// only if the connection has, or the database is damaged.
     pub fn step(&mut self, keeper: &mut Keeper) -> Result<()> {
         keeper.maintain(&mut self.memory.warnings)?;
-        if let Some(Err(error)) =
-            self.mailbox.map(|mailbox| mailbox.send_receipt(self.session, &mut self.sent_receipt))
-        {
-            self.memory.warnings.warn(
-                "receipt",
-                "",
-                format_args!("cannot send a receipt: {error:#}"),
-            );
-        }
+        self.admin.send_answers(&mut self.memory.warnings);
         self.collect_answers(keeper.now())?;
         let turns =
             self.inbox.take_round(|gateway, message| self.publisher.is_ready_for(gateway, message));
@@ -143,20 +142,20 @@ impl<'a> Connection<'a> {
                     "{sender} sends faster than the collector can store, so {dropped} or more of its messages were dropped, and not confirmed"
                 ));
             }
-            messages.retain(|message| {
-                let taken = self.mailbox.and_then(|mailbox| mailbox.store_if_order(message));
-                if let Some(Err(error)) = &taken {
-                    warnings.warn("order", "", format_args!("cannot save an order: {error:#}"));
-                }
-                taken.is_none()
-            });
+            messages.retain(|message| !self.admin.accept(message, warnings));
         }
         turns.retain(|turn| !turn.messages.is_empty());
         if turns.is_empty() {
             return Ok(());
         }
+        let senders = Vec::from_iter(
+            turns.iter().map(|turn| (turn.gateway.clone(), status::last_in(&turn.messages))),
+        );
         let outcomes = keeper.store(turns, self.acknowledger.run(), warnings)?;
         let now = keeper.now();
+        if outcomes.is_none() {
+            self.tell_failure(senders, keeper, now);
+        }
         for Outcome { gateway, receipt, republication, first_error } in outcomes.unwrap_or_default()
         {
             if let Some(error) = first_error {
@@ -171,6 +170,29 @@ impl<'a> Connection<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Tells why nothing was stored to those `senders` that send probes. Each comes with any status of its turn.
+    fn tell_failure(
+        &mut self,
+        senders: Vec<(String, Option<Vec<u8>>)>,
+        keeper: &Keeper,
+        now: Duration,
+    ) {
+        let Some(cause) = keeper.failure() else { return };
+        self.told_failure.retain(|_, then| now - *then < FAILURE_SPACING);
+        for (gateway, payload) in senders {
+            let status = || match &payload {
+                Some(payload) => serde_json::from_slice(payload).ok(),
+                None => keeper.status(&gateway),
+            };
+            if !self.told_failure.contains_key(&gateway)
+                && status().as_ref().and_then(status::probe).is_some()
+            {
+                self.told_failure.insert(gateway.clone(), now);
+                self.publisher.acknowledge(gateway, Ack::of_failure(cause.to_owned()));
+            }
+        }
     }
 
     fn record(&mut self, now: Duration, gateway: &str, receipt: Receipt) {

@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeSet, io::Write, path::Path};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use log::warn;
+use pqiot_os::{unix_ms, BadInput};
 use pqiot_pages::format::spreadsheet_text;
 use pqiot_protocol::{Reading, Row};
 use serde_json::{json, Map, Value};
@@ -37,6 +38,15 @@ impl Export {
             database.display()
         );
         Store::open_to_read(database).map(Self)
+    }
+
+    pub fn gateway_names(&self) -> Result<BTreeSet<String>> {
+        self.0.gateway_names()
+    }
+
+    /// Returns the names of that gateway's nodes, or of all.
+    pub fn node_names(&self, gateway: Option<&str>) -> Result<BTreeSet<String>> {
+        self.0.node_names(gateway)
     }
 
     /// Writes the readings that are stored when it begins. Impossible rows are left out, and logged.
@@ -74,6 +84,24 @@ impl Export {
         left_out.finish();
         Ok(table.out.flush()?)
     }
+}
+
+/// Parses a bound of a [`Filter`].
+pub fn utc_time_ms(text: &str) -> Result<i64> {
+    let parse = humantime::parse_rfc3339_weak;
+    let time = parse(text).or_else(|_| parse(&format!("{text}T00:00:00"))).ok();
+    time.map(unix_ms).context("expected a time in UTC, such as 2027-01-31 or 2027-01-31T12:00:00")
+}
+
+/// Refuses a name that is none of the `known` ones, since it would select nothing. `kind` is "gateway" or "node".
+pub fn check_name(kind: &str, name: Option<&str>, known: &BTreeSet<String>) -> Result<()> {
+    let Some(name) = name.filter(|&name| !known.contains(name)) else { return Ok(()) };
+    let nearest = known.iter().min_by_key(|known| {
+        strsim::damerau_levenshtein(&name.to_lowercase(), &known.to_lowercase())
+    });
+    let hint = nearest
+        .map_or("none is known".to_owned(), |nearest| format!("the nearest name is {nearest}"));
+    Err(BadInput(format!("there is no {kind} {name:.64}; {hint}")).into())
 }
 
 /// Writes readings from any source.

@@ -15,7 +15,6 @@ use crate::{
     store::{Store, Transaction},
 };
 
-const MAX_STATUS_BYTES: usize = 16 << 10;
 const MAX_BENCHMARK_ID_BYTES: usize = 64;
 
 /// What became of one gateway's turn.
@@ -135,17 +134,22 @@ impl Ingest<'_, '_> {
 
     /// Returns true if the status is an online one.
     fn status(&mut self, topic: &str, payload: &[u8]) -> Result<bool> {
-        if payload.len() > MAX_STATUS_BYTES {
-            return Ok(self.skip(topic, &format!("it is larger than {MAX_STATUS_BYTES} bytes")));
+        if payload.len() > status::MAX_BYTES {
+            return Ok(self.skip(topic, &format!("it is larger than {} bytes", status::MAX_BYTES)));
         }
         let text = std::str::from_utf8(payload).unwrap_or_default();
         let status: Value = serde_json::from_str(text).unwrap_or_default();
         let Some(is_online) = status["online"].as_bool() else {
             return Ok(self.skip(topic, "it is not a status"));
         };
-        self.tx.set_status(self.gateway, text)?;
         if is_online {
+            self.tx.set_status(self.gateway, text)?;
             self.found.receipt.status = Some(status::probe(&status));
+        } else {
+            self.tx.set_status(
+                self.gateway,
+                &status::offline(status, &self.tx.status(self.gateway)?),
+            )?;
         }
         Ok(is_online)
     }

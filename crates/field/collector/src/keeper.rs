@@ -4,7 +4,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use pqiot_database::is_damage;
+use pqiot_delivery::Receipt;
 use pqiot_os::unix_ms;
+use serde_json::Value;
 
 use crate::{
     clock::Clock,
@@ -17,6 +19,8 @@ use crate::{
 
 /// A crash forgets this much running time, so that readings are kept that much longer.
 const SAVE_INTERVAL: Duration = Duration::from_secs(600);
+/// A status may be stored where no reading can, so it ends a failure only after this long.
+const RECOVERY_TIME: Duration = Duration::from_secs(30);
 
 pub struct Keeper {
     store: Store,
@@ -25,6 +29,8 @@ pub struct Keeper {
     opened: Instant,
     save_at: Duration,
     last_leapt_ms: i64,
+    /// When a round last failed, and why.
+    failure: Option<(Instant, String)>,
 }
 
 impl Keeper {
@@ -37,6 +43,7 @@ impl Keeper {
             opened: Instant::now(),
             save_at: SAVE_INTERVAL,
             last_leapt_ms: 0,
+            failure: None,
         })
     }
 
@@ -58,7 +65,28 @@ impl Keeper {
         let retention_ms = self.retention.as_ref().map(|retention| retention.period_ms);
         let stored =
             ingest::store_round(&mut self.store, turns, run, &mut self.clock, retention_ms);
+        match &stored {
+            Ok(outcomes) => {
+                let has_stored = |outcome: &Outcome| {
+                    outcome.receipt.as_ref().is_some_and(Receipt::confirms_anything)
+                };
+                self.failure.take_if(|(then, _)| {
+                    then.elapsed() > RECOVERY_TIME || outcomes.iter().any(has_stored)
+                });
+            }
+            Err(error) => self.failure = Some((Instant::now(), error.to_string())),
+        }
         warn_unless_damage(stored, "cannot store readings, so the gateways keep theirs", warnings)
+    }
+
+    /// Returns why it cannot store readings.
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.as_ref().map(|(_, cause)| &**cause)
+    }
+
+    /// Returns the gateway's stored status, if that can be read.
+    pub fn status(&self, gateway: &str) -> Option<Value> {
+        self.store.status(gateway).ok()
     }
 
     /// Does a little of what is due. Fails only if the database is damaged.

@@ -6,7 +6,10 @@ use std::{
     hash::{BuildHasher, RandomState},
     net::SocketAddr,
     path::PathBuf,
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    sync::{
+        atomic::{AtomicBool, Ordering::Relaxed},
+        mpsc::{self, RecvTimeoutError},
+    },
     thread,
     time::Duration,
 };
@@ -16,22 +19,31 @@ use log::{info, warn};
 use pqiot_database::{self as database, Watch};
 use pqiot_mqtt::{Endpoint, Login, Session};
 use pqiot_orders::Mailbox;
-use pqiot_os::watchdog;
+use pqiot_os::{watchdog, Presence};
+use pqiot_problems::{Code, Inspector};
 
 use crate::{
+    admin::Admin,
     connection::{Connection, Memory},
-    http,
+    fleet::Fleet,
     keeper::Keeper,
+    observer::{Failures, Observer},
     store::{CollectorContents, Store},
+    web,
 };
 
 const RECONNECT_DELAY: Duration = Duration::from_secs(1);
+const INSPECTION_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Config {
     pub database: PathBuf,
     pub broker: Endpoint,
-    /// Mosquitto's data folder, if it is on this computer. The fleet page reports damage in it.
+    /// The files whose dates the site depends on.
+    pub certificates: Vec<PathBuf>,
+    /// Mosquitto's data folder, if it is on this computer.
     pub broker_data: Option<PathBuf>,
+    /// The file with root's report, on the broker's image.
+    pub system_report: Option<PathBuf>,
     pub retention_days: Option<u32>,
     pub page: SocketAddr,
     /// Receives the orders for the broker's image. None if it accepts no orders.
@@ -41,15 +53,43 @@ pub struct Config {
 /// Runs the collector until `stop` is set.
 pub fn run(config: &Config, stop: &AtomicBool) -> Result<()> {
     watchdog::heartbeat();
-    let (mut keeper, mut watch) = open(config)?;
-    // The readings matter more than their page.
-    match http::serve(config.page, &config.database, config.broker_data.clone()) {
+    let (opened, fleet) = (open(config)?, Fleet::from(&*config.database));
+    let inspector = Inspector::new(fleet.database().to_owned(), config.certificates.clone())
+        .with_broker_data(config.broker_data.clone())
+        .with_system_report(config.system_report.clone());
+    let (mut observer, failures) =
+        (Observer::new(fleet.clone(), inspector.with_log()), Failures::default());
+    observer.step(&failures);
+    // The readings matter more than their page and the report.
+    let _presence =
+        Presence::announce(&fleet.presence_file()).inspect_err(|error| warn!("{error:#}"));
+    match web::serve(config.page, fleet.clone()) {
         Ok(address) => info!("the fleet page is at http://{address}/"),
         Err(error) => {
             warn!("there is no fleet page: cannot listen on {}: {error}", config.page)
         }
     }
-    // The id is random, because a client that connected under it would disconnect the collector.
+    let (ending, ended) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        let (failures, _ending) = (&failures, ending);
+        scope.spawn(move || {
+            while ended.recv_timeout(INSPECTION_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                observer.step(failures);
+            }
+        });
+        collect(config, opened, &fleet, failures, stop)
+    })
+}
+
+fn collect(
+    config: &Config,
+    (mut keeper, mut watch): (Keeper, Watch),
+    fleet: &Fleet,
+    failures: &Failures,
+    stop: &AtomicBool,
+) -> Result<()> {
+    // The id is random, because on another broker a client that connected under it would
+    // disconnect the collector.
     let client_id = format!("pqiot-collector-{:016x}", RandomState::new().hash_one(()));
     let login = Login { client_id: &client_id, persistent: false, will: None };
 
@@ -63,14 +103,19 @@ pub fn run(config: &Config, stop: &AtomicBool) -> Result<()> {
         }
         let ended = keeper.maintain(&mut memory.warnings).and_then(|()| {
             let session = Session::open(&config.broker, &login)?;
-            let mut connection =
-                Connection::subscribe(&session, config.mailbox.as_ref(), &mut memory)?;
+            let admin = Admin::new(&session, config.mailbox.as_ref(), fleet);
+            let mut connection = Connection::subscribe(&session, admin, &mut memory)?;
+            failures.set(Code::BrokerUnreachable, None);
             info!("collecting from {} into {}", config.broker.address, config.database.display());
             last_error.clear();
             while !stop.load(Relaxed) {
                 watchdog::heartbeat();
                 ensure!(!watch.must_reopen(), "its database is damaged, deleted or replaced");
                 connection.step(&mut keeper)?;
+                let failure = keeper
+                    .failure()
+                    .map(|cause| format!("the collector cannot store readings: {cause}"));
+                failures.set(Code::CollectorCannotStore, failure);
             }
             session.close()
         });
@@ -83,6 +128,10 @@ pub fn run(config: &Config, stop: &AtomicBool) -> Result<()> {
             if why != last_error {
                 warn!("the collector is not connected: {why}");
             }
+            failures.set(
+                Code::BrokerUnreachable,
+                Some(format!("the collector is not connected: {why}")),
+            );
             last_error = why;
             thread::sleep(RECONNECT_DELAY);
         }

@@ -1,9 +1,20 @@
 //! What the collector takes from a gateway's status.
 
+use pqiot_mqtt::Message;
 use pqiot_os::unix_ms;
 use pqiot_protocol::Probe;
 use serde::Deserialize;
 use serde_json::Value;
+
+pub const MAX_BYTES: usize = 16 << 10;
+
+/// Returns the payload of the last status among a gateway's messages.
+pub fn last_in(messages: &[Message]) -> Option<Vec<u8>> {
+    let is_status = |message: &&Message| {
+        message.topic.ends_with("/status") && message.payload.len() <= MAX_BYTES
+    };
+    messages.iter().rfind(is_status).map(|message| message.payload.clone())
+}
 
 pub fn probe(status: &Value) -> Option<Probe> {
     Probe::deserialize(&status["probe"]).ok()
@@ -26,4 +37,12 @@ pub fn newest_ms(status: &Value) -> Option<i64> {
 /// Returns true if the gateway has readings from a time with no broker, which no collector has had.
 pub fn has_local_readings(status: &Value) -> bool {
     status["has_local_readings"] == true
+}
+
+/// Returns a last `will` with what still holds of the status `before` it.
+pub fn offline(mut will: Value, before: &Value) -> String {
+    for key in ["release", "order"].into_iter().filter(|&key| !before[key].is_null()) {
+        will[key] = before[key].clone();
+    }
+    will.to_string()
 }

@@ -3,6 +3,7 @@
 use std::{fs, io::Write, path::PathBuf, time::Duration};
 
 use pqiot_delivery::Receipt;
+use pqiot_fleet::Report;
 use pqiot_mqtt::Message;
 use pqiot_protocol::{topic, Batch, Mark, Pack};
 use rusqlite::Connection;
@@ -14,9 +15,9 @@ use crate::{
     export::{Export, Format},
     inbox::Turn,
     ingest::{store_round, Outcome},
-    page,
     retention::Retention,
     store::{CollectorContents, Filter, Store},
+    web::routes,
 };
 
 const RUN: u32 = 7;
@@ -97,7 +98,9 @@ impl Collector {
     }
 
     fn page(&self, target: &str) -> String {
-        page::render(&self.store, target, self.clock.system_ms(), None).unwrap().unwrap()
+        let (contacts, now) = (self.store.contacts().unwrap(), self.clock.system_ms() / 1000);
+        let report = Report::of(Default::default(), contacts, &Default::default(), now);
+        routes::render(&self.store, &report, target, now).unwrap().unwrap().text
     }
 }
 
@@ -294,7 +297,7 @@ fn a_reading_whose_list_a_salvage_lost_gets_no_invented_value_and_a_restore_mend
     pqiot_database::open(path, &CollectorContents, || pqiot_database::check(path)).unwrap();
     collector.store = Store::open(path).unwrap();
     assert_eq!(collector.sequences(), [1]);
-    assert!(collector.store.damage_notices()[0].message.contains("1 or more readings were lost"));
+    assert!(pqiot_database::notices(&collector.path)[0].contains("1 or more readings were lost"));
     collector.store.merge(&backup.store).unwrap();
     assert_eq!(collector.rows(), backup.rows());
 }

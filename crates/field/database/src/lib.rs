@@ -23,7 +23,7 @@ pub use damage::is_damage;
 pub use files::{with_suffix, Space};
 pub use readable::Readable;
 pub use recovery::{has_room_to_salvage, is_marked_damaged, mark_damaged, open, salvage_if_marked};
-pub use report::{notices, readings_lost, Count, Notice};
+pub use report::{notices, readings_lost, Count};
 pub use salvage::{Contents, Loss, Losses, Remnant};
 pub use schema::has_table;
 pub use watch::Watch;

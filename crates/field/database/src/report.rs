@@ -48,43 +48,26 @@ impl fmt::Display for Report {
     }
 }
 
-/// Damage that the owner should know of.
-#[derive(Debug)]
-pub struct Notice {
-    pub message: String,
-    pub remedy: &'static str,
-}
-
-impl fmt::Display for Notice {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}. {}", self.message, self.remedy)
-    }
-}
-
-/// Returns a notice for each damaged copy that is still there, and for a salvage that lacks room.
-pub fn notices(database: &Path) -> Vec<Notice> {
+/// Returns a sentence for each damaged copy that is still there, and for a salvage that lacks room.
+pub fn notices(database: &Path) -> Vec<String> {
     let mut notices = Vec::from_iter(copies(database).filter(|copy| copy.exists()).map(|copy| {
         let set_aside = format!("a damaged database was set aside as {}", copy.display());
         match Report::of(&copy) {
-            Some(report) => Notice {
-                message: format!("{set_aside}, and salvaged: {report}"),
-                remedy: "Replace the card or disk if that happens again. Delete the file to end this warning.",
-            },
-            None => Notice {
-                message: format!("{set_aside}, and not salvaged"),
-                remedy: "`pqiot export FILE` gives what is readable in it. Delete it to end this warning.",
-            },
+            Some(report) => {
+                format!("{set_aside}, and salvaged: {report}; deleting that file ends this warning")
+            }
+            None => format!(
+                "{set_aside}, and not salvaged; `pqiot export FILE` gives what is readable in it, \
+                 and moving it elsewhere ends this warning"
+            ),
         }
     }));
     if with_suffix(database, POSTPONED_MARKER).exists() {
         let mebibytes = Space::used_by(database).div_ceil(1 << 20);
-        notices.push(Notice {
-            message: format!(
-                "{} is damaged, and its salvage needs {mebibytes} MiB of free space",
-                database.display()
-            ),
-            remedy: "Make that much room. The salvage then starts by itself.",
-        });
+        notices.push(format!(
+            "{} is damaged, and its salvage starts once there are {mebibytes} MiB of free space",
+            database.display()
+        ));
     }
     notices
 }

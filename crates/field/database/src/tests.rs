@@ -286,8 +286,8 @@ fn only_the_newest_salvaged_copy_is_kept_and_one_that_was_not_salvaged_stays() {
         lost += damage_a_leaf(&path);
         start(&path);
     }
-    let messages = Vec::from_iter(notices(&path).into_iter().map(|notice| notice.message));
-    assert!(messages.len() == 2 && messages[0].ends_with("db.damaged-1, and not salvaged"));
+    let messages = notices(&path);
+    assert!(messages.len() == 2 && messages[0].contains("db.damaged-1, and not salvaged"));
     assert!(messages[1].contains("db.damaged-4, and salvaged: "), "{messages:?}");
     assert_eq!(readings_lost(&path), lost);
 }

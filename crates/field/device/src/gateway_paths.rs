@@ -115,6 +115,11 @@ impl GatewayPaths {
         self.keys.join("broker-password")
     }
 
+    /// Returns true on an image, and false for a gateway in a folder.
+    pub fn is_an_images(&self) -> bool {
+        self.trial.is_some()
+    }
+
     pub fn nodes_file(&self) -> PathBuf {
         self.keys.join(nodes::FILE)
     }

@@ -1,11 +1,14 @@
 //! The certificates and keys of a device, as files in a folder: on a card, then on the device.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{bail, ensure, Context, Result};
-use openssl::x509::{X509Crl, X509};
+use anyhow::{bail, Context, Result};
+use openssl::x509::X509;
 use pqiot_os::read_if_exists;
-use pqiot_pki::{Credentials, Validity};
+use pqiot_pki::{pem, Credentials, RevocationList, Validity};
 
 pub const CA: &str = "ca.crt";
 pub const CRL: &str = "crl.pem";
@@ -54,9 +57,21 @@ impl Device {
     }
 
     pub fn file_names(self) -> Vec<String> {
-        let other = if self == Self::Gateway { BENCHMARK_CA } else { CRL };
+        let benchmark = (self == Self::Gateway).then_some(BENCHMARK_CA);
         let pairs = self.pairs().iter().flat_map(|stem| pair(stem));
-        [CA, other, SIGNING, ORDER_KEY].map(str::to_owned).into_iter().chain(pairs).collect()
+        [CA, CRL, SIGNING, ORDER_KEY]
+            .into_iter()
+            .chain(benchmark)
+            .map(str::to_owned)
+            .chain(pairs)
+            .collect()
+    }
+
+    /// Returns the files in `dir` at whose end its connections stop.
+    pub fn dated_files(self, dir: &Path) -> Vec<PathBuf> {
+        let own: &[_] =
+            if self == Self::Gateway { &["client.crt"] } else { &["server.crt", "collector.crt"] };
+        [CA, CRL].iter().chain(own).map(|name| dir.join(name)).collect()
     }
 
     /// Reads those of its files that are in `dir`.
@@ -79,15 +94,13 @@ impl Device {
             bail!("{name} is missing");
         }
         for (name, content) in files {
-            let is_valid = match &**name {
-                CA | BENCHMARK_CA | SIGNING => {
-                    X509::stack_from_pem(content).is_ok_and(|chain| !chain.is_empty())
-                }
-                CRL => X509Crl::from_pem(content).is_ok(),
-                ORDER_KEY => pqiot_signing::order::Key::from_json(content).is_ok(),
-                _ => true,
+            let parsed = match &**name {
+                CRL => RevocationList::from_pem(content).map(drop),
+                ORDER_KEY => pqiot_signing::order::Key::from_json(content).map(drop),
+                name if name.ends_with(".crt") => pem::certificates(content).map(drop),
+                _ => Ok(()),
             };
-            ensure!(is_valid, "{name} is damaged, or not in PEM form");
+            parsed.with_context(|| format!("cannot use {name}"))?;
         }
         for [certificate, key] in self.pairs().iter().map(|stem| pair(stem)) {
             let checked = match (files.get(&certificate), files.get(&key)) {
@@ -99,6 +112,15 @@ impl Device {
         }
         Ok(())
     }
+}
+
+/// Returns how many of the revocations in `old` the list in `new` lacks. A site's folder that was
+/// restored from a backup has such a list.
+pub fn count_undone_revocations(old: &Files, new: &Files) -> Result<usize> {
+    // A damaged list must not keep its replacement out.
+    let old = old.get(CRL).and_then(|pem| RevocationList::from_pem(pem).ok());
+    let Some((old, new)) = old.zip(new.get(CRL)) else { return Ok(0) };
+    RevocationList::from_pem(new)?.count_undone(&old)
 }
 
 /// Returns a file's mode on a device. The service that talks to the broker is in the files' group,

@@ -54,6 +54,16 @@ impl Layout {
         self.runtime.join("broker.toml")
     }
 
+    /// The log of warnings that outlasts a restart. The one before it has the extension `old`.
+    pub fn warnings(&self) -> PathBuf {
+        self.data.join("warnings.log")
+    }
+
+    /// The newest receipt, whose number no later order may repeat.
+    pub fn last_receipt(&self) -> PathBuf {
+        self.identity.join("last-order.json")
+    }
+
     /// Returns the board's name, such as `rpi3`.
     pub fn board(&self) -> Result<String> {
         let path = self.root.join("usr/lib/pqiot/board");

@@ -8,8 +8,10 @@ pub mod layout;
 pub mod nodes;
 pub mod state_file;
 mod trial;
+mod tuning;
 
 pub use clock_floor::ClockFloor;
 pub use gateway_paths::{GatewayPaths, Keys};
 pub use layout::Layout;
 pub use trial::Trial;
+pub use tuning::Tuning;

@@ -74,6 +74,10 @@ impl Nodes {
         self.iter().find(|(_, node)| node.address == address)
     }
 
+    pub fn get(&self, name: &str) -> Option<&Node> {
+        self.0.get(name)
+    }
+
     /// Returns that node's address, or for a new node the lowest free one.
     pub fn address_for(&self, name: &str) -> Option<u8> {
         let known = self.0.get(name).map(|node| node.address);

@@ -27,5 +27,9 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
 }
 
 pub fn write(path: &Path, state: &impl Serialize) -> Result<()> {
-    replace_file(path, &serde_json::to_vec(&Versioned { version: VERSION, state })?, 0o644)
+    replace_file(path, &to_bytes(state)?, 0o644)
+}
+
+pub fn to_bytes(state: &impl Serialize) -> Result<Vec<u8>> {
+    Ok(serde_json::to_vec(&Versioned { version: VERSION, state })?)
 }

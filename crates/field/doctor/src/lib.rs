@@ -1,11 +1,15 @@
-//! `pqiot doctor`: what is wrong with a device, and what to do about it.
+//! `pqiot doctor`: a device's problems, each under its check, and the state of all that is well.
+//!
+//! The list is that of the device's service. `system` has the checks that need root, which reach
+//! that service through `pqiot device monitor`.
 
-mod board;
+mod check;
 mod checks;
-mod finding;
-mod link;
+mod network;
 mod support;
+mod system;
 mod target;
 
-pub use finding::{Check, Verdict};
+pub use check::{Check, Verdict};
+pub use system::system_report;
 pub use target::Target;

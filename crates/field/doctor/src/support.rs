@@ -2,15 +2,16 @@
 
 use pqiot_os::process::{command, output_of};
 
-use crate::{finding::Check, target::Target};
+use crate::{check::Check, target::Target};
 
-const IMAGE_COMMANDS: [&str; 7] = [
+const IMAGE_COMMANDS: [&str; 8] = [
     "cat /etc/os-release /proc/cmdline /proc/uptime /proc/meminfo",
     "pqiot update status",
     "df",
     "networkctl status --all --no-pager",
     "systemctl list-units --all --no-pager pqiot-*",
     "journalctl --no-pager --lines=2000",
+    "tail -n 200 /data/warnings.log",
     "ls -lR /identity",
 ];
 

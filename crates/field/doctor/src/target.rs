@@ -1,11 +1,34 @@
-//! The device that is checked, with the settings and the status that the checks share.
+//! The device that is checked, and its list of problems.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use pqiot_collector::fleet::Fleet;
 use pqiot_config::{Settings, SettingsFile};
-use pqiot_device::{keys::Device, GatewayPaths, Layout};
+use pqiot_device::{
+    keys::{self, Device},
+    GatewayPaths, Layout,
+};
 use pqiot_gateway::status::Status;
+use pqiot_os::time::{now, rfc3339};
+use pqiot_problems::{refresh, Code, Inspector, Problem};
+
+use crate::system::{invalid_keys, system_report};
+
+/// The doctor looks for these itself, so that one that has just been mended does not linger.
+const LOOKED_FOR: [Code; 11] = [
+    Code::BackupFailed,
+    Code::CertificateExpired,
+    Code::CertificateExpiring,
+    Code::DataDamaged,
+    Code::DiskFilling,
+    Code::DiskFull,
+    Code::OrderFailed,
+    Code::RevocationListExpiring,
+    Code::ServiceFailed,
+    Code::SettingsInvalid,
+    Code::UpdateRolledBack,
+];
 
 pub struct Target {
     pub(crate) device: Device,
@@ -38,5 +61,50 @@ impl Target {
             };
         }
         Self { image: Some(layout), ..target }
+    }
+
+    pub(crate) fn broker_image(&self) -> Option<&Layout> {
+        self.image.as_ref().filter(|_| self.device == Device::Broker)
+    }
+
+    pub(crate) fn problems(&self) -> Vec<Problem> {
+        let (reported, mut inspector) = match self.broker_image() {
+            Some(layout) => {
+                let fleet = Fleet::from(&*layout.collector.join(pqiot_collector::FILE));
+                let inspector = Inspector::new(
+                    fleet.database().to_owned(),
+                    self.device.dated_files(&self.keys),
+                );
+                (fleet.broker().problems, inspector.with_broker_data(Some(layout.broker.clone())))
+            }
+            None => (
+                self.gateways_list(),
+                pqiot_gateway::inspector(&self.home).with_system_report(None),
+            ),
+        };
+        let mut fresh = inspector.inspect(now()).problems;
+        match &self.image {
+            Some(layout) => fresh.extend(system_report(layout, self.device).problems),
+            None => fresh.extend(invalid_keys(self.device, &self.keys)),
+        }
+        let settings = self.settings.as_ref().err();
+        fresh.extend(
+            settings.map(|error| Problem::new(Code::SettingsInvalid, format_args!("{error:#}"))),
+        );
+        fresh.extend(self.early_clock());
+        refresh(reported, fresh, |problem| LOOKED_FOR.contains(&problem.code))
+    }
+
+    fn gateways_list(&self) -> Vec<Problem> {
+        match &self.status {
+            Ok(status) => status.problem_details.clone(),
+            Err(error) => vec![Problem::new(Code::ServiceStopped, format_args!("{error:#}"))],
+        }
+    }
+
+    fn early_clock(&self) -> Option<Problem> {
+        let floor = keys::earliest_time(&self.device.read(&self.keys).ok()?)?;
+        let message = format!("it says {}, before its certificates were made", rfc3339(now()));
+        (now() < floor).then(|| Problem::new(Code::ClockUnset, message))
     }
 }

@@ -54,7 +54,7 @@ impl Bridge {
             let (level, problem) = if self.home.keys_are_being_edited() {
                 // `pqiot node` may turn any board into a bridge, so all are probed again afterwards.
                 search = Search::default();
-                (Level::Info, "paused while `pqiot node` uses the ports".to_owned())
+                (Level::Info, status::Bridge::PAUSED.to_owned())
             } else {
                 let found = search.find(self.radio.port.as_deref(), || self.must_release_ports());
                 match found.and_then(|port| self.serve(port)) {
@@ -113,7 +113,7 @@ impl Bridge {
                     unanswered_polls = 0;
                     let (level, problem) = match (identity.has_radio, is_tuned) {
                         (false, _) => (Level::Warn, Some(usb::NO_RADIO.to_owned())),
-                        (true, false) => (Level::Info, Some("being tuned".to_owned())),
+                        (true, false) => (Level::Info, Some(status::Bridge::TUNING.to_owned())),
                         (true, true) => (Level::Info, None),
                     };
                     self.set_state(

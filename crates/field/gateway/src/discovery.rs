@@ -1,5 +1,7 @@
 //! Home Assistant's MQTT discovery: a retained message for each value of each node.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use pqiot_config::HomeAssistant;
 use pqiot_device::nodes::Nodes;
@@ -10,19 +12,51 @@ use pqiot_protocol::{
 };
 use serde_json::json;
 
-use crate::store::Store;
+use crate::{
+    reporter::{Reporter, MISSED_INTERVALS_UNTIL_OVERDUE},
+    store::Store,
+};
+
+/// Allows for the way through the broker, and for clocks that differ.
+const DELAY_MARGIN_S: u64 = 60;
+
+#[derive(PartialEq)]
+pub struct Announced {
+    node: String,
+    /// For how long a reading stands for the present.
+    lifetime_s: u64,
+}
+
+pub fn nodes(
+    nodes: &Nodes,
+    reporter: &Reporter,
+    store: &Store,
+    batch_interval: Option<Duration>,
+) -> Vec<Announced> {
+    let now = reporter.clock.now();
+    let announced = nodes.iter().map(|(name, node)| {
+        // The status reports a queue that cannot be read.
+        let stated =
+            store.sender(node.key_id(), now).ok().and_then(|(counts, _)| counts.interval_s);
+        let overdue_s =
+            MISSED_INTERVALS_UNTIL_OVERDUE * u32::from(stated.unwrap_or(reporter.radio.interval));
+        let lifetime_s =
+            u64::from(overdue_s) + batch_interval.unwrap_or_default().as_secs() + DELAY_MARGIN_S;
+        Announced { node: name.to_owned(), lifetime_s }
+    });
+    announced.collect()
+}
 
 /// Publishes the nodes' discovery messages, and deletes obsolete ones, such as a removed node's.
 pub fn announce(
     gateway: &str,
     settings: &HomeAssistant,
-    nodes: &Nodes,
+    nodes: &[Announced],
     store: &Store,
     session: &Session,
 ) -> Result<()> {
     let by_gateway = settings.topics_by_gateway;
-    let nodes = nodes.iter().filter(|_| settings.discovery);
-    let wanted = Vec::from_iter(nodes.flat_map(|(node, _)| describe(gateway, node, by_gateway)));
+    let wanted = Vec::from_iter(nodes.iter().flat_map(|node| describe(gateway, node, by_gateway)));
     for topic in store.announced()? {
         if !wanted.iter().any(|message| message.topic == topic) {
             // A broker that refuses the deletion is not the one that retains the message.
@@ -38,7 +72,11 @@ pub fn announce(
     Ok(())
 }
 
-fn describe(gateway: &str, node: &str, by_gateway: bool) -> Vec<Message> {
+fn describe(
+    gateway: &str,
+    Announced { node, lifetime_s }: &Announced,
+    by_gateway: bool,
+) -> Vec<Message> {
     // A gateway's name has no underscore, so this id is unique.
     let device = format!("pqiot_{gateway}_{node}");
     let messages = quantity::ALL.into_iter().filter_map(|quantity| {
@@ -51,10 +89,8 @@ fn describe(gateway: &str, node: &str, by_gateway: bool) -> Vec<Message> {
             "unit_of_measurement": unit,
             "state_topic": topic::reading(gateway, node),
             "qos": 1,
-            // "None" is Home Assistant's word for unknown, as after a sensor fault.
-            "value_template": format!(
-                "{{{{ value_json | selectattr('n', 'eq', '{record}') | map(attribute='v') | first | default('None') }}}}"
-            ),
+            "value_template": value_template(record, *lifetime_s),
+            "expire_after": lifetime_s,
             "availability_topic": topic::status(gateway),
             "availability_template": "{{ 'online' if value_json.online else 'offline' }}",
         });
@@ -70,6 +106,20 @@ fn describe(gateway: &str, node: &str, by_gateway: bool) -> Vec<Message> {
     messages.collect()
 }
 
+/// Home Assistant dates a value by its arrival, so an old reading must not become the state. Any
+/// message revives an expired sensor, so ignoring it would bring back the value from before.
+///
+/// "None" is Home Assistant's word for unknown, as after a sensor fault. A base time of 0 or less
+/// counts from now, and a reading without one is from an earlier boot.
+fn value_template(record: &str, lifetime_s: u64) -> String {
+    format!(
+        "{{% set bt = value_json[0].bt | default(1) %}}\
+         {{% if (-bt if bt <= 0 else as_timestamp(now()) - bt) < {lifetime_s} %}}\
+         {{{{ value_json | selectattr('n', 'eq', '{record}') | map(attribute='v') | first | default('None') }}}}\
+         {{% else %}}{{{{ this.state if this is defined and is_number(this.state) else 'None' }}}}{{% endif %}}"
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use minijinja::{context, Environment};
@@ -78,22 +128,50 @@ mod tests {
 
     use super::*;
 
+    const NOW_MS: i64 = 1_800_000_000_000;
+
+    /// Returns the four states after a reading, if each was `before`.
+    fn states(time: Time, fault: i64, before: &str) -> Vec<String> {
+        let (gateway, node, id) = ("roof".into(), "shed".into(), "a-2-0".parse().unwrap());
+        let values = Compact([-55, 0, fault, 4980, -71].map(Some)).values().unwrap();
+        let reading = Reading { gateway, node, id, time, values };
+        let value_json: Value = serde_json::from_slice(&reading.to_senml()).unwrap();
+        let mut home_assistant = Environment::new();
+        home_assistant.add_function("now", || NOW_MS / 1000);
+        home_assistant.add_function("as_timestamp", |seconds: i64| seconds);
+        home_assistant.add_function("is_number", |state: &str| state.parse::<f64>().is_ok());
+        let shed = Announced { node: "shed".into(), lifetime_s: 240 };
+        let states = describe("roof", &shed, false).into_iter().map(|message| {
+            let config: Value = serde_json::from_slice(&message.payload).unwrap();
+            assert_eq!(
+                (&config["state_topic"], &config["expire_after"]),
+                (&json!(reading.topic()), &json!(240))
+            );
+            let variables = context! { value_json, this => context! { state => before } };
+            home_assistant
+                .render_str(config["value_template"].as_str().unwrap(), variables)
+                .unwrap()
+        });
+        states.collect()
+    }
+
     #[test]
-    fn each_template_picks_its_value_from_a_real_message() {
-        let states = |fault| {
-            let (gateway, node, id) = ("roof".into(), "shed".into(), "a-2-0".parse().unwrap());
-            let values = Compact([-55, 0, fault, 4980, -71].map(Some)).values().unwrap();
-            let reading = Reading { gateway, node, id, time: Time::Unknown, values };
-            let value_json: Value = serde_json::from_slice(&reading.to_senml()).unwrap();
-            let states = describe("roof", "shed", false).into_iter().map(|message| {
-                let config: Value = serde_json::from_slice(&message.payload).unwrap();
-                assert_eq!(config["state_topic"], reading.topic());
-                let template = config["value_template"].as_str().unwrap();
-                Environment::new().render_str(template, context! { value_json }).unwrap()
-            });
-            Vec::from_iter(states)
-        };
-        assert_eq!(states(0), ["-5.5", "0.0", "4.98", "-71.0"]);
-        assert_eq!(states(3), ["None", "None", "4.98", "-71.0"]);
+    fn each_template_picks_its_value_from_a_new_reading() {
+        for time in
+            [Time::At { unix_ms: NOW_MS - 200_000 }, Time::Ago { ms: 0 }, Time::Ago { ms: 5000 }]
+        {
+            assert_eq!(states(time, 0, "1"), ["-5.5", "0.0", "4.98", "-71.0"]);
+            assert_eq!(states(time, 3, "1"), ["None", "None", "4.98", "-71.0"]);
+        }
+    }
+
+    #[test]
+    fn an_old_reading_changes_no_state_and_revives_no_value() {
+        for time in
+            [Time::At { unix_ms: NOW_MS - 250_000 }, Time::Ago { ms: 250_000 }, Time::Unknown]
+        {
+            assert_eq!(states(time, 0, "21.5"), ["21.5"; 4]);
+            assert_eq!(states(time, 0, "unavailable"), ["None"; 4]);
+        }
     }
 }

@@ -4,12 +4,14 @@
 //!
 //! - `bridge` receives radio frames, and has `receiver` check and store them;
 //! - `uplink` connects to the broker, and runs the delivery protocol over that connection;
-//! - `observer` writes the `status` and the `page`.
+//! - `observer` looks for problems, and writes the `status` and the `page`.
 
+mod backlog;
 mod bridge;
 mod client_id;
 mod clock;
 mod discovery;
+mod findings;
 mod held;
 mod latest;
 mod node_keys;
@@ -26,5 +28,6 @@ mod store;
 mod uplink;
 pub mod usb;
 
+pub use observer::inspector;
 pub use service::{run, Ending};
 pub use store::{QueueContents, QueueReader, Rows, QUEUE};

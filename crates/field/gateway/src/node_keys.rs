@@ -3,6 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use pqiot_device::nodes::Nodes;
+use pqiot_problems::Code;
 
 use crate::{latest::Latest, problems::Problems};
 
@@ -24,7 +25,7 @@ impl NodeKeys {
     pub fn reload(&self) {
         let read = Nodes::read(&self.file).map_err(Into::into);
         let summary = "cannot read the nodes' keys, and keeps those it has";
-        if let Some(nodes) = self.problems.track(summary, read) {
+        if let Some(nodes) = self.problems.track(Code::KeysInvalid, summary, read) {
             self.current.update(|current| *current = Arc::new(nodes));
         }
     }

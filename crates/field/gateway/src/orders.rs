@@ -1,7 +1,8 @@
-//! Passes signed orders from the broker to the mailbox, and receipts back.
+//! Passes the admin's orders and requests from the broker to the mailbox, and their answers back.
 
 use pqiot_mqtt::{Message, Session};
 use pqiot_orders::Mailbox;
+use pqiot_problems::Code;
 
 use crate::problems::Problems;
 
@@ -14,21 +15,27 @@ pub struct Orders {
 impl Orders {
     pub fn subscribe(&self, session: &Session) {
         if let Some(mailbox) = &self.mailbox {
-            self.problems.track("cannot subscribe to orders", mailbox.subscribe(session));
+            self.problems.track(
+                Code::BrokerRefuses,
+                "cannot subscribe to orders",
+                mailbox.subscribe(session),
+            );
         }
     }
 
-    /// Saves the message if it is an order, and returns true if it was.
+    /// Saves the message if it is an order or a request, and returns true if it was.
     pub fn accept(&self, message: &Message) -> bool {
-        let saved = self.mailbox.as_ref().and_then(|mailbox| mailbox.store_if_order(message));
-        saved.map(|result| self.problems.track("cannot save an order", result)).is_some()
+        let saved = self.mailbox.as_ref().and_then(|mailbox| mailbox.accept(message));
+        saved
+            .map(|result| self.problems.track(Code::StorageError, "cannot save an order", result))
+            .is_some()
     }
 
-    /// Publishes the receipt unless it equals `last_sent`. Returns false on a failure.
-    pub fn send_receipt(&self, session: &Session, last_sent: &mut Vec<u8>) -> bool {
+    /// Publishes a new response, and the receipt unless it equals `last_receipt`. Returns false on a failure.
+    pub fn send_answers(&self, session: &Session, last_receipt: &mut Vec<u8>) -> bool {
         self.mailbox.as_ref().is_none_or(|mailbox| {
-            let sent = mailbox.send_receipt(session, last_sent);
-            self.problems.track("cannot send a receipt", sent).is_some()
+            let sent = mailbox.send_answers(session, last_receipt);
+            self.problems.track(Code::BrokerRefuses, "cannot answer an order", sent).is_some()
         })
     }
 }

@@ -16,6 +16,7 @@ pub fn render(web: &Web, status: &Status, store: &Store, now: Now) -> Result<Str
         false => context! { shown => false },
         true => context! {
             shown => true,
+            problems => status.problem_details,
             facts => status.facts(),
             table => status.table(),
             plots => plots(status, &store.recent(POINTS * status.nodes.len(), now)?, now)?,
@@ -29,16 +30,15 @@ fn plots(status: &Status, recent: &[Reading], now: Now) -> Result<Vec<Value>> {
     let mut plots = Vec::new();
     for node in &status.nodes {
         let own = recent.iter().filter(|reading| reading.node == node.name).take(POINTS);
-        let dated = own.filter_map(|reading| Some((minutes_from(now, reading.time)?, reading)));
+        let dated = own.filter_map(|reading| Some((seconds_from(now, reading.time)?, reading)));
         for Series { name, symbol, points } in Series::of(dated) {
-            let svg =
-                plot::history(points, "minutes from now", &symbol)?.map(Value::from_safe_string);
+            let svg = plot::history(points, &symbol)?.map(Value::from_safe_string);
             plots.extend(svg.map(|svg| context! { node => node.name, quantity => name, svg }));
         }
     }
     Ok(plots)
 }
 
-fn minutes_from(now: Now, time: Time) -> Option<f64> {
-    now.age_ms(time).map(|ms| (-ms).min(0) as f64 / 60_000.0)
+fn seconds_from(now: Now, time: Time) -> Option<f64> {
+    now.age_ms(time).map(|ms| (-ms).min(0) as f64 / 1000.0)
 }

@@ -6,14 +6,15 @@ use std::{collections::BTreeMap, path::PathBuf};
 use anyhow::{Error, Result};
 use log::warn;
 use pqiot_database as database;
+use pqiot_problems::{Code, Problem};
 
 use crate::latest::Latest;
 
 /// All clones refer to the same list.
 #[derive(Clone)]
 pub struct Problems {
-    /// The cause of each current problem, by its summary.
-    causes: Latest<BTreeMap<&'static str, String>>,
+    /// The code and the cause of each current problem, by its summary.
+    causes: Latest<BTreeMap<&'static str, (Code, String)>>,
     queue: PathBuf,
 }
 
@@ -24,15 +25,24 @@ impl Problems {
     }
 
     /// Raises the problem `summary` if `result` is an error, and clears it otherwise.
-    pub fn track<T>(&self, summary: &'static str, result: Result<T>) -> Option<T> {
-        result.inspect(|_| self.clear(summary)).map_err(|error| self.raise(summary, &error)).ok()
+    pub fn track<T>(&self, code: Code, summary: &'static str, result: Result<T>) -> Option<T> {
+        result
+            .inspect(|_| self.clear(summary))
+            .map_err(|error| self.raise(code, summary, &error))
+            .ok()
     }
 
-    pub fn raise(&self, summary: &'static str, error: &Error) {
+    pub fn raise(&self, code: Code, summary: &'static str, error: &Error) {
         self.check_for_damage(error);
-        let cause = format!("{error:#}");
-        let previous = self.causes.update(|causes| causes.insert(summary, cause.clone()));
-        if previous.as_ref() != Some(&cause) {
+        self.set(code, summary, Some(&format!("{error:#}")));
+    }
+
+    /// Raises the problem `summary` if there is a cause, and clears it otherwise.
+    pub fn set(&self, code: Code, summary: &'static str, cause: Option<&str>) {
+        let Some(cause) = cause else { return self.clear(summary) };
+        let previous =
+            self.causes.update(|causes| causes.insert(summary, (code, cause.to_owned())));
+        if previous.is_none_or(|(_, previous)| previous != cause) {
             warn!("{summary}: {cause}");
         }
     }
@@ -41,8 +51,11 @@ impl Problems {
         self.causes.update(|causes| causes.remove(summary));
     }
 
-    pub fn list(&self) -> Vec<String> {
-        self.causes.get().iter().map(|(summary, cause)| format!("{summary}: {cause}")).collect()
+    pub fn list(&self) -> Vec<Problem> {
+        let causes = self.causes.get().into_iter();
+        causes
+            .map(|(summary, (code, cause))| Problem::new(code, format_args!("{summary}: {cause}")))
+            .collect()
     }
 
     /// Marks the queue as damaged if `error` shows that it is.

@@ -15,23 +15,23 @@ use pqiot_device::GatewayPaths;
 use pqiot_mqtt::Endpoint;
 use pqiot_orders::Mailbox;
 use pqiot_os::{make_private_folder, watchdog, Lock};
-use pqiot_protocol::topic;
 
 use crate::{
+    backlog::Backlog,
     bridge::Bridge,
     client_id::ClientId,
     clock::{self, Clock},
     held::Held,
     latest::Latest,
     node_keys::NodeKeys,
-    observer::Observer,
+    observer::{self, Observer},
     orders::Orders,
     problems::Problems,
     receiver::Receiver,
     reporter::Reporter,
     shutdown::Shutdown,
     status,
-    store::{self, QueueContents, Reserve, Store, QUEUE},
+    store::{self, QueueContents, Reserve, Store},
     uplink::{Benchmarks, Uplink},
 };
 
@@ -100,32 +100,35 @@ fn start_threads(
         (Latest::default(), Latest::default(), Latest::default());
     let reporter = Reporter {
         gateway: name.clone(),
+        release: pqiot_os::release("/".as_ref()),
         radio: settings.radio.clone(),
-        queue: home.data.join(QUEUE),
-        local_broker_data: home.local_broker_data.clone(),
         clock: clock.clone(),
         keys: keys.clone(),
         bridge: bridge_state.clone(),
         broker: broker_state.clone(),
         frames: frames.clone(),
         problems: problems.clone(),
+        inspection: Latest::default(),
+        tracker: Latest::default(),
+        awaited_since_ms: Latest::default(),
     };
-    let observer = Observer {
-        folder: home.runtime.clone(),
-        web: settings.web.clone(),
-        reporter: reporter.clone(),
-        keys: keys.clone(),
-        clock: clock.clone(),
-        problems: problems.clone(),
-        shutdown: shutdown.clone(),
-    };
-    let mailbox = Mailbox::new(topic::orders(name), &home.runtime, &home.settings)
-        .filter(|_| settings.broker.is_some());
     let batch_seconds = settings.broker.as_ref().and_then(|broker| broker.batch_seconds);
     let options = Options {
         has_collector: settings.broker.as_ref().is_some_and(|broker| broker.collector),
         batch_interval: batch_seconds.map(|seconds| Duration::from_secs(seconds.into())),
     };
+    let mut observer = Observer {
+        folder: home.runtime.clone(),
+        web: settings.web.clone(),
+        reporter: reporter.clone(),
+        inspector: observer::inspector(&home).with_log(),
+        backlog: Backlog::new(options.batch_interval),
+        shutdown: shutdown.clone(),
+    };
+    // The first status that is published must be complete.
+    observer.inspect();
+    let mailbox =
+        Mailbox::new(name, &home.runtime, &home.settings).filter(|_| settings.broker.is_some());
     let keep_alive = batch_seconds.map_or(broker.keep_alive, |_| METERED_KEEP_ALIVE);
     let benchmarks =
         Benchmarks::new(name.clone(), broker.address.to_string(), home.results.clone());

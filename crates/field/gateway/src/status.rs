@@ -5,16 +5,23 @@ use std::{fmt, fs, path::PathBuf};
 use anyhow::{ensure, Context, Result};
 use pqiot_device::GatewayPaths;
 use pqiot_os::Lock;
-use pqiot_protocol::Row;
+use pqiot_problems::Problem;
+use pqiot_protocol::{quantity::FAULT, Row};
 use serde::{Deserialize, Serialize};
 
 pub const VERSION: u32 = 1;
 pub(crate) const FILE: &str = "status.json";
+
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Status {
     pub version: u32,
     pub online: bool,
     pub gateway: String,
+    #[serde(default)]
+    pub release: String,
+    /// It has dealt with every order up to this number. None if it takes no orders.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub order: Option<u64>,
     pub clock_is_set: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub clock_source: Option<ClockSource>,
@@ -24,7 +31,10 @@ pub struct Status {
     pub broker: Broker,
     pub queue: Queue,
     pub frames: Frames,
+    /// The messages of `problem_details`.
     pub problems: Vec<String>,
+    #[serde(default)]
+    pub problem_details: Vec<Problem>,
     pub nodes: Vec<Node>,
 }
 
@@ -43,6 +53,12 @@ pub enum ClockSource {
 pub struct Bridge {
     pub port: Option<PathBuf>,
     pub problem: Option<String>,
+}
+
+impl Bridge {
+    /// These two states pass by themselves.
+    pub(crate) const PAUSED: &str = "paused while `pqiot node` uses the ports";
+    pub(crate) const TUNING: &str = "being tuned";
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -98,6 +114,13 @@ pub struct Node {
     pub newest: Option<Row>,
 }
 
+impl Node {
+    /// Returns the fault in its newest reading.
+    pub fn fault(&self) -> Option<&str> {
+        self.newest.as_ref()?.values.get(FAULT.column)?.as_str()
+    }
+}
+
 /// A node's counts since it was provisioned.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct NodeCounts {
@@ -111,9 +134,9 @@ pub struct NodeCounts {
 impl Status {
     /// Reads the status that the running gateway last wrote.
     pub fn read(home: &GatewayPaths) -> Result<Self> {
-        let hint = match home.clock_flag {
-            Some(_) => "see `systemctl status pqiot-gateway`".to_owned(),
-            None => format!("start it with `pqiot gateway --dir {}`", home.data.display()),
+        let hint = match home.is_an_images() {
+            true => "see `systemctl status pqiot-gateway`".to_owned(),
+            false => format!("start it with `pqiot gateway --dir {}`", home.data.display()),
         };
         ensure!(Lock::is_held(&home.running_lock()), "the gateway is not running; {hint}");
         let path = home.runtime.join(FILE);
@@ -130,8 +153,9 @@ impl Status {
             Some(source) => format!("set, by {source}"),
             None => "not set, so readings are marked".to_owned(),
         };
-        let mut facts = vec![
+        vec![
             ("gateway", self.gateway.clone()),
+            ("release", self.release.clone()),
             ("clock", clock),
             ("radio", format!("{} MHz, network {}", f64::from(self.radio_khz) / 1000.0, self.network)),
             ("bridge", self.bridge.to_string()),
@@ -139,9 +163,16 @@ impl Status {
             ("queue", self.queue.to_string()),
             ("frames", format!("{stored} stored, {repeated} repeated, {foreign} of other networks")),
             ("refused", format!("{forged} forged, {replayed} replayed, {unknown} of unknown nodes, {malformed} malformed, {line_noise} damaged on the cable")),
-        ];
-        facts.extend(self.problems.iter().map(|problem| ("problem", problem.clone())));
-        facts
+        ]
+    }
+
+    /// Returns true if it is connected to its broker.
+    pub fn has_uplink(&self) -> bool {
+        self.broker.group.is_some()
+    }
+
+    pub fn has_bridge(&self) -> bool {
+        self.bridge.port.is_some() && self.bridge.problem.is_none()
     }
 
     /// Returns the headings, then a row for each node.
@@ -159,7 +190,8 @@ impl Status {
             let state = match (received, node.overdue) {
                 (0, _) => "never heard",
                 (_, true) => "overdue",
-                (_, false) => "ok",
+                _ if node.fault().is_some() => "faulty",
+                _ => "ok",
             };
             let mut row = vec![node.name.clone()];
             row.extend(node.newest.as_ref().map(Row::cells).unwrap_or_default());

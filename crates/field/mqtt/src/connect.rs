@@ -11,8 +11,12 @@
 use anyhow::{Context, Result};
 use paho_mqtt::{SslOptions, SslOptionsBuilder};
 use pqiot_catalogue::TlsGroup;
+use pqiot_pki::RevocationList;
 
-use crate::{diagnosis, hook::Registration, policy::Policy, Endpoint, Handshake, TlsOptions};
+use crate::{
+    diagnosis, endpoint::read_pem, hook::Registration, policy::Policy, Endpoint, Handshake,
+    TlsOptions,
+};
 
 /// The TLS options that Paho must be given for one connection.
 pub struct PahoTls<'a> {
@@ -56,7 +60,9 @@ pub fn connect_with_policy<T>(
     options: TlsOptions,
     connect: impl FnOnce(&PahoTls) -> Result<T>,
 ) -> Result<(T, Handshake)> {
-    let policy = Policy { group, ca_file: endpoint.ca_file.clone(), options };
+    let revoked = endpoint.revocation_file().map(|file| read_pem(&file, RevocationList::from_pem));
+    let policy =
+        Policy { group, ca_file: endpoint.ca_file.clone(), revoked: revoked.transpose()?, options };
     let registration = Registration::new(policy)?;
     let result = connect(&PahoTls { endpoint, registration: &registration });
     let outcome = registration.finish();

@@ -7,9 +7,10 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use openssl::{error::ErrorStack, x509::X509};
+use openssl::x509::X509;
 use pqiot_catalogue::{Algorithm, Library};
 use pqiot_os::Address;
+use pqiot_pki::{pem, Subject};
 use serde::{Deserialize, Serialize};
 
 /// How long to wait for the broker at each step.
@@ -22,6 +23,9 @@ pub struct Endpoint {
     /// None stands for the system's authorities.
     pub ca_file: Option<PathBuf>,
     pub identity: Option<Identity>,
+    /// The folder that those files come from. If it has a crl.pem, a `Session` refuses a broker
+    /// whose certificate is in that.
+    pub folder: Option<PathBuf>,
     /// Skips the host name check. Use it only with a CA that has signed no other server.
     pub any_name: bool,
     /// A `Session` counts a silent link as lost after about twice this time.
@@ -80,13 +84,18 @@ impl Identity {
     }
 
     pub(crate) fn read_certificate(&self) -> Result<X509> {
-        read_pem(&self.certificate, X509::from_pem)
+        Ok(read_pem(&self.certificate, pem::certificates)?.remove(0))
+    }
+
+    /// Returns None if the certificate has no common name.
+    pub fn subject(&self) -> Result<Option<Subject>> {
+        Ok(Subject::of(&*self.read_certificate()?))
     }
 }
 
-pub(crate) fn read_pem<T>(path: &Path, parse: fn(&[u8]) -> Result<T, ErrorStack>) -> Result<T> {
+pub(crate) fn read_pem<T>(path: &Path, parse: fn(&[u8]) -> Result<T>) -> Result<T> {
     let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    parse(&bytes).ok().with_context(|| format!("{} is damaged, or not in PEM form", path.display()))
+    parse(&bytes).with_context(|| format!("cannot use {}", path.display()))
 }
 
 impl Endpoint {
@@ -95,6 +104,7 @@ impl Endpoint {
             address,
             ca_file,
             identity,
+            folder: None,
             any_name: false,
             keep_alive: Duration::from_secs(30),
             group: None,
@@ -104,11 +114,22 @@ impl Endpoint {
         }
     }
 
-    /// Uses ca.crt, client.crt and client.key, if they are in `dir`.
+    /// Uses ca.crt, client.crt, client.key and crl.pem, if they are in `dir`.
     pub fn with_files_in(address: Address, dir: &Path) -> Self {
         let present = |name| Some(dir.join(name)).filter(|path| path.exists());
         let identity = present("client.crt").map(|_| Identity::in_folder(dir, "client"));
-        Self::new(address, present("ca.crt"), identity)
+        Self { folder: Some(dir.to_owned()), ..Self::new(address, present("ca.crt"), identity) }
+    }
+
+    pub(crate) fn revocation_file(&self) -> Option<PathBuf> {
+        self.folder.as_ref().map(|dir| dir.join("crl.pem")).filter(|file| file.exists())
+    }
+
+    /// Returns the files whose dates its connections depend on.
+    pub fn dated_files(&self) -> Vec<PathBuf> {
+        let own = self.identity.as_ref().map(|identity| identity.certificate.clone());
+        let list = self.folder.as_ref().map(|dir| dir.join("crl.pem"));
+        [self.ca_file.clone(), own, list].into_iter().flatten().collect()
     }
 
     pub fn uri(&self) -> String {

@@ -103,6 +103,8 @@ pub struct Alert {
     pub sent_by_client: bool,
     pub code: u8,
     pub name: String,
+    /// OpenSSL's words for why it sent the alert.
+    pub reason: String,
     /// The result of verifying the broker's certificate.
     pub verify_result: X509VerifyResult,
 }
@@ -111,7 +113,11 @@ impl Alert {
     pub fn read(ssl: &SslRef, code: u8, sent_by_client: bool) -> Self {
         // SAFETY: it returns a static C string for any number.
         let name = unsafe { text(SSL_alert_desc_string_long(code.into())) };
-        Self { sent_by_client, code, name, verify_result: ssl.verify_result() }
+        // SAFETY: neither takes a pointer, and the reason is null or a static C string.
+        let reason = unsafe {
+            text(openssl_sys::ERR_reason_error_string(openssl_sys::ERR_peek_last_error()))
+        };
+        Self { sent_by_client, code, name, reason, verify_result: ssl.verify_result() }
     }
 }
 

@@ -132,7 +132,7 @@ impl Attempt {
                 let finished = Instant::now();
                 let start = self.start.context("the TLS policy was not applied")?;
                 let handshake = Handshake::read(ssl, start, finished, self.traffic);
-                self.policy.verify(&handshake)?;
+                self.policy.verify(ssl, &handshake)?;
                 self.outcome.certificate = ssl.peer_certificate();
                 self.outcome.completed = Some(handshake);
             }

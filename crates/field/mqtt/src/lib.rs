@@ -20,7 +20,7 @@ mod trace;
 mod traffic;
 
 pub use connect::{connect_with_policy, PahoTls};
-pub use diagnosis::is_login_failure;
+pub use diagnosis::{is_login_failure, misnamed_files};
 pub use endpoint::{Account, Endpoint, Identity, TIMEOUT};
 pub use handshake::Handshake;
 pub use limits::Limits;

@@ -20,6 +20,7 @@ use openssl::{
 };
 use openssl_sys::{stack_st_X509, SSL, SSL_RECEIVED_SHUTDOWN, SSL_SENT_SHUTDOWN};
 use pqiot_catalogue::TlsGroup;
+use pqiot_pki::RevocationList;
 use socket2::SockRef;
 
 use crate::{Handshake, Ticket};
@@ -60,6 +61,7 @@ pub struct Policy {
     pub group: TlsGroup,
     /// None stands for the system's authorities.
     pub ca_file: Option<PathBuf>,
+    pub revoked: Option<RevocationList>,
     pub options: TlsOptions,
 }
 
@@ -94,8 +96,19 @@ impl Policy {
         Ok(port)
     }
 
-    /// Checks what was negotiated.
-    pub fn verify(&self, handshake: &Handshake) -> Result<()> {
+    /// Checks what was negotiated, and with whom.
+    ///
+    /// OpenSSL's own check of revocations would skip a resumed session, and would refuse every
+    /// broker once the list has expired.
+    pub fn verify(&self, ssl: &SslRef, handshake: &Handshake) -> Result<()> {
+        if let Some(list) = &self.revoked {
+            let peer = ssl.peer_certificate().context("the broker has no certificate")?;
+            let mut chain = ssl.verified_chain().into_iter().flatten().chain([&*peer]);
+            ensure!(
+                !chain.any(|certificate| list.revokes(certificate)),
+                "the broker's certificate is revoked; unless this is an impostor, give the broker its new one"
+            );
+        }
         ensure!(
             handshake.group.eq_ignore_ascii_case(self.group.name),
             "TLS negotiated the group {:?} in place of {}",

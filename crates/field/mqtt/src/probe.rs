@@ -7,7 +7,7 @@ use std::{
 };
 
 use openssl::ssl::{SslConnector, SslFiletype, SslMethod, SslVersion};
-use pqiot_catalogue::TlsGroup;
+use pqiot_catalogue::{TlsGroup, CATALOGUE};
 use pqiot_os::Address;
 
 use crate::Endpoint;
@@ -19,14 +19,37 @@ const HANDSHAKE: u8 = 22;
 /// OpenSSL's reason for an error is this plus the alert's number.
 const ALERT_REASONS: i32 = 1000;
 
-fn connect(address: &Address) -> Option<TcpStream> {
-    let mut peers = (&*address.host, address.port).to_socket_addrs().ok()?;
-    let stream = peers.find_map(|peer| TcpStream::connect_timeout(&peer, PROBE_TIMEOUT).ok())?;
-    stream
-        .set_read_timeout(Some(PROBE_TIMEOUT))
-        .and(stream.set_write_timeout(Some(PROBE_TIMEOUT)))
-        .ok()?;
-    Some(stream)
+/// What a server sends in answer to a ClientHello.
+#[derive(PartialEq)]
+pub enum Answer {
+    None,
+    Alert,
+    Handshake,
+}
+
+pub fn connect(address: &Address) -> io::Result<TcpStream> {
+    let mut outcome = Err(io::ErrorKind::NotFound.into());
+    for peer in (&*address.host, address.port).to_socket_addrs()? {
+        outcome = outcome.or_else(|_| TcpStream::connect_timeout(&peer, PROBE_TIMEOUT));
+    }
+    let stream = outcome?;
+    stream.set_read_timeout(Some(PROBE_TIMEOUT))?;
+    stream.set_write_timeout(Some(PROBE_TIMEOUT))?;
+    Ok(stream)
+}
+
+/// Sends `message` on a new connection, and returns the first byte of the answer.
+fn first_byte_after(address: &Address, message: &[u8]) -> Option<u8> {
+    let (mut stream, mut first) = (connect(address).ok()?, [0]);
+    stream.write_all(message).and_then(|()| stream.read_exact(&mut first)).ok().map(|()| first[0])
+}
+
+/// Returns true if the server speaks MQTT without TLS. The CONNECT has no name or password, and
+/// has a version that does not exist, so it can only be refused.
+pub fn answers_plain_mqtt(address: &Address) -> bool {
+    const CONNECT: &[u8] = b"\x10\x0c\0\x04MQTT\x7f\x02\0\0\0\0";
+    const CONNACK: u8 = 0x20;
+    first_byte_after(address, CONNECT) == Some(CONNACK)
 }
 
 /// Returns the number and name of the alert with which the broker refuses this client's certificate.
@@ -43,8 +66,9 @@ pub fn alert(endpoint: &Endpoint, group: TlsGroup) -> Option<(u8, String)> {
         tls.set_private_key_file(&identity.key, SslFiletype::PEM).ok()?;
     }
     let tls = tls.build().configure().ok()?.verify_hostname(!endpoint.any_name);
-    let mut stream =
-        tls.connect(&endpoint.address.host, IgnoreWriteErrors(connect(&endpoint.address)?)).ok()?;
+    let mut stream = tls
+        .connect(&endpoint.address.host, IgnoreWriteErrors(connect(&endpoint.address).ok()?))
+        .ok()?;
     let refusal = stream.ssl_read(&mut [0]).err()?;
     refusal.ssl_error()?.errors().iter().find_map(|error| {
         let name = error.reason()?.split_once("alert ")?.1;
@@ -71,26 +95,28 @@ impl Write for IgnoreWriteErrors {
     }
 }
 
-/// Returns true if the server answers a ClientHello that fits in one packet.
+/// Sends a ClientHello that fits in one packet, and that offers every signature of the catalogue.
 ///
 /// A post-quantum key share makes the ClientHello longer than one packet, which some firewalls
 /// and servers never answer. This one has no key share, so no key can come of it.
-pub fn answers_small_hello(address: &Address, group: TlsGroup) -> bool {
-    let Some(mut stream) = connect(address) else { return false };
-    let mut first = [0];
-    let answered =
-        stream.write_all(&small_hello(group)).and_then(|()| stream.read_exact(&mut first));
-    answered.is_ok() && matches!(first, [ALERT | HANDSHAKE])
+pub fn small_hello(address: &Address, group: TlsGroup) -> Answer {
+    match first_byte_after(address, &client_hello(group)) {
+        Some(ALERT) => Answer::Alert,
+        Some(HANDSHAKE) => Answer::Handshake,
+        _ => Answer::None,
+    }
 }
 
 /// Builds a ClientHello by RFC 8446, section 4.1.2.
-fn small_hello(group: TlsGroup) -> Vec<u8> {
+fn client_hello(group: TlsGroup) -> Vec<u8> {
+    let schemes = CATALOGUE.iter().filter_map(|algorithm| algorithm.tls_scheme());
+    let schemes = Vec::from_iter(schemes.flat_map(|scheme| scheme.code_point.to_be_bytes()));
     let sized = |bytes: &[u8]| [&(bytes.len() as u16).to_be_bytes(), bytes].concat();
     let extension = |kind: u8, content: &[u8]| [&[0, kind], &*sized(content)].concat();
     let extensions = [
         extension(43, &[2, 3, 4]),                              // TLS 1.3
         extension(10, &sized(&group.code_point.to_be_bytes())), // the group
-        extension(13, &sized(&[9, 5, 4, 3, 8, 4])),             // ML-DSA-65, ECDSA, RSA-PSS
+        extension(13, &sized(&schemes)),                        // the signatures
         extension(51, &sized(&[])),                             // no key share
     ];
     let (version, random, no_session, no_compression) = ([3, 3], [0; 32], [0], [1, 0]);

@@ -3,13 +3,12 @@
 //! It speaks MQTT 5, because under 3.1.1 a broker acknowledges even what it refuses.
 
 use std::{
-    sync::{mpsc, Mutex, PoisonError},
+    sync::{mpsc, Arc, Mutex, OnceLock, PoisonError},
     thread,
     time::{Duration, Instant},
 };
 
 use anyhow::{bail, ensure, Context, Result};
-use openssl::nid::Nid;
 use paho_mqtt::{
     AsyncClient, ConnectOptions, ConnectOptionsBuilder, CreateOptionsBuilder, MessageBuilder,
     Properties, PropertyCode, ReasonCode, Receiver, SubscribeOptions, Token, QOS_0,
@@ -17,8 +16,9 @@ use paho_mqtt::{
 use pqiot_catalogue::FIELD_GROUP;
 
 use crate::{
-    connect_with_policy, diagnosis, Endpoint, Handshake, Limits, PahoTls, TicketCache, TlsOptions,
-    TIMEOUT,
+    connect_with_policy,
+    diagnosis::{self, Sent},
+    Endpoint, Handshake, Limits, PahoTls, TicketCache, TlsOptions, TIMEOUT,
 };
 
 pub struct Message {
@@ -62,6 +62,8 @@ pub struct SessionCache {
 pub struct Session {
     client: AsyncClient,
     inbox: Receiver<Option<paho_mqtt::Message>>,
+    /// The code in the broker's DISCONNECT.
+    disconnect_reason: Arc<OnceLock<ReasonCode>>,
     pub handshake: Handshake,
     pub limits: Limits,
 }
@@ -105,6 +107,9 @@ impl Session {
             .max_buffered_messages(Self::MAX_UNANSWERED as i32)
             .create_client()?;
         let inbox = client.start_consuming();
+        let disconnect_reason = Arc::new(OnceLock::new());
+        let on_disconnect = disconnect_reason.clone();
+        client.set_disconnected_callback(move |_, _, reason| _ = on_disconnect.set(reason));
 
         let mut properties = Properties::new();
         properties.push_u32(PropertyCode::MaximumPacketSize, Self::MAX_PACKET_BYTES as u32)?;
@@ -125,12 +130,13 @@ impl Session {
             options.will_message(will.to_paho(*limits));
         }
 
-        if let Some(account) = &endpoint.account {
-            options.user_name(account.username.clone().map_or_else(|| common_name(endpoint), Ok)?);
-            if let Some(password) = &account.password {
-                options.password(password);
-            }
-        }
+        let account = endpoint.account.as_ref();
+        let username = account
+            .map(|account| account.username.clone().map_or_else(|| common_name(endpoint), Ok))
+            .transpose()?;
+        let password = account.and_then(|account| account.password.as_ref());
+        username.iter().for_each(|name| _ = options.user_name(name));
+        password.iter().for_each(|&password| _ = options.password(password));
 
         let algorithm = endpoint.group.map_or_else(|| pqiot_catalogue::find(FIELD_GROUP), Ok)?;
         if endpoint.signatures.iter().chain([&algorithm]).any(|used| used.needs_provider()) {
@@ -140,6 +146,8 @@ impl Session {
         let group = algorithm
             .tls_group()
             .with_context(|| format!("{} is not a TLS group", algorithm.name))?;
+        // OpenSSL would ask the terminal for a key's passphrase.
+        diagnosis::check_files(endpoint)?;
         let binding = crate::ticket::binding(endpoint);
         let prefers_chacha = !pqiot_tls::cpu::has_aes();
         let tls_options = TlsOptions {
@@ -163,10 +171,21 @@ impl Session {
         let (limits, handshake) = connect_with_policy(endpoint, group, tls_options, connect)
             .map_err(|error| {
                 defer_drop(client.clone());
-                diagnosis::refine_by_probing(endpoint, group, error)
+                let sent = Sent {
+                    client_id: login.client_id,
+                    username: username.as_deref(),
+                    has_password: password.is_some(),
+                    has_certificate: endpoint.identity.is_some(),
+                    will_topic: login.will.as_ref().map(|will| &*will.topic),
+                };
+                diagnosis::refine_by_probing(
+                    endpoint,
+                    group,
+                    diagnosis::refused_login(error, *refusal, &sent),
+                )
             })?;
         tickets.keep(&binding, handshake.session.as_ref());
-        Ok(Self { client, inbox, handshake, limits })
+        Ok(Self { client, inbox, disconnect_reason, handshake, limits })
     }
 
     /// Returns when the broker has accepted them all.
@@ -215,21 +234,34 @@ impl Session {
     }
 
     pub fn subscribe(&self, filter: &str) -> Result<()> {
-        self.subscribe_at(self.limits.qos, filter)
+        self.subscribe_at(self.limits.qos, &[filter])
+    }
+
+    /// Returns when the broker has granted them all, and has sent their retained messages.
+    pub fn subscribe_all(&self, filters: &[String]) -> Result<()> {
+        // A Mosquitto queues only so many messages for one client.
+        const MAX_AT_ONCE: usize = 100;
+        for some in filters.chunks(MAX_AT_ONCE) {
+            self.subscribe_at(QOS_0, &Vec::from_iter(some.iter().map(String::as_str)))?;
+        }
+        // The retained messages follow the SUBACK, but come before the answer to a later request.
+        filters.first().map_or(Ok(()), |filter| self.unsubscribe(&format!("{filter}/none")))
     }
 
     /// Subscribes at QoS 0, which suits messages that are resent until they are acknowledged.
     pub fn subscribe_qos0(&self, filter: &str) -> Result<()> {
-        self.subscribe_at(QOS_0, filter)
+        self.subscribe_at(QOS_0, &[filter])
     }
 
     /// What this session publishes does not come back to it.
-    fn subscribe_at(&self, qos: i32, filter: &str) -> Result<()> {
+    fn subscribe_at(&self, qos: i32, filters: &[&str]) -> Result<()> {
         let options = SubscribeOptions::with_no_local();
-        let answer =
-            self.client.subscribe_with_options(filter, qos, options, None).wait_for(TIMEOUT);
-        let granted = answer.is_ok_and(|response| response.reason_code() as i32 == qos);
-        ensure!(granted, "the broker did not grant a subscription to {filter} at QoS {qos}");
+        let ask = |&filter| self.client.subscribe_with_options(filter, qos, options, None);
+        for (token, filter) in Vec::from_iter(filters.iter().map(ask)).into_iter().zip(filters) {
+            let granted =
+                token.wait_for(TIMEOUT).is_ok_and(|response| response.reason_code() as i32 == qos);
+            ensure!(granted, "the broker did not grant a subscription to {filter} at QoS {qos}");
+        }
         Ok(())
     }
 
@@ -261,8 +293,13 @@ impl Session {
     }
 
     pub fn check(&self) -> Result<()> {
-        ensure!(self.client.is_connected(), "the connection to the broker was lost");
-        Ok(())
+        match self.client.is_connected() {
+            true => Ok(()),
+            false => Err(diagnosis::explain_disconnect(
+                self.disconnect_reason.get().copied(),
+                &self.client.client_id(),
+            )),
+        }
     }
 
     /// Disconnects cleanly, so that the will is not sent.
@@ -298,10 +335,7 @@ fn defer_drop(client: AsyncClient) {
 
 fn common_name(endpoint: &Endpoint) -> Result<String> {
     let identity = endpoint.identity.as_ref();
-    let certificate = identity
-        .context("a password needs a user name, or a client certificate")?
-        .read_certificate()?;
-    let name = certificate.subject_name().entries_by_nid(Nid::COMMONNAME).next();
-    let name = name.context("the client certificate has no common name; give a user name")?;
-    Ok(String::from_utf8_lossy(name.data().as_slice()).replace('\0', ""))
+    let subject =
+        identity.context("a password needs a user name, or a client certificate")?.subject()?;
+    Ok(subject.context("the client certificate has no common name; give a user name")?.common_name)
 }

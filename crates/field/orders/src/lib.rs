@@ -1,6 +1,8 @@
-//! Carries signed orders through the broker, and their receipts back (see docs/field/push.md).
-//! [`push`] is the admin's end, and [`Mailbox`] the device's.
+//! Carries signed orders and requests through the broker, and their answers back (see
+//! docs/field/push.md). [`push`] and [`ask`] are the admin's end, and [`Mailbox`] the device's.
 
+mod admin;
+pub mod ask;
 mod mailbox;
 pub mod push;
 

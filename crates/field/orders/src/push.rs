@@ -2,25 +2,21 @@
 
 use std::{
     collections::BTreeMap,
-    hash::{BuildHasher, RandomState},
     thread,
     time::{Duration, Instant},
 };
 
 use anyhow::Result;
-use pqiot_mqtt::{Endpoint, Login, Message, Session};
+use pqiot_mqtt::{Endpoint, Message, Session};
 use pqiot_protocol::topic;
 use pqiot_signing::order::{Key, Outcome, Receipt};
 
-/// The shortest time to listen to one broker, which is enough for its retained receipts.
-const MIN_LISTEN_TIME: Duration = Duration::from_secs(2);
-const BROKER_RESTART_TIME: Duration = Duration::from_secs(5);
-const MAX_LISTEN_TIME: Duration = Duration::from_secs(20);
+use crate::admin::on_each_node;
 
-fn connect(broker: &Endpoint) -> Result<Session> {
-    let client_id = format!("pqiot-desk-{:016x}", RandomState::new().hash_one(()));
-    Session::open(broker, &Login { client_id: &client_id, persistent: false, will: None })
-}
+const BROKER_RESTART_TIME: Duration = Duration::from_secs(5);
+const RETRY_DELAY: Duration = Duration::from_secs(2);
+/// The longest time to listen to one broker, while another may have the receipt.
+const MAX_LISTEN_TIME: Duration = Duration::from_secs(20);
 
 /// Publishes the orders. Each is retained, for a device that is offline, and replaces any earlier one.
 pub fn send(broker: &Endpoint, orders: Vec<(String, Vec<u8>)>) -> Result<()> {
@@ -29,12 +25,8 @@ pub fn send(broker: &Endpoint, orders: Vec<(String, Vec<u8>)>) -> Result<()> {
         Message { topic, payload, retained: true }
     };
     let messages = Vec::from_iter(orders.into_iter().map(message));
-    let attempt = || -> Result<()> {
-        let session = connect(broker)?;
-        messages.chunks(1).try_for_each(|one| session.publish(one))?;
-        // Closing may fail: the last order may have been the broker's, which restarts it.
-        let _ = session.close();
-        Ok(())
+    let attempt = || {
+        on_each_node(broker, |session| messages.chunks(1).try_for_each(|one| session.publish(one)))
     };
     // `pqiot site serve` restarts its broker just after the change that is being pushed.
     attempt().or_else(|_| {
@@ -50,48 +42,76 @@ pub fn receipts(
     keys: &BTreeMap<String, Key>,
     timeout: Duration,
 ) -> Result<BTreeMap<String, Receipt>> {
-    let (mut receipts, started) = (BTreeMap::<_, Receipt>::new(), Instant::now());
-    let are_all_final = |receipts: &BTreeMap<_, Receipt>| {
-        receipts.values().filter(|receipt| receipt.outcome != Outcome::Updating).count()
-            == keys.len()
-    };
-    let listen = |broker: &Endpoint, receipts: &mut BTreeMap<String, Receipt>| -> Result<()> {
-        let session = connect(broker)?;
-        session.subscribe(&topic::orders("+")[1])?;
-        let deadline = Instant::now()
-            + timeout.saturating_sub(started.elapsed()).clamp(MIN_LISTEN_TIME, MAX_LISTEN_TIME);
-        while Instant::now() < deadline && !are_all_final(receipts) {
-            let Some(message) = session.receive(Duration::from_millis(250))? else { continue };
-            let Some((name, key)) =
-                topic::gateway_of(&message.topic).and_then(|name| keys.get_key_value(name))
-            else {
-                continue;
-            };
-            // A receipt for an older order, or under another key, is ignored.
-            if let Some(receipt) = key
-                .open_receipt(&message.payload)
-                .ok()
-                .filter(|receipt| receipt.sequence == key.sequence)
-            {
-                if receipts.get(name).is_none_or(|known| known.outcome == Outcome::Updating) {
-                    receipts.insert(name.clone(), receipt);
-                }
-            }
-        }
-        let _ = session.close();
-        Ok(())
-    };
+    let (mut found, deadline) =
+        (Receipts { keys, by_name: BTreeMap::new() }, Instant::now() + timeout);
+    // The first round takes only what is retained.
+    let mut listen_time = Duration::ZERO;
     loop {
-        let mut results =
-            Vec::from_iter(brokers.iter().map(|broker| listen(broker, &mut receipts)));
-        results.sort_by_key(Result::is_ok);
-        let best = results.pop().unwrap_or(Ok(()));
-        if are_all_final(&receipts) || started.elapsed() >= timeout {
-            return best.map(|()| receipts);
+        let ask = |broker| {
+            on_each_node(broker, |session| {
+                found.listen(session, deadline.min(Instant::now() + listen_time))
+            })
+        };
+        let best = brokers.iter().map(ask).max_by_key(Result::is_ok).unwrap_or(Ok(()));
+        if found.are_all_final() {
+            return Ok(found.by_name);
+        }
+        if Instant::now() >= deadline {
+            return best.map(|()| found.by_name);
         }
         // An order to the broker restarts it.
         if best.is_err() {
-            thread::sleep(MIN_LISTEN_TIME);
+            thread::sleep(RETRY_DELAY);
+        }
+        listen_time = MAX_LISTEN_TIME;
+    }
+}
+
+struct Receipts<'a> {
+    keys: &'a BTreeMap<String, Key>,
+    by_name: BTreeMap<String, Receipt>,
+}
+
+impl Receipts<'_> {
+    fn are_all_final(&self) -> bool {
+        self.by_name.len() == self.keys.len()
+            && self.by_name.values().all(|receipt| receipt.outcome != Outcome::Updating)
+    }
+
+    /// RabbitMQ gives no retained message to a wildcard, so each device has a subscription.
+    fn listen(&mut self, session: &Session, until: Instant) -> Result<()> {
+        session.subscribe_all(&Vec::from_iter(
+            self.keys.keys().map(|name| topic::orders(name)[1].clone()),
+        ))?;
+        session.drain_received().for_each(|message| self.add(&message));
+        while Instant::now() < until && !self.are_all_final() {
+            session.receive(Duration::from_millis(250))?.inspect(|message| self.add(message));
+        }
+        Ok(())
+    }
+
+    /// A receipt for an older order, or under another key, is ignored.
+    fn add(&mut self, message: &Message) {
+        let Some((name, key)) =
+            topic::gateway_of(&message.topic).and_then(|name| self.keys.get_key_value(name))
+        else {
+            return;
+        };
+        let receipt = key
+            .open_receipt(&message.payload)
+            .ok()
+            .filter(|receipt| receipt.sequence == key.sequence);
+        // A cluster's nodes may retain the receipts from each stage of an update.
+        let stage = |receipt: &Receipt| match receipt.outcome {
+            Outcome::Updating => 0,
+            Outcome::Undone | Outcome::Failed => 1,
+            Outcome::Applied => 2,
+        };
+        let is_later = |receipt: &Receipt| {
+            self.by_name.get(name).is_none_or(|known| stage(known) <= stage(receipt))
+        };
+        if let Some(receipt) = receipt.filter(is_later) {
+            self.by_name.insert(name.clone(), receipt);
         }
     }
 }

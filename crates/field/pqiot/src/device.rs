@@ -23,10 +23,14 @@ pub enum Command {
     Collect,
     /// Make the daily backup of the collector's database
     Backup,
-    /// Keep the slot that is on trial if its services are healthy, and fail otherwise
+    /// Keep the slot that is on trial if it is healthy, and fail otherwise
     Health,
     /// Carry out the order that has come from the admin's computer
     Order,
+    /// Answer the request that has come from the admin's computer
+    Request,
+    /// Keep the log of warnings, and report the problems that only root can see
+    Monitor,
     /// Install the new bundle on a mounted USB stick, if it has one, and restart
     Stick { dir: PathBuf },
     /// Answer RAUC about the boot state
@@ -51,9 +55,9 @@ pub fn run(command: Command) -> Result<()> {
         Command::Export => pqiot_agent::export(&layout),
         Command::BrokerSettings => pqiot_agent::apply_broker_settings(&layout),
         Command::BrokerData => pqiot_broker::set_aside_if_damaged(&layout.broker),
-        Command::Health => {
-            update::confirm_or_roll_back(&layout, || pqiot_agent::publish_receipt(&layout))
-        }
+        Command::Health => pqiot_agent::check_health(&layout),
+        Command::Monitor => pqiot_agent::monitor(&layout, &*pqiot_cli::stop_flag()?),
+        Command::Request => pqiot_agent::answer_request(&layout),
         Command::Order => pqiot_agent::apply_order(&layout),
         Command::Stick { dir } => match update::install_from_stick(&layout, &dir)? {
             true => update::reboot(),

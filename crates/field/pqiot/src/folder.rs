@@ -1,12 +1,13 @@
 //! `--dir`, which the gateway's commands share.
 
-use std::{env, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use pqiot_config::Settings;
 use pqiot_device::GatewayPaths;
 use pqiot_mqtt::Endpoint;
-use pqiot_os::BadInput;
+use pqiot_os::{refuse_unless, state_folder, BadInput};
+use pqiot_site::Site;
 
 #[derive(clap::Args)]
 pub struct Folder {
@@ -25,14 +26,23 @@ impl Folder {
         if self.is_the_images() {
             return Ok(GatewayPaths::of_image("/".as_ref()));
         }
-        let variable =
-            |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let state =
-            variable("XDG_STATE_HOME").or(variable("HOME").map(|home| home.join(".local/state")));
-        let dir = self.dir.clone().or(state.map(|state| state.join("pqiot")));
+        let dir = self.dir.clone().or(state_folder().map(|state| state.join("pqiot")));
         let dir =
             dir.context(BadInput("there is no home folder; name one with --dir".to_owned()))?;
         Ok(GatewayPaths::in_folder(&std::path::absolute(dir)?))
+    }
+
+    /// Is for a command that only reads, and would take a misspelt folder for an empty gateway.
+    pub fn existing(&self) -> Result<GatewayPaths> {
+        if let Some(dir) = &self.dir {
+            let shown = dir.display();
+            refuse_unless!(dir.is_dir(), "there is no folder {shown}");
+            refuse_unless!(
+                !Site::is_at(dir),
+                "{shown} is a site's folder, and no gateway's; try `pqiot fleet {shown}`"
+            );
+        }
+        self.paths()
     }
 }
 

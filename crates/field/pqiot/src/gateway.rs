@@ -6,7 +6,10 @@ use anyhow::{Context, Result};
 use pqiot_cli::{print, print_json, table};
 use pqiot_gateway::{status::Status, Ending};
 
-use crate::folder::{self, Folder};
+use crate::{
+    folder::{self, Folder},
+    problems,
+};
 
 pub fn run(folder: Folder) -> Result<()> {
     let paths = folder.paths()?;
@@ -23,12 +26,16 @@ pub fn run(folder: Folder) -> Result<()> {
 }
 
 pub fn status(folder: Folder, json: bool) -> Result<()> {
-    let status = Status::read(&folder.paths()?)?;
+    let status = Status::read(&folder.existing()?)?;
     if json {
         return print_json(&status);
     }
     for (label, text) in status.facts() {
         print(format_args!(" {label:8} {text}"))?;
+    }
+    if !status.problem_details.is_empty() {
+        print("")?;
+        problems::show(status.problem_details.iter().map(|problem| (None, problem)))?;
     }
     match status.nodes.is_empty() {
         true => print("\n There are no nodes yet; see `pqiot node --help`."),

@@ -7,10 +7,13 @@ mod config;
 mod device;
 mod display;
 mod doctor;
+mod export;
+mod fleet;
 mod folder;
 mod gateway;
 mod lab;
 mod node;
+mod problems;
 mod queue_export;
 mod received_ids;
 mod site;
@@ -38,6 +41,8 @@ enum Command {
     },
     /// Look for what is wrong with this device, and say what to do about it
     Doctor(doctor::Arguments),
+    /// Show the problems and the state of a site's broker and gateways
+    Fleet(fleet::Arguments),
     /// Install, show and revert this device's updates
     #[command(subcommand)]
     Update(update::Command),
@@ -51,7 +56,7 @@ enum Command {
     #[command(subcommand)]
     Site(site::Command),
     /// Write a collector's or a gateway's readings, or the collected benchmarks, as CSV
-    Export(collector::ExportArguments),
+    Export(export::Arguments),
     /// Copy the collector's database into a file, also while it runs
     Backup(backup::BackupArguments),
     /// Add what a backup has to the collector's database, also while it runs
@@ -103,13 +108,14 @@ fn run() -> Result<ExitCode> {
     }
     match command {
         Command::Doctor(arguments) => return doctor::run(arguments),
+        Command::Fleet(arguments) => return fleet::run(arguments),
         Command::Update(command) => update::run(command)?,
         Command::Status { json, folder } => gateway::status(folder, json)?,
         Command::Subscribe(arguments) => subscribe::run(arguments)?,
         Command::Node(arguments) => node::run(arguments)?,
         Command::Gateway(folder) => gateway::run(folder)?,
-        Command::Site(command) => site::run(command)?,
-        Command::Export(arguments) => collector::export(arguments)?,
+        Command::Site(command) => return site::run(command),
+        Command::Export(arguments) => export::run(arguments)?,
         Command::Backup(arguments) => backup::back_up(arguments)?,
         Command::Restore(arguments) => backup::restore(arguments)?,
         Command::Collector(arguments) => collector::run(arguments)?,

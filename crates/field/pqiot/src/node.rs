@@ -11,7 +11,7 @@ use pqiot_device::{
     GatewayPaths,
 };
 use pqiot_gateway::usb::{self, Board, Bootloader};
-use pqiot_os::BadInput;
+use pqiot_os::{refuse_unless, BadInput};
 use pqiot_radio::{link::Role, ADDRESSES};
 use serde_json::{json, Value};
 
@@ -60,11 +60,14 @@ struct Flash {
 
 #[derive(clap::Args)]
 struct Provision {
-    /// Its name in topics. A node that had this name loses it, and its key
+    /// Its name in topics
     #[arg(value_parser = name)]
     name: String,
     #[command(flatten)]
     board: Provisioning,
+    /// Take the name from the node that has it, whose key then no longer works
+    #[arg(long)]
+    replace: bool,
 }
 
 #[derive(clap::Args)]
@@ -89,12 +92,12 @@ pub fn run(Arguments { command, folder }: Arguments) -> Result<()> {
     let paths = folder.paths()?;
     match command {
         Command::Flash(arguments) => flash(&paths, arguments),
-        Command::Provision(Provision { name, board }) => {
-            provision(&paths, paths.read_settings()?.radio, name, board)
+        Command::Provision(Provision { name, board, replace }) => {
+            provision(&paths, paths.read_settings()?.radio, name, board, replace)
         }
-        Command::List { json } => list(&Nodes::read(&paths.nodes_file())?, json),
+        Command::List { json } => list(&Nodes::read(&folder.existing()?.nodes_file())?, json),
         Command::Remove { name } => {
-            let mut keys = paths.edit_keys()?;
+            let mut keys = folder.existing()?.edit_keys()?;
             let unknown = || BadInput(format!("there is no node {name:?}; see `pqiot node list`"));
             keys.nodes.remove(&name).with_context(unknown)?;
             keys.save()
@@ -126,15 +129,18 @@ pub fn provision(
     mut radio: Radio,
     name: String,
     Provisioning { port, interval, address, json }: Provisioning,
+    replace: bool,
 ) -> Result<()> {
     radio.interval = interval.unwrap_or(radio.interval);
     let mut keys = paths.edit_keys()?;
+    refuse_unless!(replace || keys.nodes.get(&name).is_none(), "{}", name_is_taken(&name));
     let address = address.or(keys.nodes.address_for(&name));
     let address = address.context("every address is taken; remove a node first")?;
 
     let node = Node::with_new_key(address)?;
     let entry = describe(&name, &node);
     let board = usb::provision(&mut keys, &name, node, &radio, port)?;
+    drop(keys);
     warn_if_no_radio(&board);
     if json {
         return print_json(&entry);
@@ -147,6 +153,10 @@ pub fn provision(
         radio.interval,
         paths.nodes_file().display()
     ))
+}
+
+pub fn name_is_taken(name: &str) -> String {
+    format!("there is a node {name} already; choose another name, or add --replace, and that node's key no longer works")
 }
 
 fn warn_if_no_radio(board: &Board) {

@@ -9,11 +9,11 @@ use std::{
 use anyhow::Result;
 use log::warn;
 use pqiot_collector::{
-    export::{other_columns, Format, ReadingWriter},
+    export::{check_name, other_columns, Format, ReadingWriter},
     Filter,
 };
 use pqiot_database::{is_damage, Readable};
-use pqiot_device::{keys::Device, GatewayPaths, Layout};
+use pqiot_device::{keys::Device, nodes::Nodes, GatewayPaths, Layout};
 use pqiot_gateway::{QueueContents, QueueReader, Rows, QUEUE};
 use pqiot_protocol::{Reading, Time};
 
@@ -41,6 +41,8 @@ fn this_image() -> Option<GatewayPaths> {
 pub struct QueueExport {
     reader: QueueReader,
     pub readable: Readable,
+    gateway: String,
+    nodes_file: PathBuf,
 }
 
 impl QueueExport {
@@ -59,7 +61,21 @@ impl QueueExport {
             warn!("there is no {file}, so the gateway is taken to be called {name}");
         }
         let readable = Readable::of(queue, &QueueContents { nodes_file: home.nodes_file() })?;
-        Ok(Self { reader: QueueReader::open(&readable.path(), &home, &settings)?, readable })
+        let reader = QueueReader::open(&readable.path(), &home, &settings)?;
+        Ok(Self { reader, readable, gateway: settings.gateway.name, nodes_file: home.nodes_file() })
+    }
+
+    pub fn check_names(&self, filter: &Filter) -> Result<()> {
+        check_name("gateway", filter.gateway.as_deref(), &[self.gateway.clone()].into())?;
+        let provisioned = Nodes::read(&self.nodes_file).unwrap_or_default();
+        let mut names = BTreeSet::from_iter(provisioned.iter().map(|(name, _)| name.to_owned()));
+        if filter.node.as_ref().is_some_and(|node| !names.contains(node)) {
+            self.reader.each_row(Rows::All, self.reader.newest()?, |_, row| {
+                names.extend(row.map(|reading| reading.node));
+                Ok(())
+            })?;
+        }
+        check_name("node", filter.node.as_deref(), &names)
     }
 
     /// Writes the readings that are stored when it begins. Impossible rows are left out, and logged.

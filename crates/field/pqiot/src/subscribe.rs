@@ -12,7 +12,7 @@ use std::{
 
 use anyhow::{anyhow, ensure, Context, Result};
 use pqiot_cli::stop_flag;
-use pqiot_mqtt::{options::Access, Endpoint, Login, Message, Session};
+use pqiot_mqtt::{options::Access, Endpoint, Identity, Login, Message, Session};
 use pqiot_os::Address;
 use pqiot_protocol::{topic, Reading};
 
@@ -63,17 +63,19 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    fn endpoint(&self) -> Result<Endpoint> {
+    /// Returns the broker, and whether it is an image's own, which has only one client certificate.
+    fn endpoint(&self) -> Result<(Endpoint, bool)> {
         let Some(address) = self.broker.clone() else {
-            let paths = self.folder.paths()?;
-            return folder::broker(&paths, &paths.read_settings()?);
+            let paths = self.folder.existing()?;
+            let settings = paths.read_settings()?;
+            return Ok((folder::broker(&paths, &settings)?, settings.broker.is_none()));
         };
-        self.access.for_broker(address)
+        Ok((self.access.for_broker(address)?, false))
     }
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let endpoint = arguments.endpoint()?;
+    let (endpoint, is_own_broker) = arguments.endpoint()?;
     let any_or = |name: &Option<String>| name.clone().unwrap_or("+".to_owned());
     let filter = topic::reading(&any_or(&arguments.gateway), &any_or(&arguments.node));
     let nanos = SystemTime::now().duration_since(UNIX_EPOCH)?.subsec_nanos();
@@ -81,7 +83,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
     // A session keeps its subscriptions, so each choice of readings has one of its own.
     let [gateway, node] =
         [&arguments.gateway, &arguments.node].map(|name| name.as_deref().unwrap_or(""));
-    let client_id = format!("pqiot-subscriber-{name}:{gateway}:{node}");
+    // Two members may choose the same name, and a site's broker keeps an id for the member that it ends in.
+    let identity =
+        endpoint.identity.as_ref().filter(|_| arguments.session.is_some() && !is_own_broker);
+    let subject = identity.map(Identity::subject).transpose()?.flatten();
+    let owner = subject.map(|subject| format!("@{}", subject.member)).unwrap_or_default();
+    let client_id = format!("pqiot-subscriber-{name}:{gateway}:{node}{owner}");
     let login =
         Login { client_id: &client_id, persistent: arguments.session.is_some(), will: None };
 

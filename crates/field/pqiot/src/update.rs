@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use pqiot_cli::{print, print_json, table};
-use pqiot_update::{self as update, OnLoss};
+use pqiot_update::{self as update, InstallOptions, OnLoss};
 
 use crate::device;
 
@@ -13,6 +13,9 @@ pub enum Command {
         /// A .raucb file, or its http or https address
         #[arg(value_name = "FILE|URL")]
         bundle: String,
+        /// Install it even if the site has signed it before the running release
+        #[arg(long)]
+        allow_downgrade: bool,
         #[command(flatten)]
         options: Options,
     },
@@ -48,8 +51,10 @@ impl Options {
 pub fn run(command: Command) -> Result<()> {
     let layout = device::layout("update")?;
     let (must_restart, options) = match command {
-        Command::Install { bundle, options } => {
-            (update::install(&layout, &bundle, None, options.on_loss()).map(|()| true)?, options)
+        Command::Install { bundle, allow_downgrade, options } => {
+            let wishes =
+                InstallOptions { ordered: None, on_loss: options.on_loss(), allow_downgrade };
+            (update::install(&layout, &bundle, wishes).map(|()| true)?, options)
         }
         Command::Revert(options) => (update::revert(&layout, options.on_loss())?, options),
         Command::Status { json: true } => return print_json(&update::Status::read(&layout)?),

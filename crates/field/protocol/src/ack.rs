@@ -25,6 +25,10 @@ pub struct Ack {
     pub mark: Option<Mark>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answer: Option<Answer>,
+    /// Why the collector can store nothing. Such an ack says nothing else, and goes only to a
+    /// gateway that sends probes: any other would take it for a working collector's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
 }
 
 /// A reading or a benchmark run that the collector will not store.
@@ -90,12 +94,17 @@ impl Default for Ack {
             refused: Vec::new(),
             mark: None,
             answer: None,
+            failure: None,
         }
     }
 }
 
 impl Ack {
     const MAX_BYTES: usize = 512 << 10;
+
+    pub fn of_failure(cause: String) -> Self {
+        Self { failure: Some(cause), ..Self::default() }
+    }
 
     pub fn to_json(&self) -> Vec<u8> {
         serde_json::to_vec(self).expect("text is JSON")

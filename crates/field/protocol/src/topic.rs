@@ -27,6 +27,18 @@ pub fn orders(device: &str) -> [String; 2] {
     ["settings", "receipt"].map(|leaf| format!("pqiot/{device}/{leaf}"))
 }
 
+/// Returns the topics for the admin's requests to a device, and for its responses.
+pub fn requests(device: &str) -> [String; 2] {
+    ["request", "response"].map(|leaf| format!("pqiot/{device}/{leaf}"))
+}
+
+/// The admin's computer tells the collector who the site's members are.
+pub const ROSTER: &str = "pqiot/broker/roster";
+/// The collector answers each roster with the state of the fleet.
+pub const FLEET: &str = "pqiot/broker/fleet";
+/// By this retained message, the admin's computer tells the nodes of a cluster apart.
+pub const MARKER: &str = "pqiot/broker/marker";
+
 /// Returns the gateway that a topic belongs to.
 pub fn gateway_of(topic: &str) -> Option<&str> {
     Some(topic.strip_prefix("pqiot/")?.split_once('/')?.0).filter(|name| is_name(name))

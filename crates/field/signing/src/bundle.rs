@@ -21,12 +21,17 @@ pub const MAX_BYTES: u64 = 640 << 20;
 /// RAUC's own limit.
 const MAX_SIGNATURE_BYTES: u64 = 64 << 10;
 
+const SECTION: &str = "[meta.pqiot]\n";
+const SEQUENCE: &str = "sequence";
+
 pub struct Bundle {
     /// The board that it is for, in RAUC's terms, such as `pqiot-rpi3`.
     pub compatible: String,
     pub version: String,
     /// What its release keeps of the stored data (see docs/field/updates.md). 0 if it does not say.
     pub data_level: u32,
+    /// Its place among the bundles that its site has signed. None if release 0.1.0 has signed it, or no site.
+    pub sequence: Option<u64>,
     /// The SHA-256 of the manifest, which covers all that is in the bundle.
     pub digest: String,
     file: File,
@@ -61,6 +66,11 @@ impl Bundle {
             data_level: value(&manifest, "data-level")
                 .map_or(Ok(0), str::parse)
                 .context("its manifest's data-level is no number")?,
+            sequence: value(&manifest, SEQUENCE)
+                .ok()
+                .map(str::parse)
+                .transpose()
+                .context("its manifest's sequence is no number")?,
             digest: hex::encode(sha256(manifest.as_bytes())),
             file,
             payload_bytes,
@@ -94,9 +104,14 @@ impl Bundle {
         )
     }
 
-    /// Writes the bundle with `signer`'s signature in place of its own.
-    pub fn write_signed(&self, signer: Signer, out: &mut dyn Write) -> Result<()> {
-        let signature = signer.sign(self.manifest.as_bytes())?;
+    /// Returns the root of its hash tree, which stays the same however often it is signed.
+    pub fn content_id(&self) -> Result<&str> {
+        value(&self.manifest, "verity-hash")
+    }
+
+    /// Writes the bundle with `signer`'s signature and that sequence number, in place of its own.
+    pub fn write_signed(&self, signer: Signer, sequence: u64, out: &mut dyn Write) -> Result<()> {
+        let signature = signer.sign(with_sequence(&self.manifest, sequence).as_bytes())?;
         io::copy(&mut self.payload()?, out)?;
         out.write_all(&signature)?;
         Ok(out.write_all(&(signature.len() as u64).to_be_bytes())?)
@@ -105,6 +120,17 @@ impl Bundle {
     fn payload(&self) -> Result<impl Read + '_> {
         (&self.file).rewind()?;
         Ok((&self.file).take(self.payload_bytes))
+    }
+}
+
+fn with_sequence(manifest: &str, sequence: u64) -> String {
+    let key = format!("{SEQUENCE}=");
+    let plain =
+        String::from_iter(manifest.split_inclusive('\n').filter(|line| !line.starts_with(&key)));
+    let section = format!("{SECTION}{key}{sequence}\n");
+    match plain.contains(SECTION) {
+        true => plain.replacen(SECTION, &section, 1),
+        false => format!("{plain}\n{section}"),
     }
 }
 

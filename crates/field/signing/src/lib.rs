@@ -4,6 +4,7 @@
 pub mod bundle;
 mod cms;
 pub mod order;
+pub mod request;
 mod verity;
 
 pub use cms::Signer;

@@ -3,7 +3,7 @@
 //! Each is encrypted under a key that only the site and that device have. An order is signed as
 //! well, so that a copy of a device's keys is not enough to command it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Not};
 
 use anyhow::{ensure, Context, Result};
 use openssl::{
@@ -13,7 +13,10 @@ use openssl::{
 };
 use serde::{de::DeserializeOwned, Deserialize, Serialize};
 
-use crate::cms::{self, Signer};
+use crate::{
+    cms::{self, Signer},
+    request::{Request, Response},
+};
 
 /// The largest size of an order, as it is sent.
 pub const MAX_BYTES: usize = 1 << 20;
@@ -31,6 +34,13 @@ pub struct Order {
     pub keys: BTreeMap<String, String>,
     pub nodes: String,
     pub update: Option<Update>,
+    /// The radio may be retuned, although the gateway's nodes keep their tuning.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub allow_radio_change: bool,
+    /// The sequence numbers of the site's newest bundles, by version. A device that was flashed
+    /// learns its own from them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub releases: BTreeMap<String, u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -38,6 +48,8 @@ pub struct Update {
     pub url: String,
     /// The bundle's digest, so that no other signed bundle can be put in its place.
     pub digest: String,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub allow_downgrade: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -45,10 +57,29 @@ pub struct Receipt {
     pub sequence: u64,
     pub outcome: Outcome,
     pub detail: String,
+    /// What the order has set, and is not in effect.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pending: Vec<String>,
+    /// The device's own list, if the order lacked some of its revocations.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revocation_list: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+impl Receipt {
+    pub fn new(sequence: u64, outcome: Outcome, detail: impl Into<String>) -> Self {
+        Self {
+            sequence,
+            outcome,
+            detail: detail.into(),
+            pending: Vec::new(),
+            revocation_list: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Outcome {
     Applied,
     /// The update is installed, and has not passed its health check yet.
@@ -106,6 +137,22 @@ impl Key {
 
     pub fn open_receipt(&self, sealed: &[u8]) -> Result<Receipt> {
         self.open(b"receipt", sealed)
+    }
+
+    pub fn seal_request(&self, request: &Request, signer: Signer) -> Result<Vec<u8>> {
+        signer.sign(&self.seal(b"request", request)?)
+    }
+
+    pub fn open_request(&self, sealed: &[u8], certificate: &X509) -> Result<Request> {
+        self.open(b"request", &cms::verify(sealed, certificate)?)
+    }
+
+    pub fn seal_response(&self, response: &Response) -> Result<Vec<u8>> {
+        self.seal(b"response", response)
+    }
+
+    pub fn open_response(&self, sealed: &[u8]) -> Result<Response> {
+        self.open(b"response", sealed)
     }
 
     /// Returns the version, a random nonce, the tag, and the JSON under ChaCha20-Poly1305.

@@ -5,14 +5,17 @@ use std::fs;
 use anyhow::{Context, Result};
 use openssl::x509::X509Ref;
 use pqiot_device::keys::{self, pair, Files, CA, CRL};
-use pqiot_os::{make_private_folder, refuse_unless, replace_file};
-use pqiot_pki::{Credentials, Pki, Purpose, Request, Validity};
+use pqiot_os::{
+    make_private_folder, refuse_unless, replace_file,
+    time::{now, rfc3339, DAY},
+};
+use pqiot_pki::{Credentials, Pki, Purpose, Request, RevocationList, Validity};
 use pqiot_tls::provider;
 
 use crate::{
+    change::Change,
     index::{Entry, Index, Role},
     paths::SitePaths,
-    time::{now, rfc3339, DAY},
 };
 
 const CA_DAYS: i64 = 30 * 365;
@@ -25,8 +28,8 @@ pub struct Authority {
 }
 
 impl Authority {
-    /// Writes a new CA, signing key and benchmark keys. The first `issue` writes the index.
-    pub fn create(paths: SitePaths, pki: &Pki, hosts: &[String]) -> Result<Self> {
+    /// Makes a new CA, signing key and benchmark keys.
+    pub fn create(paths: SitePaths, change: &Change, pki: &Pki, hosts: &[String]) -> Result<Self> {
         // It is valid from yesterday, for a broker whose clock is a little behind this one.
         let validity = Validity { from: now() - DAY, until: now() + CA_DAYS * DAY };
         // A random tag in the name lets an error say that a certificate is another site's.
@@ -37,11 +40,11 @@ impl Authority {
             Request { algorithm, name, member: None, purpose, validity }.self_sign()
         };
         let ca = self_signed(pki.ca, "site CA", Purpose::Authority(0))?;
-        ca.write(&paths.root, "ca")?;
+        ca.write(&change.written.root, "ca")?;
         self_signed(pqiot_pki::signature(SIGNING_ALGORITHM)?, "signing key", Purpose::Signing)?
-            .write(&paths.root, "signing")?;
+            .write(&change.written.root, "signing")?;
         let authority = Self { paths, ca, index: Index::new(pki, hosts) };
-        authority.make_benchmark_keys()?;
+        authority.make_benchmark_keys(change)?;
         Ok(authority)
     }
 
@@ -60,9 +63,13 @@ impl Authority {
         Credentials::read(&self.paths.root, "signing")
     }
 
-    /// Gives each member a new key and certificate. The index is written after the files, and
-    /// `member_files` returns no certificate that it lacks, so every one in use can be revoked.
-    pub fn issue(&mut self, members: &[(&str, Role)], days: Option<u32>) -> Result<()> {
+    /// Gives each member a new key and certificate.
+    pub fn issue(
+        &mut self,
+        change: &Change,
+        members: &[(&str, Role)],
+        days: Option<u32>,
+    ) -> Result<()> {
         let (pki, ca) = (self.index.pki()?, Validity::of(self.certificate())?);
         refuse_unless!(
             (ca.from..ca.until).contains(&now()),
@@ -86,16 +93,23 @@ impl Authority {
                 validity: Validity { from: ca.from, until: expires },
             })?;
 
-            let dir = self.paths.member(name, role);
+            let dir = change.written.member(name, role);
             make_private_folder(&dir)?;
             issued.write(&dir, role.file_stem())?;
             let (name, serial) = (name.to_owned(), serial(&issued.certificate)?);
-            self.index.certificates.push(Entry { name, role, serial, expires, revoked: None });
+            self.index.certificates.push(Entry {
+                name,
+                role,
+                serial,
+                issued: Some(now()),
+                expires,
+                revoked: None,
+            });
         }
-        self.save()
+        Ok(())
     }
 
-    /// Issues a certificate for `pqiot site push`. It lasts a day, and is not in the index.
+    /// Issues a certificate for the admin's computer. It lasts a day, and is not in the index.
     pub fn issue_for_admin(&self) -> Result<Credentials> {
         let pki = self.index.pki()?;
         self.ca.issue(Request {
@@ -108,7 +122,7 @@ impl Authority {
     }
 
     /// Revokes those members' certificates, or only the ones that were renewed. Returns how many.
-    pub fn revoke(&mut self, names: &[String], only_replaced: bool) -> Result<usize> {
+    pub fn revoke(&mut self, names: &[String], only_replaced: bool) -> usize {
         let mut count = 0;
         for position in 0..self.index.certificates.len() {
             let is_selected = !only_replaced || self.index.is_replaced(position);
@@ -118,33 +132,32 @@ impl Authority {
                 count += 1;
             }
         }
-        self.save().map(|()| count)
+        count
     }
 
     /// Adds names for the broker's next certificate. Only a new name replaces the benchmark's keys,
     /// since every gateway must then be given their CA again.
-    pub fn add_hosts(&mut self, hosts: &[String]) -> Result<()> {
+    pub fn add_hosts(&mut self, change: &Change, hosts: &[String]) -> Result<()> {
         let new =
             Vec::from_iter(hosts.iter().filter(|host| !self.index.hosts.contains(host)).cloned());
         if new.is_empty() {
             return Ok(());
         }
         self.index.hosts.extend(new);
-        self.make_benchmark_keys()
+        self.make_benchmark_keys(change)
     }
 
-    /// Returns crl.pem. It is written again if it has fewer revocations than the index, which never
-    /// loses one.
+    /// Returns crl.pem if it has the index's revocations, and otherwise signs a new list.
     pub fn revocation_list(&self) -> Result<Vec<u8>> {
-        let entries = self.index.certificates.iter();
-        let revoked =
-            Vec::from_iter(entries.filter_map(|entry| Some((&*entry.serial, entry.revoked?))));
-        let path = self.paths.root.join(CRL);
-        let is_current = |pem: &Vec<u8>| self.ca.count_revoked(pem) == Some(revoked.len());
-        fs::read(&path).ok().filter(is_current).map(Ok).unwrap_or_else(|| {
-            let pem = self.ca.revocation_list(&revoked)?;
-            replace_file(&path, &pem, 0o644).map(|()| pem)
-        })
+        self.current_list().map_or_else(|| self.ca.revocation_list(&self.index.revocations()), Ok)
+    }
+
+    pub fn current_list(&self) -> Option<Vec<u8>> {
+        let pem = fs::read(self.paths.root.join(CRL)).ok()?;
+        let list = RevocationList::from_pem(&pem)
+            .ok()
+            .filter(|list| list.is_signed_by(self.certificate()))?;
+        list.revocations().ok()?.keys().eq(self.index.revocations().keys()).then_some(pem)
     }
 
     /// Returns the CA's certificate, and the member's certificate and key for each of `roles`.
@@ -172,15 +185,17 @@ impl Authority {
         Ok(credentials)
     }
 
-    fn make_benchmark_keys(&self) -> Result<()> {
-        let dir = self.paths.benchmark();
+    fn make_benchmark_keys(&self, change: &Change) -> Result<()> {
+        let dir = change.written.benchmark();
         make_private_folder(&dir)?;
         Pki::for_benchmarks().write_throwaway(&dir, "pqiot benchmark", &self.index.hosts, 1)
     }
 
-    fn save(&self) -> Result<()> {
-        self.index.write(&self.paths.root)?;
-        self.revocation_list().map(drop)
+    /// Adds the index and the revocation list to `change`, and commits it.
+    pub fn commit(&self, change: Change) -> Result<()> {
+        self.index.write(&change.written.root)?;
+        replace_file(&change.written.root.join(CRL), &self.revocation_list()?, 0o644)?;
+        change.commit()
     }
 }
 
@@ -195,4 +210,8 @@ pub fn load_provider_for(pki: &Pki) -> Result<()> {
 /// Returns a certificate's serial number in hexadecimal, as the index has it.
 pub fn serial(certificate: &X509Ref) -> Result<String> {
     Ok(certificate.serial_number().to_bn()?.to_hex_str()?.to_string())
+}
+
+pub fn signer(credentials: &Credentials) -> pqiot_signing::Signer {
+    pqiot_signing::Signer { certificate: &credentials.certificate, key: credentials.key() }
 }

@@ -9,10 +9,11 @@ use pqiot_device::{
     keys::{pair, Device, Files, BENCHMARK_CA, CA, CRL},
     nodes::Nodes,
 };
+use pqiot_fleet::BROKER;
 use pqiot_os::{make_private_folder, refuse_unless, replace_file, BadInput};
-use pqiot_pki::Credentials;
+use pqiot_pki::{pem, Credentials};
 
-use crate::{authority::serial, index::Role, paths::BROKER, site::Site};
+use crate::{authority::serial, index::Role, site::Site};
 
 /// All that one device is given.
 pub struct Bundle {
@@ -34,6 +35,7 @@ impl Site {
                 let ca = fs::read(self.paths.benchmark().join(CA))
                     .context("cannot read the benchmark's CA")?;
                 keys.insert(BENCHMARK_CA.to_owned(), ca);
+                keys.insert(CRL.to_owned(), self.authority.revocation_list()?);
                 let (settings, nodes) = (self.gateway_settings(name)?, self.nodes(name)?);
                 Ok(Bundle { device: Device::Gateway, settings, keys, nodes })
             }
@@ -60,7 +62,10 @@ impl Site {
             name != BROKER,
             "the broker is no client; `pqiot site write` gives its files"
         );
-        let files = self.authority.member_files(name, &[role])?;
+        let mut files = self.authority.member_files(name, &[role])?;
+        if let Some(key) = files.get_mut("client.key") {
+            *key = pem::seed_only(key)?;
+        }
         refuse_unless!(!out.exists() || out.is_dir(), "{} is not a folder", out.display());
         let existing = Device::Gateway.read(out)?;
         let certificate = existing.get("client.crt").and_then(|pem| X509::from_pem(pem).ok());

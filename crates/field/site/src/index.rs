@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use pqiot_os::{refuse_unless, replace_file, BadInput};
-use pqiot_pki::Pki;
+use pqiot_pki::{Pki, Revocations};
 use serde::{Deserialize, Serialize};
 
 pub const FILE: &str = "site.json";
@@ -22,6 +22,9 @@ pub struct Index {
     pub hosts: Vec<String>,
     /// Every certificate issued, oldest first.
     pub certificates: Vec<Entry>,
+    /// Revoked certificates that were issued after the backup that this file came from.
+    #[serde(default, skip_serializing_if = "Revocations::is_empty")]
+    pub other_revocations: Revocations,
 }
 
 /// One certificate. Times are in seconds since 1970.
@@ -30,6 +33,9 @@ pub struct Entry {
     pub name: String,
     pub role: Role,
     pub serial: String,
+    /// None if release 0.1.0 has issued it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub issued: Option<i64>,
     pub expires: i64,
     pub revoked: Option<i64>,
 }
@@ -71,6 +77,7 @@ impl Index {
             pki: (pki.algorithms().len() > 1).then(|| pki.to_string()),
             hosts: hosts.to_vec(),
             certificates: Vec::new(),
+            other_revocations: Revocations::new(),
         }
     }
 
@@ -117,6 +124,12 @@ impl Index {
 
     pub fn find(&self, name: &str, serial: &str) -> Option<&Entry> {
         self.certificates.iter().find(|entry| entry.name == name && entry.serial == serial)
+    }
+
+    pub fn revocations(&self) -> Revocations {
+        let entries = self.certificates.iter();
+        let own = entries.filter_map(|entry| Some((entry.serial.clone(), entry.revoked?)));
+        own.chain(self.other_revocations.clone()).collect()
     }
 
     /// Returns the gateways' names, sorted, each once.

@@ -1,21 +1,26 @@
 //! A site's folder: its CA, its members and their settings.
 //!
-//! `paths`, `index`, `authority` and `settings` are the parts, and know nothing of [`Site`], which
-//! holds them under a lock. `members`, `bundle`, `listing` and `orders` add its commands.
+//! `paths`, `change`, `index`, `authority` and `settings` are the parts, and know nothing of [`Site`],
+//! which holds them under a lock. The other modules add its commands.
 
 mod authority;
 mod bundle;
+mod change;
 mod index;
 mod listing;
 mod members;
 mod orders;
 mod paths;
+mod releases;
+mod revocations;
 mod settings;
 mod site;
-mod time;
+mod tuning;
 
 pub use bundle::Bundle;
 pub use index::Role;
 pub use listing::Row;
-pub use paths::BROKER;
+pub use orders::{OrderOptions, SealedRequest};
+pub use pqiot_fleet::BROKER;
+pub use releases::BundleSigner;
 pub use site::{InitOptions, Site};

@@ -1,17 +1,13 @@
 //! Lists a site's certificates, with their states and expiry dates.
 
 use anyhow::Result;
+use pqiot_fleet::{Member, Roster};
+use pqiot_os::time::{now, rfc3339};
 use pqiot_pki::Validity;
+use pqiot_problems::expiry::NOTICE_SECONDS;
 use serde::Serialize;
 
-use crate::{
-    authority::serial,
-    index::Role,
-    site::Site,
-    time::{now, rfc3339, DAY},
-};
-
-const EXPIRY_WARNING_DAYS: i64 = 90;
+use crate::{authority::serial, index::Role, site::Site};
 
 #[derive(Serialize)]
 pub struct Row {
@@ -40,6 +36,24 @@ impl Site {
         }
         rows.extend(self.list_of(|_| true)?);
         Ok(rows)
+    }
+
+    /// Returns what the fleet's report needs to know of the site. Mistakes in its settings do not hinder that.
+    pub fn roster(&self) -> Roster {
+        let mut roster = Roster { orders: self.waiting_orders(), ..Roster::default() };
+        for entry in &self.authority.index.certificates {
+            let members = match entry.role {
+                Role::Gateway => &mut roster.gateways,
+                Role::Subscriber => &mut roster.subscribers,
+                Role::Broker | Role::Collector => continue,
+            };
+            let added = members.get(&entry.name).map_or(entry.issued, |earlier| earlier.added);
+            members.insert(
+                entry.name.clone(),
+                Member { added, expires: entry.expires, is_revoked: entry.revoked.is_some() },
+            );
+        }
+        roster
     }
 
     /// Lists the wanted members' certificates. A renewed one is listed for as long as it is valid.
@@ -81,7 +95,7 @@ impl Row {
     fn new(name: &str, role: String, expires: i64) -> Self {
         let state = match expires - now() {
             ..=0 => "expired",
-            left if left < EXPIRY_WARNING_DAYS * DAY => "expires soon",
+            left if left < NOTICE_SECONDS => "expires soon",
             _ => "valid",
         };
         let (name, expires) = (name.to_owned(), rfc3339(expires));

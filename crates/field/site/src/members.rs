@@ -6,11 +6,12 @@ use pqiot_config::{
     values::{is_host_name, HOST_NAME_RULE},
 };
 use pqiot_device::keys::ORDER_KEY;
-use pqiot_os::{make_private_folder, refuse_unless, remove_secret, replace_file};
+use pqiot_fleet::BROKER;
+use pqiot_os::refuse_unless;
 
 use crate::{
+    change::Change,
     index::{Index, Role},
-    paths::BROKER,
     settings,
     site::{check_hosts, Site},
 };
@@ -23,21 +24,26 @@ impl Site {
         for name in self.authority.index.gateways() {
             users[usize::from(self.gateway_settings(name)?.settings.radio.network)] += 1;
         }
+        let change = Change::begin(&self.paths)?;
         for name in names {
             let network = NETWORKS.min_by_key(|&network| users[usize::from(network)]);
             let network = network.expect("the range is not empty");
             users[usize::from(network)] += 1;
-            let dir = self.paths.member(name, Role::Gateway);
-            make_private_folder(&dir)?;
             let text = settings::for_new_gateway(name, network);
-            replace_file(&dir.join(pqiot_config::FILE), text.as_bytes(), 0o600)?;
+            change.write(
+                |site| site.member(name, Role::Gateway).join(pqiot_config::FILE),
+                text.as_bytes(),
+            )?;
         }
-        self.authority.issue(&with_role(names, Role::Gateway), days)
+        self.authority.issue(&change, &with_role(names, Role::Gateway), days)?;
+        self.authority.commit(change)
     }
 
     pub fn add_subscribers(&mut self, names: &[String], days: Option<u32>) -> Result<()> {
         check_new(&self.authority.index, names)?;
-        self.authority.issue(&with_role(names, Role::Subscriber), days)
+        let change = Change::begin(&self.paths)?;
+        self.authority.issue(&change, &with_role(names, Role::Subscriber), days)?;
+        self.authority.commit(change)
     }
 
     /// Issues new keys and certificates. The earlier ones stay valid, for devices that still have
@@ -48,15 +54,17 @@ impl Site {
             members.extend((name == BROKER).then_some((BROKER, Role::Broker)));
             members.push((&**name, self.role_of(name)?));
         }
+        let change = Change::begin(&self.paths)?;
         if !hosts.is_empty() {
             refuse_unless!(
                 names.iter().any(|name| name == BROKER),
                 "only the broker has host names"
             );
             check_hosts(hosts)?;
-            self.authority.add_hosts(hosts)?;
+            self.authority.add_hosts(&change, hosts)?;
         }
-        self.authority.issue(&members, days)
+        self.authority.issue(&change, &members, days)?;
+        self.authority.commit(change)
     }
 
     /// Revokes those members' certificates, or only the ones that were renewed. Returns how many.
@@ -65,15 +73,19 @@ impl Site {
             self.role_of(name)?;
             refuse_unless!(
                 name != BROKER || only_replaced,
-                "gateways do not read the revocation list, so revoking the broker would change \
-                 nothing for them; if its key is lost to others, make a new site"
+                "that would leave the site with no broker; run `pqiot site renew DIR broker`, give the \
+                 broker its new keys, and then revoke the earlier ones with --old"
             );
         }
-        let count = self.authority.revoke(names, only_replaced)?;
+        let (change, count) =
+            (Change::begin(&self.paths)?, self.authority.revoke(names, only_replaced));
         // Whoever has a revoked device has its order key too, so its replacement gets a new one.
         for name in names.iter().filter(|_| !only_replaced) {
-            remove_secret(&self.member_dir(name)?.join(ORDER_KEY))?;
+            let role = self.role_of(name)?;
+            change.remove(|site| site.member(name, role).join(ORDER_KEY))?;
         }
+        self.authority.commit(change)?;
+        self.copy_revocations();
         Ok(count)
     }
 }

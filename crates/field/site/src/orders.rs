@@ -1,51 +1,63 @@
-//! What the site's signing key signs: update bundles, and orders for its devices.
+//! Seals orders and requests for a site's devices, and keeps track of which orders have no receipt.
 
-use std::{fs, io::Write, path::Path};
+use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::{Context, Result};
-use pqiot_device::keys::{Files, CA, ORDER_KEY, SIGNING};
-use pqiot_mqtt::Endpoint;
-use pqiot_os::{
-    make_private_folder, read_if_exists, refuse_unless, replace_file, Address, BadInput,
+use pqiot_config::SettingsFile;
+use pqiot_device::{
+    keys::{Files, CA, CRL, ORDER_KEY, SIGNING},
+    state_file,
 };
-use pqiot_pki::Credentials;
+use pqiot_fleet::{WaitingOrder, BROKER};
+use pqiot_mqtt::{Account, Endpoint};
+use pqiot_os::{make_private_folder, read_if_exists, replace_file, time::now, Address, BadInput};
 use pqiot_signing::{
-    bundle,
     order::{Key, Order, Update},
+    request::{Action, Request},
 };
+use serde::{Deserialize, Serialize};
 
-use crate::{paths::BROKER, site::Site, time::now};
+use crate::{authority::signer, change::Change, paths::SitePaths, site::Site};
+
+#[derive(Default)]
+pub struct OrderOptions {
+    pub update: Option<Update>,
+    pub allow_radio_change: bool,
+}
+
+pub struct SealedRequest {
+    pub key: Key,
+    pub sequence: u64,
+    pub sealed: Vec<u8>,
+}
+
+/// The content of orders.json.
+#[derive(Default, Serialize, Deserialize)]
+struct Ledger {
+    waiting: BTreeMap<String, WaitingOrder>,
+    last_request: u64,
+}
+
+/// The clock is a lower bound, so that a site restored from a backup does not repeat a number.
+fn next_sequence(last: u64) -> u64 {
+    (last + 1).max(now().unsigned_abs())
+}
 
 impl Site {
-    /// Writes a copy of `bundle` that the site has signed.
-    pub fn sign(&self, bundle: &bundle::Bundle, out: &mut dyn Write) -> Result<()> {
-        bundle.write_signed(signer(&self.authority.signing_key()?), out)
-    }
-
-    /// Returns the part of an order that has a device install `bundle` from `url`.
-    pub fn update(&self, url: &str, bundle: &Path) -> Result<Update> {
-        refuse_unless!(
-            url.starts_with("http://") || url.starts_with("https://"),
-            "{url:?} is not an http or https URL"
-        );
-        let certificate = self.authority.signing_key()?.certificate;
-        let digest = bundle::Bundle::open(bundle)
-            .and_then(|opened| opened.check_signer(&certificate).map(|()| opened.digest));
-        let digest = digest
-            .with_context(|| BadInput(format!("no device would take {}", bundle.display())))?;
-        Ok(Update { url: url.to_owned(), digest })
-    }
-
     /// Returns the files that a device needs for updates and orders. Its key is made on first use.
     pub fn order_files(&self, name: &str) -> Result<Files> {
         let key = match self.order_key(name)? {
-            Some(key) => key,
-            None => self.save_order_key(name, Key::new()?)?,
+            Some(key) => key.to_json()?,
+            None => {
+                let json = Key::new()?.to_json()?;
+                replace_file(&self.member_dir(name)?.join(ORDER_KEY), &json, 0o600)
+                    .map(|()| json)?
+            }
         };
         let path = self.dir().join(SIGNING);
         let certificate =
             fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        Ok(Files::from([(SIGNING.to_owned(), certificate), (ORDER_KEY.to_owned(), key.to_json()?)]))
+        Ok(Files::from([(SIGNING.to_owned(), certificate), (ORDER_KEY.to_owned(), key)]))
     }
 
     pub fn order_key(&self, name: &str) -> Result<Option<Key>> {
@@ -54,38 +66,86 @@ impl Site {
         key.with_context(|| format!("cannot use {}", path.display()))
     }
 
-    fn save_order_key(&self, name: &str, key: Key) -> Result<Key> {
-        let path = self.member_dir(name)?.join(ORDER_KEY);
-        replace_file(&path, &key.to_json()?, 0o600).map(|()| key)
+    fn needed_order_key(&self, name: &str) -> Result<Key> {
+        let no_key = || {
+            BadInput(format!("{name} has no key for orders; it gets one with `pqiot site write`"))
+        };
+        self.order_key(name)?.with_context(no_key)
     }
 
     /// Returns the devices that can be given orders. The broker is last, since an order restarts it.
     pub fn devices(&self) -> Vec<String> {
-        let names = self.authority.index.gateways().into_iter().chain([BROKER]);
-        names.filter(|name| !matches!(self.order_key(name), Ok(None))).map(str::to_owned).collect()
+        let gateways = self.roster().gateways.into_iter().filter(|(_, member)| !member.is_revoked);
+        let names = gateways.map(|(name, _)| name).chain([BROKER.to_owned()]);
+        names.filter(|name| !matches!(self.order_key(name), Ok(None))).collect()
     }
 
-    /// Seals an order with all that `pqiot site write` would give the device now. It uses up a
-    /// sequence number.
-    pub fn order(&self, name: &str, update: Option<Update>) -> Result<Vec<u8>> {
-        let no_key = || {
-            BadInput(format!("{name} has no key for orders; it gets one with `pqiot site write`"))
-        };
-        let mut key = self.order_key(name)?.with_context(no_key)?;
-        let bundle = self.bundle(name)?;
-        // The clock is a lower bound, so that a site restored from a backup does not repeat a number.
-        key.sequence = (key.sequence + 1).max(now().unsigned_abs());
-        let keys = bundle.keys.into_iter();
-        let order = Order {
-            sequence: key.sequence,
-            settings: bundle.settings.text,
-            keys: keys
-                .map(|(file, pem)| Ok((file, String::from_utf8(pem)?)))
-                .collect::<Result<_>>()?,
-            nodes: bundle.nodes.to_toml(),
-            update,
-        };
-        self.save_order_key(name, key)?.seal_order(&order, signer(&self.authority.signing_key()?))
+    /// Seals an order for each device, with all that `pqiot site write` would give it now. Each uses
+    /// up a sequence number, unless any of them is refused.
+    pub fn orders(
+        &self,
+        names: &[String],
+        options: &OrderOptions,
+    ) -> Result<Vec<(String, Vec<u8>)>> {
+        let (change, credentials) = (Change::begin(&self.paths)?, self.authority.signing_key()?);
+        let (mut ledger, releases, mut orders) = (self.ledger(), self.releases(), Vec::new());
+        for name in names {
+            let (mut key, bundle, role) =
+                (self.needed_order_key(name)?, self.bundle(name)?, self.role_of(name)?);
+            if !options.allow_radio_change {
+                self.check_tuning(name)?;
+            }
+            key.sequence = next_sequence(key.sequence);
+            let keys =
+                bundle.keys.into_iter().map(|(file, pem)| Ok((file, String::from_utf8(pem)?)));
+            let order = Order {
+                sequence: key.sequence,
+                settings: bundle.settings.text,
+                keys: keys.collect::<Result<_>>()?,
+                nodes: bundle.nodes.to_toml(),
+                update: options.update.clone(),
+                allow_radio_change: options.allow_radio_change,
+                releases: releases.clone(),
+            };
+            orders.push((name.clone(), key.seal_order(&order, signer(&credentials))?));
+            change.write(|site| site.member(name, role).join(ORDER_KEY), &key.to_json()?)?;
+            ledger
+                .waiting
+                .insert(name.clone(), WaitingOrder { sequence: key.sequence, sent: now() });
+        }
+        change.write(SitePaths::orders, &state_file::to_bytes(&ledger)?)?;
+        change.commit().map(|()| orders)
+    }
+
+    /// Notes that each of those devices has dealt with its orders up to that number.
+    pub fn settle_orders<'a>(&self, done: impl IntoIterator<Item = (&'a str, u64)>) -> Result<()> {
+        let (mut ledger, done) = (self.ledger(), BTreeMap::from_iter(done));
+        let before = ledger.waiting.len();
+        ledger.waiting.retain(|name, order| done.get(&**name) < Some(&order.sequence));
+        match ledger.waiting.len() == before {
+            true => Ok(()),
+            false => state_file::write(&self.paths.orders(), &ledger),
+        }
+    }
+
+    pub(crate) fn waiting_orders(&self) -> BTreeMap<String, WaitingOrder> {
+        self.ledger().waiting
+    }
+
+    /// Seals a request, which uses up a sequence number.
+    pub fn request(&self, name: &str, action: Action) -> Result<SealedRequest> {
+        let (key, mut ledger) = (self.needed_order_key(name)?, self.ledger());
+        // A new card takes no request from before its key was written.
+        let sequence = next_sequence(ledger.last_request.max(key.sequence));
+        ledger.last_request = sequence;
+        state_file::write(&self.paths.orders(), &ledger)?;
+        let sealed = key
+            .seal_request(&Request { sequence, action }, signer(&self.authority.signing_key()?))?;
+        Ok(SealedRequest { key, sequence, sealed })
+    }
+
+    fn ledger(&self) -> Ledger {
+        state_file::read(&self.paths.orders()).unwrap_or_default()
     }
 
     /// Returns the broker's endpoint for the admin's computer. A certificate that lasts a day is
@@ -96,11 +156,17 @@ impl Site {
         make_private_folder(dir)?;
         self.authority.issue_for_admin()?.write(dir, "client")?;
         replace_file(&dir.join(CA), &self.authority.certificate().to_pem()?, 0o644)?;
+        replace_file(&dir.join(CRL), &self.authority.revocation_list()?, 0o644)?;
+        // A cluster wants the password, which the broker's own settings lack.
+        let password = SettingsFile::read(&self.paths.settings())?
+            .settings
+            .broker
+            .and_then(|broker| broker.password);
         let address = Address { host: broker.host.clone(), port: broker.port };
-        Ok(Endpoint { signatures: settings.signatures(), ..Endpoint::with_files_in(address, dir) })
+        Ok(Endpoint {
+            signatures: settings.signatures(),
+            account: Account::if_given(None, password.map(|secret| secret.reveal().to_owned())),
+            ..Endpoint::with_files_in(address, dir)
+        })
     }
-}
-
-fn signer(credentials: &Credentials) -> pqiot_signing::Signer {
-    pqiot_signing::Signer { certificate: &credentials.certificate, key: credentials.key() }
 }

@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::index::Role;
+use pqiot_fleet::BROKER;
 
-/// The broker's name as a member, and so the name of its folder.
-pub const BROKER: &str = "broker";
+use crate::index::Role;
 
 #[derive(Clone)]
 pub struct SitePaths {
@@ -25,6 +24,16 @@ impl SitePaths {
     /// Returns the folder with the benchmark listener's keys.
     pub fn benchmark(&self) -> PathBuf {
         self.root.join("benchmark")
+    }
+
+    /// Returns the file that says which orders have no receipt yet.
+    pub fn orders(&self) -> PathBuf {
+        self.root.join("orders.json")
+    }
+
+    /// Returns the folder in which `pqiot site serve` keeps its data.
+    pub fn data(&self) -> PathBuf {
+        self.root.join("data")
     }
 
     /// Returns the pqiot.toml that all members share.

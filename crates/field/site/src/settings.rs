@@ -6,14 +6,12 @@ use pqiot_config::{
     parse::{parse, parse_overlay},
     SettingsFile, Template, FILE,
 };
+use pqiot_fleet::BROKER;
 use pqiot_os::BadInput;
 use pqiot_pki::Pki;
 use toml_edit::Value;
 
-use crate::{
-    index::Role,
-    paths::{SitePaths, BROKER},
-};
+use crate::{index::Role, paths::SitePaths};
 
 /// Returns the text of a new site's pqiot.toml.
 pub fn for_new_site(host: &str, port: u16, pki: &Pki, ssh_keys: &[String]) -> Result<String> {

@@ -1,7 +1,8 @@
 //! Creates, opens and locks a site, and reads what it holds about its members.
 
 use std::{
-    fs::{self, File, Permissions},
+    fs::{self, DirEntry, File, Permissions},
+    io,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     time::SystemTime,
@@ -10,18 +11,21 @@ use std::{
 use anyhow::{Context, Result};
 use pqiot_config::SettingsFile;
 use pqiot_device::nodes::{self, Node, Nodes};
-use pqiot_os::{make_private_folder, refuse_unless, replace_file, Address};
+use pqiot_fleet::BROKER;
+use pqiot_os::{make_private_folder, refuse_unless, Address};
 use pqiot_pki::Pki;
 use rustix::fs::{flock, FlockOperation};
 
 use crate::{
     authority::{load_provider_for, Authority},
+    change::{self, Change},
     index::{self, Role},
-    paths::{SitePaths, BROKER},
+    paths::SitePaths,
     settings,
 };
 
-/// An open site. While it exists, no other command can change the site's folder.
+/// An open site. While it exists, every other command on the site waits. So drop it before anything
+/// that may take long, such as printing or talking to the broker.
 pub struct Site {
     pub(crate) paths: SitePaths,
     pub(crate) authority: Authority,
@@ -45,8 +49,11 @@ impl Site {
         InitOptions { hosts, port, pki, ssh_keys }: &InitOptions,
     ) -> Result<Self> {
         let shown = dir.display();
+        let is_left_over = |entry: io::Result<DirEntry>| {
+            entry.is_ok_and(|entry| entry.file_name() == change::UNCOMMITTED)
+        };
         refuse_unless!(
-            !dir.exists() || fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_none()),
+            !dir.exists() || fs::read_dir(dir).is_ok_and(|mut entries| entries.all(is_left_over)),
             "{shown} exists and is not an empty folder; a site is never overwritten, so name another"
         );
         check_hosts(hosts)?;
@@ -57,13 +64,14 @@ impl Site {
         fs::set_permissions(dir, Permissions::from_mode(0o700))
             .with_context(|| format!("cannot make {shown} private"))?;
         let lock = lock(dir)?;
-        refuse_unless!(!dir.join(index::FILE).exists(), "{shown} was just made a site");
+        refuse_unless!(!Self::is_at(dir), "{shown} was just made a site");
 
         let paths = SitePaths { root: dir.to_owned() };
-        let mut authority = Authority::create(paths.clone(), pki, hosts)?;
-        replace_file(&paths.settings(), settings.as_bytes(), 0o600)?;
-        // This writes the index. It comes last, so a folder that has an index is complete.
-        authority.issue(&[(BROKER, Role::Broker), (BROKER, Role::Collector)], None)?;
+        let change = Change::begin(&paths)?;
+        let mut authority = Authority::create(paths.clone(), &change, pki, hosts)?;
+        change.write(SitePaths::settings, settings.as_bytes())?;
+        authority.issue(&change, &[(BROKER, Role::Broker), (BROKER, Role::Collector)], None)?;
+        authority.commit(change)?;
         Ok(Self { paths, authority, _lock: lock })
     }
 
@@ -74,24 +82,28 @@ impl Site {
             dir.display()
         );
         let (lock, paths) = (lock(dir)?, SitePaths { root: dir.to_owned() });
-        Ok(Self { authority: Authority::open(paths.clone())?, paths, _lock: lock })
+        change::recover(dir)?;
+        let mut site = Self { authority: Authority::open(paths.clone())?, paths, _lock: lock };
+        site.recover_revocations().map(|()| site)
     }
 
     /// Returns true if `dir` is a site's folder.
     pub fn is_at(dir: &Path) -> bool {
         // A folder that cannot be searched counts as one, so that opening it reports the cause.
-        dir.is_dir() && dir.join(index::FILE).try_exists().unwrap_or(true)
+        dir.is_dir() && change::exists(dir, index::FILE).unwrap_or(true)
     }
 
     /// Returns the folder in which `pqiot site serve` keeps its data.
     pub fn data_dir(dir: &Path) -> PathBuf {
-        dir.join("data")
+        SitePaths { root: dir.to_owned() }.data()
     }
 
-    /// Returns times that change whenever the broker's settings or keys may have changed.
+    /// Returns times that change whenever the broker's settings or keys, or the roster, may have changed.
     pub fn modification_times(dir: &Path) -> Vec<Option<SystemTime>> {
-        let settings = pqiot_config::FILE;
-        let files = [dir.join(settings), dir.join(BROKER).join(settings), dir.join(index::FILE)];
+        let paths = SitePaths { root: dir.to_owned() };
+        let brokers = paths.member(BROKER, Role::Broker).join(pqiot_config::FILE);
+        // The folder's own time shows a change that was committed and then cut short.
+        let files = [paths.settings(), brokers, dir.join(index::FILE), paths.orders(), paths.root];
         Vec::from_iter(files.iter().map(|file| file.metadata().ok()?.modified().ok()))
     }
 
@@ -151,8 +163,6 @@ pub fn check_hosts(hosts: &[String]) -> Result<()> {
 fn lock(dir: &Path) -> Result<File> {
     let cannot = || format!("cannot lock {}", dir.display());
     let folder = File::open(dir).with_context(cannot)?;
-    flock(&folder, FlockOperation::LockExclusive)
-        .map_err(std::io::Error::from)
-        .with_context(cannot)?;
+    flock(&folder, FlockOperation::LockExclusive).map_err(io::Error::from).with_context(cannot)?;
     Ok(folder)
 }

@@ -11,17 +11,15 @@ use pqiot_device::{state_file, Layout};
 use pqiot_gateway::{QueueReader, QUEUE};
 use pqiot_os::BadInput;
 
-use crate::{
-    boot_state::Slot,
-    status::{running_version, History},
-};
+use crate::{boot_state::Slot, history::History};
 
 /// The level of this release. Its image states the same, for its bundle's manifest.
 const RUNNING: u32 = 1;
 
 /// What to do if a release would destroy the only copy of readings.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub enum OnLoss {
+    #[default]
     Refuse,
     Proceed,
 }
@@ -36,7 +34,7 @@ fn file(layout: &Layout) -> PathBuf {
 
 /// Records the levels of the running release, and of the one that goes into the other slot.
 pub fn record(layout: &Layout, version: &str, level: u32) -> Result<()> {
-    let running = (running_version(layout), RUNNING);
+    let running = (pqiot_os::release(&layout.root), RUNNING);
     state_file::write(&file(layout), &Levels::from([(version.to_owned(), level), running]))
 }
 

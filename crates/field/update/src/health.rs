@@ -1,4 +1,4 @@
-//! Decides whether a slot on trial is kept. The uplink, radio and clock do not count.
+//! Decides whether a slot on trial is kept. Its services must run, and reach what they reached before.
 
 use std::{
     collections::HashMap,
@@ -8,13 +8,15 @@ use std::{
 
 use anyhow::{bail, Context, Result};
 use log::{error, info, warn};
-use pqiot_config::{SettingsFile, FILE};
+use pqiot_config::{stored, FILE};
 use pqiot_device::{Layout, Trial};
 use pqiot_os::process::{command, output_of};
 
 use crate::{
     boot::{revert_flag, Boot},
     boot_state::BootState,
+    links::Links,
+    trial::TrialRecord,
 };
 
 /// Each unit must be active, unless the image lacks it or the settings leave it off.
@@ -35,16 +37,27 @@ const PROPERTIES: &str =
     "--property=Id,LoadState,ActiveState,NRestarts,ConditionResult,ConditionTimestampMonotonic";
 const STABLE_PERIOD: Duration = Duration::from_secs(30);
 const STARTUP_TIMEOUT: Duration = Duration::from_secs(600);
+/// How long Wi-Fi, DHCP, the connection and the search for the bridge may take.
+const LINK_TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_RESTARTS: u32 = 3;
 
 /// Calls `on_confirmed` once the slot is marked good. On an error, the unit restarts the device.
+/// `was_ordered` tells whether an order has brought the update, and so that there was an uplink.
 pub fn confirm_or_roll_back(
     layout: &Layout,
+    was_ordered: impl FnOnce() -> bool,
     on_confirmed: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let health = wait_until_stable().and_then(|()| check_stored_configuration(layout));
+    let slot = Boot::read(layout)?.running;
+    // Release 0.1.0 leaves no record.
+    let recorded = TrialRecord::read(layout).filter(|record| record.slot == slot);
+    let record = recorded.unwrap_or_else(|| {
+        TrialRecord::new(layout, slot, Links { uplink: was_ordered(), bridge: false })
+    });
+    let services_are_healthy = health.is_ok();
+    let health = health.and_then(|()| record.needs.wait_for(layout, LINK_TIMEOUT));
     let mut boot = Boot::read(layout)?;
-    let slot = boot.running;
     if revert_flag(layout).exists() {
         return Ok(());
     }
@@ -59,6 +72,12 @@ pub fn confirm_or_roll_back(
     }
     if let Err(why) = health {
         boot.change(BootState::mark_bad, slot)?;
+        let failed = TrialRecord {
+            reason: Some(format!("{why:#}")),
+            lacked_links: services_are_healthy,
+            ..record
+        };
+        failed.write(layout).unwrap_or_else(|error| warn!("{error:#}"));
         error!("slot {slot} has failed its trial, so slot {} comes back: {why:#}", slot.other());
         return Err(why);
     }
@@ -73,8 +92,7 @@ pub fn confirm_or_roll_back(
 
 /// A release that cannot read the stored settings and keys would run on defaults, and be offline.
 fn check_stored_configuration(layout: &Layout) -> Result<()> {
-    SettingsFile::find(&layout.identity.join(FILE))
-        .context("it cannot read the stored settings")?;
+    stored::find(&layout.identity.join(FILE)).context("it cannot read the stored settings")?;
     let device = layout.device()?;
     device
         .read(&layout.keys(device))

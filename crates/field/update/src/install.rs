@@ -20,7 +20,10 @@ use rustix::fs::{flock, FlockOperation};
 use crate::{
     boot::Boot,
     data_level::{self, OnLoss},
-    status::{running_version, History, Installed},
+    history::{History, Installed},
+    links::Links,
+    sequence,
+    trial::{self, TrialRecord},
 };
 
 pub(super) fn lock(layout: &Layout) -> Result<File> {
@@ -31,8 +34,17 @@ pub(super) fn lock(layout: &Layout) -> Result<File> {
     Ok(lock)
 }
 
-/// `source` is a file or a URL. With `digest`, no other bundle is taken. The next boot tries it.
-pub fn install(layout: &Layout, source: &str, digest: Option<&str>, on_loss: OnLoss) -> Result<()> {
+#[derive(Default)]
+pub struct InstallOptions<'a> {
+    /// The digest in an order. No other bundle is then taken.
+    pub ordered: Option<&'a str>,
+    pub on_loss: OnLoss,
+    pub allow_downgrade: bool,
+}
+
+/// `source` is a file or a URL. The next boot tries it.
+pub fn install(layout: &Layout, source: &str, options: InstallOptions) -> Result<()> {
+    let InstallOptions { ordered, on_loss, allow_downgrade } = options;
     let _lock = lock(layout)?;
     let refusal = || BadInput(format!("{source} is refused, and nothing was changed"));
     let (boot, certificate) = (Boot::read(layout)?, certificate(layout).with_context(refusal)?);
@@ -42,11 +54,14 @@ pub fn install(layout: &Layout, source: &str, digest: Option<&str>, on_loss: OnL
         .as_ref()
         .map_or_else(|| std::path::absolute(source), |download| Ok(download.0.clone()))?;
     let bundle = open(layout, &path, &certificate).with_context(refusal)?;
-    let is_expected = digest.is_none_or(|expected| expected == bundle.digest);
+    let is_expected = ordered.is_none_or(|expected| expected == bundle.digest);
     is_expected
         .then_some(())
         .context("it is not the bundle that the order names")
         .with_context(refusal)?;
+    if !allow_downgrade {
+        sequence::check(layout, &bundle.version, bundle.sequence).with_context(refusal)?;
+    }
     data_level::check(layout, bundle.data_level, on_loss).with_context(refusal)?;
     bundle.check_content().with_context(refusal)?;
 
@@ -54,13 +69,23 @@ pub fn install(layout: &Layout, source: &str, digest: Option<&str>, on_loss: OnL
     info!("installing {} into slot {slot}", bundle.version);
     history
         .versions
-        .extend([(boot.running, running_version(layout)), (slot, bundle.version.clone())]);
+        .extend([(boot.running, pqiot_os::release(&layout.root)), (slot, bundle.version.clone())]);
     history.write(layout)?;
     data_level::record(layout, &bundle.version, bundle.data_level)?;
+    sequence::record(layout, bundle.sequence.map(|sequence| (bundle.version.clone(), sequence)))?;
+    // The slot is about to be overwritten, so what it held gets no further trial.
+    trial::acknowledge(layout)?;
+    let present = Links::present(layout);
     output_of(command("rauc").arg("install").arg(&path))
         .context("the update was not installed, and this slot stays in use; the log has more")?;
     history.installed.push(Installed { slot, version: bundle.version, digest: bundle.digest });
     history.write(layout)?;
+    TrialRecord::new(
+        layout,
+        slot,
+        Links { uplink: present.uplink || ordered.is_some(), ..present },
+    )
+    .write(layout)?;
     info!("the next boot tries slot {slot}");
     Ok(())
 }
@@ -85,13 +110,16 @@ pub fn install_from_stick(layout: &Layout, dir: &Path) -> Result<bool> {
             {
                 info!("the stick's {name:?} has been installed before")
             }
-            Ok(_) => new.push(path.to_string_lossy().into_owned()),
+            Ok(bundle) => match sequence::check(layout, &bundle.version, bundle.sequence) {
+                Ok(()) => new.push(path.to_string_lossy().into_owned()),
+                Err(error) => warn!("the stick's {name:?} is refused: {error:#}"),
+            },
             Err(error) => warn!("the stick's {name:?} is refused: {error:#}"),
         }
     }
     match &new[..] {
         [] => Ok(false),
-        [path] => install(layout, path, None, OnLoss::Refuse).map(|()| true),
+        [path] => install(layout, path, InstallOptions::default()).map(|()| true),
         _ => Err(BadInput(format!(
             "the stick has {} new bundles for this device; leave one",
             new.len()

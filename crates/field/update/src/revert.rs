@@ -12,6 +12,8 @@ use crate::{
     boot_state::BootState,
     data_level::{self, OnLoss},
     install,
+    links::Links,
+    trial::{self, TrialRecord},
 };
 
 /// Reverts or cancels the update. Returns true if the device must restart for that.
@@ -22,11 +24,13 @@ pub fn revert(layout: &Layout, on_loss: OnLoss) -> Result<bool> {
     if boot.is_on_trial() {
         fs::write(revert_flag(layout), "")?;
         boot.change(BootState::mark_bad, running)?;
+        trial::acknowledge(layout)?;
         info!("slot {running} is abandoned, and the next boot is slot {other}'s");
         return Ok(true);
     }
     if boot.state.tries.contains(&other) {
         boot.change(|state, _| state.tries.clear(), other)?;
+        trial::acknowledge(layout)?;
         info!("slot {other} will not be tried");
         return Ok(false);
     }
@@ -36,6 +40,11 @@ pub fn revert(layout: &Layout, on_loss: OnLoss) -> Result<bool> {
     );
     data_level::check(layout, data_level::of_other_slot(layout, other), on_loss)
         .with_context(|| BadInput(format!("going back to slot {other} is refused")))?;
+    TrialRecord {
+        is_acknowledged: true,
+        ..TrialRecord::new(layout, other, Links::present(layout))
+    }
+    .write(layout)?;
     boot.change(BootState::put_on_trial, other)?;
     info!("the next boot tries slot {other}");
     Ok(true)

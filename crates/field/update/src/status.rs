@@ -1,48 +1,15 @@
 //! What is in the slots, and what became of the last update.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
-use pqiot_device::{state_file, Layout};
-use serde::{Deserialize, Serialize};
+use pqiot_device::Layout;
+use serde::Serialize;
 
-use crate::{boot::Boot, boot_state::Slot};
-
-/// How many installed bundles are remembered.
-const MAX_HISTORY: usize = 32;
-
-/// The content of updates.json.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct History {
-    /// A slot that is not here is as it was flashed.
-    pub versions: BTreeMap<Slot, String>,
-    /// Oldest first.
-    pub installed: Vec<Installed>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Installed {
-    pub slot: Slot,
-    pub version: String,
-    pub digest: String,
-}
-
-impl History {
-    const FILE: &str = "updates.json";
-
-    pub fn exists(layout: &Layout) -> bool {
-        layout.identity.join(Self::FILE).exists()
-    }
-
-    pub fn read(layout: &Layout) -> Self {
-        state_file::read(&layout.identity.join(Self::FILE)).unwrap_or_default()
-    }
-
-    pub fn write(&mut self, layout: &Layout) -> Result<()> {
-        self.installed.drain(..self.installed.len().saturating_sub(MAX_HISTORY));
-        state_file::write(&layout.identity.join(Self::FILE), self)
-    }
-}
+use crate::{
+    boot::Boot,
+    boot_state::Slot,
+    history::{History, Installed},
+    trial::TrialRecord,
+};
 
 #[derive(Serialize)]
 pub struct Status {
@@ -76,6 +43,14 @@ pub struct LastUpdate {
     pub installed: Installed,
     #[serde(rename = "fate")]
     pub outcome: Outcome,
+    /// Why it failed its trial, if its own health check has said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// True if it was rolled back, and will have another trial.
+    pub will_be_retried: bool,
+    /// True if it was reverted on request, or an order has come since.
+    #[serde(skip)]
+    pub is_acknowledged: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -89,7 +64,7 @@ pub enum Outcome {
 impl Status {
     pub fn read(layout: &Layout) -> Result<Self> {
         let (boot, mut history) = (Boot::read(layout)?, History::read(layout));
-        history.versions.insert(boot.running, running_version(layout));
+        history.versions.insert(boot.running, pqiot_os::release(&layout.root));
         let state = |slot| match slot {
             _ if boot.state.tries.contains(&slot)
                 || (slot == boot.running && boot.is_on_trial()) =>
@@ -105,7 +80,14 @@ impl Status {
                 _ if boot.state.order[0] == installed.slot => Outcome::Confirmed,
                 _ => Outcome::RolledBack,
             };
-            LastUpdate { installed, outcome }
+            let record = TrialRecord::read(layout).filter(|_| outcome == Outcome::RolledBack);
+            LastUpdate {
+                installed,
+                outcome,
+                will_be_retried: record.as_ref().is_some_and(TrialRecord::awaits_retry),
+                is_acknowledged: record.as_ref().is_some_and(|record| record.is_acknowledged),
+                reason: record.and_then(|record| record.reason),
+            }
         });
         Ok(Self {
             running: boot.running,
@@ -120,8 +102,13 @@ impl Status {
     }
 
     pub fn sentence(&self) -> String {
-        let Some(LastUpdate { installed: Installed { slot, version, .. }, outcome }) =
-            &self.last_update
+        let Some(LastUpdate {
+            installed: Installed { slot, version, .. },
+            outcome,
+            reason,
+            will_be_retried,
+            ..
+        }) = &self.last_update
         else {
             return match self.takes_updates {
                 true => "No update has been installed.".to_owned(),
@@ -133,12 +120,12 @@ impl Status {
             Outcome::Confirmed => "is confirmed",
             Outcome::RolledBack => "was rolled back",
         };
-        format!("The update to {version}, in slot {slot}, {outcome}.")
+        let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        let retry = if *will_be_retried {
+            " That may have been an outage, so it will be tried again."
+        } else {
+            ""
+        };
+        format!("The update to {version}, in slot {slot}, {outcome}{reason}.{retry}")
     }
-}
-
-/// Returns the version in the form that board/common/make-bundle.sh gives it.
-pub(super) fn running_version(layout: &Layout) -> String {
-    let value = |key| pqiot_os::os_release(&layout.root, key).unwrap_or("unknown".to_owned());
-    format!("{}+{}", value("VERSION_ID"), value("PQIOT_BUILD"))
 }

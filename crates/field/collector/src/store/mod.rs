@@ -2,6 +2,7 @@
 
 mod compare;
 mod expiry;
+mod history;
 mod merge;
 mod quota;
 mod read;
@@ -13,8 +14,8 @@ mod write;
 
 pub use compare::is_superseded;
 pub use expiry::Expiry;
-pub use read::{other_columns, Benchmark, Filter, Gateway};
-pub use row::{Impossible, Stored};
+pub use read::{other_columns, Benchmark, Filter};
+pub use row::Impossible;
 pub use salvage::CollectorContents;
 pub use transaction::Transaction;
 pub use write::Store;

@@ -3,12 +3,13 @@
 //! None keeps a statement open while its caller works. A reader that waits inside a transaction
 //! keeps SQLite from reusing its write-ahead log, which then grows without bound.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{ensure, Result};
+use pqiot_fleet::Contact;
 use pqiot_protocol::{quantity, Reading, Value};
 use pqiot_runs::BenchmarkUpload;
-use rusqlite::{params, OptionalExtension, Row};
+use rusqlite::{params, Connection, OptionalExtension, Row};
 
 use super::{
     row::{self, Impossible, Stored, READINGS},
@@ -17,8 +18,6 @@ use super::{
 use crate::time;
 
 const READINGS_PER_QUERY: i64 = 2000;
-/// A node's page shows the readings of this many of its keys.
-const RECENT_KEYS: usize = 16;
 /// Tests a reading against a `Filter` in ?1 to ?4.
 const MATCHES: &str = "(?1 IS NULL OR gateway = ?1) AND (?2 IS NULL OR node = ?2)
     AND (?3 IS NULL OR coalesce(time_ms, received_ms - age_ms, received_ms) >= ?3)
@@ -33,11 +32,14 @@ pub struct Filter {
     pub until_ms: Option<i64>,
 }
 
-pub struct Gateway {
-    pub name: String,
-    pub last_contact_ms: Option<i64>,
-    pub status: serde_json::Value,
-    pub benchmarks: u32,
+impl Filter {
+    /// Refuses a period that has no moment in it.
+    pub fn check_period(&self) -> Result<()> {
+        let is_empty =
+            self.since_ms.zip(self.until_ms).is_some_and(|(since, until)| since >= until);
+        pqiot_os::refuse_unless!(!is_empty, "`until` must be later than `since`; it is itself left out, so for one day give the next");
+        Ok(())
+    }
 }
 
 pub struct Benchmark {
@@ -116,53 +118,36 @@ impl Store {
         Ok(nodes.collect::<Result<_, _>>()?)
     }
 
-    /// Returns up to `limit` of the node's readings, newest first.
-    pub fn recent_readings(
-        &self,
-        gateway: &str,
-        node: &str,
-        limit: usize,
-    ) -> Result<Vec<Result<Stored, Impossible>>> {
-        let mut series = self.db.prepare_cached(
-            "SELECT id FROM series s WHERE gateway = ? AND node = ?
-             AND EXISTS (SELECT 1 FROM readings WHERE series = s.id) ORDER BY id DESC LIMIT ?",
-        )?;
-        let series = series.query_map(params![gateway, node, RECENT_KEYS], |row| row.get(0))?;
-        let series: Vec<i64> = series.collect::<Result<_, _>>()?;
-        let mut query = self.db.prepare_cached(&format!(
-            "{READINGS} WHERE r.series = ? ORDER BY r.epoch DESC, r.sequence DESC LIMIT ?"
-        ))?;
-        let mut readings = Vec::new();
-        for id in series {
-            let selection = params![id, limit - readings.len()];
-            for stored in query.query_map(selection, |row| Ok(row::decode(row)))? {
-                readings.push(stored?);
-            }
-        }
-        Ok(readings)
-    }
-
-    pub fn gateway_names(&self) -> Result<Vec<String>> {
-        let mut query = self.db.prepare("SELECT name FROM gateways ORDER BY name")?;
+    /// Returns the names of the gateways of which anything is stored.
+    pub fn gateway_names(&self) -> Result<BTreeSet<String>> {
+        let mut query = self.db.prepare("SELECT name FROM gateways UNION SELECT gateway FROM series UNION SELECT gateway FROM benchmarks")?;
         let names = query.query_map([], name)?;
         Ok(names.collect::<Result<_, _>>()?)
     }
 
-    pub fn gateway(&self, name: &str) -> Result<Option<Gateway>> {
-        let mut query = self.db.prepare_cached(
-            "SELECT last_contact_ms, status, (SELECT count(*) FROM benchmarks WHERE gateway = name)
-             FROM gateways WHERE name = ?",
-        )?;
-        let gateway = query.query_row([name], |row| {
-            let last_contact_ms: Option<i64> = row.get(0)?;
-            Ok(Gateway {
-                name: name.to_owned(),
-                last_contact_ms: last_contact_ms.filter(|ms| time::RANGE_MS.contains(ms)),
-                status: row::json(row, 1),
-                benchmarks: row.get(2)?,
-            })
-        });
-        Ok(gateway.optional()?)
+    /// Returns the names of the nodes that have ever had a reading, at that gateway or at any.
+    pub fn node_names(&self, gateway: Option<&str>) -> Result<BTreeSet<String>> {
+        let mut query =
+            self.db.prepare("SELECT node FROM series WHERE ?1 IS NULL OR gateway = ?1")?;
+        let names = query.query_map([gateway], name)?;
+        Ok(names.collect::<Result<_, _>>()?)
+    }
+
+    /// Returns null if it has none.
+    pub fn status(&self, gateway: &str) -> Result<serde_json::Value> {
+        stored_status(&self.db, gateway)
+    }
+
+    pub fn contacts(&self) -> Result<BTreeMap<String, Contact>> {
+        let mut query = self.db.prepare("SELECT name, last_contact_ms, status FROM gateways")?;
+        let contacts = query.query_map([], |row| {
+            let last_ms = row.get::<_, Option<i64>>(1)?.filter(|ms| time::RANGE_MS.contains(ms));
+            Ok((
+                name(row)?,
+                Contact { last: last_ms.map(|ms| ms / 1000), status: row::json(row, 2) },
+            ))
+        })?;
+        Ok(contacts.collect::<Result<_, _>>()?)
     }
 
     /// Returns the ids of the benchmark runs in order of arrival. They are filtered by that time.
@@ -182,6 +167,11 @@ impl Store {
         let found = self.db.query_row(find, [rowid], |row| Ok(decode_benchmark(row)))?;
         Ok(found.map_err(|why| Impossible { table: "benchmarks", rowid, why }))
     }
+}
+
+pub(super) fn stored_status(db: &Connection, gateway: &str) -> Result<serde_json::Value> {
+    let mut find = db.prepare_cached("SELECT status FROM gateways WHERE name = ?")?;
+    Ok(find.query_row([gateway], |row| Ok(row::json(row, 0))).optional()?.unwrap_or_default())
 }
 
 /// A damaged name then matches nothing, and does not fail its query.

@@ -1,11 +1,9 @@
 //! Restores the database's invariants after a salvage has lost some of its rows.
 
 use anyhow::Result;
-use pqiot_database::{Contents, Count, Losses, Notice};
+use pqiot_database::{Contents, Count, Losses};
 use pqiot_protocol::Compact;
 use rusqlite::{Connection, Params};
-
-use super::write::Store;
 
 pub struct CollectorContents;
 
@@ -46,11 +44,4 @@ pub(super) fn delete_unnamed(db: &Connection, reading: impl Params) -> Result<()
     ))?
     .execute(reading)?;
     Ok(())
-}
-
-impl Store {
-    /// Returns what the owner should know of damage to this database.
-    pub fn damage_notices(&self) -> Vec<Notice> {
-        self.db.path().map(|path| pqiot_database::notices(path.as_ref())).unwrap_or_default()
-    }
 }

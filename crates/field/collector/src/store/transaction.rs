@@ -212,9 +212,7 @@ impl Transaction<'_> {
 
     /// Returns null if the gateway has none.
     pub fn status(&self, gateway: &str) -> Result<Value> {
-        let mut find = self.tx.prepare_cached("SELECT status FROM gateways WHERE name = ?")?;
-        let status = find.query_row([gateway], |row| Ok(row::json(row, 0))).optional()?;
-        Ok(status.unwrap_or_default())
+        super::read::stored_status(&self.tx, gateway)
     }
 
     pub fn set_status(&self, gateway: &str, status: &str) -> Result<()> {

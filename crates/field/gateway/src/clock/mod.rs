@@ -38,6 +38,10 @@ pub struct Now {
 }
 
 impl Now {
+    pub fn unix_seconds(self) -> Option<i64> {
+        Some((self.booted_unix_ms? + self.uptime_ms) / 1000)
+    }
+
     /// Returns how long ago `time` was, if that is known.
     pub fn age_ms(self, time: Time) -> Option<i64> {
         match time {

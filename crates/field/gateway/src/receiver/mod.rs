@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod tests;
 
+use pqiot_problems::Code;
 use pqiot_protocol::{Compact, Id};
 use pqiot_radio::frame::{Frame, Report};
 
@@ -103,8 +104,11 @@ impl Receiver {
         let verdict = Compact::from_report(&report, rssi_dbm).values().and_then(|values| {
             self.store.insert(&Arrival { node, id, values: &values, age_ms, interval_s }, arrived)
         });
-        let verdict =
-            self.problems.track("cannot store a reading, so the nodes keep theirs", verdict)?;
+        let verdict = self.problems.track(
+            Code::StorageError,
+            "cannot store a reading, so the nodes keep theirs",
+            verdict,
+        )?;
         self.count(match verdict {
             Verdict::Replay => |frames| &mut frames.replayed,
             Verdict::Repeat => |frames| &mut frames.repeated,

@@ -35,6 +35,11 @@ impl Store {
         })
     }
 
+    /// Returns the position of the newest reading, and that up to which none waits.
+    pub fn positions(&self) -> Result<(Position, Position)> {
+        Bounds::read(&self.db).map(|bounds| (bounds.newest, bounds.done))
+    }
+
     /// Returns true if it has readings from a time with no broker, which no collector has yet.
     pub fn has_local_readings(&self) -> Result<bool> {
         Ok(Bounds::read(&self.db)?.local().first(&self.db)?.is_some())

@@ -222,6 +222,6 @@ mod tests {
         let left = "SELECT count(*), max(fault) FROM readings";
         let left = Connection::open(&path).unwrap().query_row(left, [], |row| row.try_into());
         assert_eq!(left, Ok((599, 0)));
-        assert!(database::notices(&path)[0].message.contains("1 or more readings were lost"));
+        assert!(database::notices(&path)[0].contains("1 or more readings were lost"));
     }
 }

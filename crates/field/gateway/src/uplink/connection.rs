@@ -1,25 +1,30 @@
 //! One session with the broker.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use anyhow::{anyhow, ensure, Result};
 use log::info;
 use pqiot_delivery::{Event, Outcome, Ticket};
-use pqiot_device::nodes::Nodes;
 use pqiot_mqtt::{Answer, Login, Message, Outbox, Session, SessionCache};
+use pqiot_problems::Code;
 use pqiot_protocol::{topic, Ack, Probe};
 
 use super::{
     parts::Uplink,
     status_message::{self, Summary},
 };
-use crate::{discovery, store::Store};
+use crate::{
+    discovery::{self, Announced},
+    store::Store,
+};
 
 /// How long receipts and discovery messages are held back once one has cost the connection.
 const OPTIONAL_RETRY_DELAY: Duration = Duration::from_secs(600);
+/// A collector that cannot store says so for each status. Its word holds for this long.
+const FAILURE_LIFETIME: Duration = Duration::from_secs(360);
+/// One that answers statuses again, and has not failed for this long, has recovered.
+const RECOVERY_TIME: Duration = Duration::from_secs(30);
+const MAX_FAILURE_CHARS: usize = 200;
 const CANNOT_PUBLISH_STATUS: &str = "cannot publish the status";
 
 pub struct Connection<'a> {
@@ -30,7 +35,9 @@ pub struct Connection<'a> {
     /// The last status that was published.
     status: Option<(Ticket, Summary)>,
     last_receipt: Vec<u8>,
-    announced: Option<Arc<Nodes>>,
+    announced: Option<Vec<Announced>>,
+    /// When the collector last said that it cannot store, and why.
+    failure: Option<(Instant, String)>,
 }
 
 impl<'a> Connection<'a> {
@@ -52,12 +59,19 @@ impl<'a> Connection<'a> {
             status: None,
             last_receipt: Vec::new(),
             announced: None,
+            failure: None,
         })
     }
 
     pub fn close(self) -> Result<()> {
         self.session.publish(&[status_message::offline(&self.uplink.gateway)])?;
         self.session.close()
+    }
+
+    /// Returns why the collector cannot store readings, if it has said so lately.
+    pub fn collector_failure(&self) -> Option<&str> {
+        let current = self.failure.as_ref().filter(|(then, _)| then.elapsed() < FAILURE_LIFETIME);
+        current.map(|(_, cause)| &**cause)
     }
 
     pub fn awaits_pubacks(&self) -> bool {
@@ -80,7 +94,7 @@ impl<'a> Connection<'a> {
             // The protocol recovers from a lost ack, so a PUBACK for each would only cost bytes.
             let subscribed = self.session.subscribe_qos0(&topic::ack(gateway));
             let summary = "cannot subscribe to the collector's acknowledgements";
-            self.is_subscribed = problems.track(summary, subscribed).is_some();
+            self.is_subscribed = problems.track(Code::BrokerRefuses, summary, subscribed).is_some();
         }
         let summary = self.summary(store);
         let (message, left_out) = summary.message(gateway, probe, self.session.limits);
@@ -90,7 +104,11 @@ impl<'a> Connection<'a> {
         let is_whole = left_out.is_empty().then_some(());
         let cause =
             || anyhow!("it does not fit into the broker's largest packet, of {bytes} bytes");
-        problems.track("the published status is cut short", is_whole.ok_or_else(cause));
+        problems.track(
+            Code::BrokerRefuses,
+            "the published status is cut short",
+            is_whole.ok_or_else(cause),
+        );
         self.publish(ticket, &message)
     }
 
@@ -106,7 +124,10 @@ impl<'a> Connection<'a> {
     fn summary(&self, store: &Store) -> Summary {
         let status = self.uplink.reporter.status(store);
         let summary = status.and_then(|status| Summary::of(status, store.has_local_readings()?));
-        self.uplink.problems.track("cannot make the status", summary).unwrap_or_else(Summary::bare)
+        self.uplink
+            .problems
+            .track(Code::StorageError, "cannot make the status", summary)
+            .unwrap_or_else(Summary::bare)
     }
 
     /// Returns what has come from the broker, after waiting up to `timeout` for a message.
@@ -117,8 +138,10 @@ impl<'a> Connection<'a> {
         let answers = self.outbox.take_answers(&self.session)?;
         let published =
             answers.into_iter().map(|(ticket, answer)| self.handle_answer(ticket, answer));
+        let mut events = Vec::from_iter(published);
         let acks = messages.iter().filter_map(|message| self.handle_message(message));
-        Ok(published.chain(acks.map(Event::Acknowledged)).collect())
+        events.extend(acks.map(Event::Acknowledged));
+        Ok(events)
     }
 
     fn handle_answer(&self, ticket: Ticket, answer: Answer) -> Event {
@@ -130,7 +153,7 @@ impl<'a> Connection<'a> {
                 );
                 Ok(())
             };
-            self.uplink.problems.track(CANNOT_PUBLISH_STATUS, check());
+            self.uplink.problems.track(Code::BrokerRefuses, CANNOT_PUBLISH_STATUS, check());
         }
         Event::Published(
             ticket,
@@ -141,15 +164,23 @@ impl<'a> Connection<'a> {
         )
     }
 
-    fn handle_message(&self, message: &Message) -> Option<Ack> {
+    fn handle_message(&mut self, message: &Message) -> Option<Ack> {
         if self.uplink.orders.accept(message) {
             return None;
         }
         let summary = "cannot parse the collector's acknowledgement";
-        self.uplink.problems.track(summary, Ack::from_json(&message.payload))
+        let ack =
+            self.uplink.problems.track(Code::Other, summary, Ack::from_json(&message.payload))?;
+        if let Some(cause) = ack.failure {
+            self.failure = Some((Instant::now(), format!("{cause:.MAX_FAILURE_CHARS$}")));
+            return None;
+        }
+        let has_stored = !ack.readings.is_empty() || !ack.batches.is_empty();
+        self.failure.take_if(|(then, _)| has_stored || then.elapsed() > RECOVERY_TIME);
+        Some(ack)
     }
 
-    /// Sends a new receipt and new discovery messages, unless it is before `retry_at`.
+    /// Sends new answers to the admin and new discovery messages, unless it is before `retry_at`.
     ///
     /// Some brokers refuse a message by disconnecting. These are then postponed, so that the
     /// readings get through.
@@ -158,14 +189,25 @@ impl<'a> Connection<'a> {
         if Instant::now() < *retry_at {
             return Ok(());
         }
-        let Uplink { gateway, home_assistant, orders, reporter, problems, .. } = self.uplink;
-        let mut has_failed = !orders.send_receipt(&self.session, &mut self.last_receipt);
-        let nodes = reporter.keys.current();
+        let Uplink { gateway, home_assistant, options, orders, reporter, problems, .. } =
+            self.uplink;
+        let mut has_failed = !orders.send_answers(&self.session, &mut self.last_receipt);
+        let nodes = match home_assistant.discovery {
+            true => {
+                discovery::nodes(&reporter.keys.current(), reporter, store, options.batch_interval)
+            }
+            false => Vec::new(),
+        };
         if self.announced.as_ref() != Some(&nodes) {
             let published =
                 discovery::announce(gateway, home_assistant, &nodes, store, &self.session);
-            has_failed |=
-                problems.track("cannot announce the nodes to Home Assistant", published).is_none();
+            has_failed |= problems
+                .track(
+                    Code::BrokerRefuses,
+                    "cannot announce the nodes to Home Assistant",
+                    published,
+                )
+                .is_none();
             self.announced = Some(nodes);
         }
         self.session.check().inspect_err(|_| {

@@ -10,6 +10,7 @@ use anyhow::{anyhow, Error, Result};
 use log::{info, warn};
 use pqiot_delivery::{Action, Changes, Event, Outgoing, Selection, Sender, Ticket, Trouble};
 use pqiot_mqtt::{Message, SessionCache};
+use pqiot_problems::Code;
 use pqiot_protocol::topic;
 
 use super::{benchmarks::Benchmarks, connection::Connection, parts::Uplink};
@@ -144,6 +145,7 @@ impl<'a> Driver<'a> {
         self.connection = None;
         self.uplink.set_state(None, Some(format!("{why:#}")));
         self.handle(Event::Disconnected);
+        report(self.uplink, self.sender.trouble(), None);
     }
 
     fn publish(&mut self, ticket: Ticket, outgoing: Outgoing) {
@@ -165,10 +167,11 @@ impl<'a> Driver<'a> {
         else {
             return;
         };
-        let saved = self
-            .uplink
-            .problems
-            .track("cannot record what is delivered", self.store.save(&changes));
+        let saved = self.uplink.problems.track(
+            Code::StorageError,
+            "cannot record what is delivered",
+            self.store.save(&changes),
+        );
         self.unsaved = saved.is_none().then_some(changes);
     }
 
@@ -181,7 +184,11 @@ impl<'a> Driver<'a> {
             );
         }
         let forgotten = self.benchmarks.start_over(self.store);
-        self.uplink.problems.track("cannot record what is delivered", forgotten);
+        self.uplink.problems.track(
+            Code::StorageError,
+            "cannot record what is delivered",
+            forgotten,
+        );
     }
 
     fn wait_for_events(&mut self) {
@@ -224,7 +231,11 @@ impl<'a> Driver<'a> {
                 for event in events {
                     if let Event::Acknowledged(ack) = &event {
                         let recorded = self.benchmarks.handle_ack(ack, self.store);
-                        self.uplink.problems.track("cannot record a benchmark run's ack", recorded);
+                        self.uplink.problems.track(
+                            Code::StorageError,
+                            "cannot record a benchmark run's ack",
+                            recorded,
+                        );
                     }
                     self.handle(event);
                 }
@@ -241,11 +252,13 @@ impl<'a> Driver<'a> {
         }
         if self.sender.collector_is_online() && !self.sender.expects_answer() {
             let sent = self.benchmarks.upload_next(&connection.session, self.store);
-            self.uplink
-                .problems
-                .track("cannot send a benchmark run", sent.and(self.benchmarks.check()));
+            self.uplink.problems.track(
+                Code::BrokerRefuses,
+                "cannot send a benchmark run",
+                sent.and(self.benchmarks.check()),
+            );
         }
-        report(self.uplink, self.sender.trouble(), &connection.session.handshake.group);
+        report(self.uplink, self.sender.trouble(), Some(connection));
         if connection.status_is_stale(self.store) {
             self.handle(Event::StatusChanged);
         }
@@ -257,16 +270,22 @@ fn uptime() -> Duration {
     Duration::from_millis(clock::uptime_ms().unsigned_abs())
 }
 
-fn report(uplink: &Uplink, trouble: Trouble, group: &str) {
-    const NO_COLLECTOR: &str = "readings stay in the queue until one does; for a broker that has \
-        none, set `collector = false` under [broker], and no `batch_seconds`";
-    let Trouble { collector_is_silent, refusal, unbatched } = trouble;
-    for (summary, cause) in [
-        ("no collector answers", collector_is_silent.then_some(NO_COLLECTOR)),
-        ("batch_seconds has no effect, and readings go one by one", unbatched),
-    ] {
-        uplink.problems.track(summary, cause.map_or(Ok(()), |cause| Err(anyhow!(cause))));
+/// Without a connection, nothing is known about the collector.
+fn report(uplink: &Uplink, trouble: Trouble, connection: Option<&Connection>) {
+    let (Trouble { collector_is_silent, refusal, unbatched }, problems) =
+        (trouble, &uplink.problems);
+    let failure = connection.and_then(Connection::collector_failure);
+    let is_silent = collector_is_silent && connection.is_some() && failure.is_none();
+    problems.set(Code::CollectorCannotStore, "the collector cannot store readings", failure);
+    let consequence = is_silent.then_some("readings stay in the queue until one does");
+    problems.set(Code::CollectorSilent, "no collector answers", consequence);
+    problems.set(
+        Code::BatchesUnused,
+        "batch_seconds has no effect, and readings go one by one",
+        unbatched,
+    );
+    if let Some(connection) = connection {
+        let refusal = refusal.map(|(node, how)| format!("a reading of {node} waits: {how}"));
+        uplink.set_state(Some(connection.session.handshake.group.clone()), refusal);
     }
-    let refusal = refusal.map(|(node, how)| format!("a reading of {node} waits: {how}"));
-    uplink.set_state(Some(group.to_owned()), refusal);
 }

@@ -16,6 +16,7 @@ pub use benchmarks::Benchmarks;
 pub use parts::Uplink;
 use pqiot_mqtt::SessionCache;
 use pqiot_os::replace_file;
+use pqiot_problems::Code;
 
 use self::driver::Driver;
 use crate::store::Store;
@@ -31,14 +32,14 @@ impl Uplink {
         let _ = fs::remove_file(&self.ticket_file);
         while !self.shutdown.is_requested() {
             if let Err(error) = Driver::run(&self, &mut store, &mut benchmarks, &mut cache) {
-                self.problems.raise(driver::CANNOT_READ, &error);
+                self.problems.raise(Code::StorageError, driver::CANNOT_READ, &error);
                 self.set_state(None, Some(driver::CANNOT_READ.to_owned()));
                 self.shutdown.sleep(QUEUE_RETRY_DELAY);
             }
         }
         if let Some(bytes) = cache.tickets.as_bytes() {
             let saved = replace_file(&self.ticket_file, bytes, 0o600);
-            self.problems.track("cannot save the session's ticket", saved);
+            self.problems.track(Code::StorageError, "cannot save the session's ticket", saved);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use pqiot_mqtt::{Limits, Message};
+use pqiot_problems::Problem;
 use pqiot_protocol::{topic, Probe};
 use serde_json::{json, Value};
 
@@ -12,7 +13,7 @@ const MAX_BYTES: usize = 16 << 10;
 /// The keys that a status needs. The others are left out, the largest first, until it fits.
 const ESSENTIAL: [&str; 3] = ["version", "online", "probe"];
 /// The keys whose change is published before the next status is due.
-const WATCHED: [&str; 5] = ["problems", "bridge", "broker", "clock_is_set", "nodes"];
+const WATCHED: [&str; 6] = ["problems", "bridge", "broker", "clock_is_set", "nodes", "order"];
 /// A status that shows this many waiting readings is renewed when they have gone.
 const BACKLOG: u64 = 10;
 
@@ -23,6 +24,16 @@ impl Summary {
     pub fn of(status: Status, has_local_readings: bool) -> Result<Self> {
         let mut summary = serde_json::to_value(&status)?;
         summary["nodes"] = status.nodes.len().into();
+        // The messages are in `problems`, and the rest follows from the code.
+        let details = status.problem_details.iter().map(|Problem { code, node, since, .. }| {
+            let optional = [("node", node), ("since", since)].into_iter();
+            let present = optional.filter_map(|(key, value)| Some((key, json!(value.as_ref()?))));
+            Value::from_iter([("code", json!(code))].into_iter().chain(present))
+        });
+        summary["problem_details"] = details.collect();
+        if let Some(fields) = summary.as_object_mut().filter(|_| status.problems.is_empty()) {
+            fields.remove("problem_details");
+        }
         // By this date, a collector with a new database knows which readings are past its retention.
         let dates = status.nodes.iter().filter_map(|node| node.newest.as_ref()?.time.as_deref());
         if let Some(newest) = dates.max() {

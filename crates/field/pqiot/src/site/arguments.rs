@@ -6,6 +6,7 @@ use anyhow::{ensure, Result};
 use pqiot_catalogue::Algorithm;
 use pqiot_cli::readable;
 
+use super::request::Remote;
 use crate::{arguments::name, node::Provisioning};
 
 #[derive(clap::Subcommand)]
@@ -47,6 +48,9 @@ pub enum Command {
         from: Option<PathBuf>,
         #[command(flatten)]
         board: Provisioning,
+        /// Take a name from the node that has it, whose key then no longer works
+        #[arg(long)]
+        replace: bool,
     },
     /// Give members new keys and certificates. Their earlier ones stay valid
     Renew {
@@ -82,11 +86,35 @@ pub enum Command {
         name: String,
         /// An image file (raw, qcow2, VHD), a mounted boot partition, or a folder
         target: PathBuf,
+        /// Write a band, channel or network that the gateway's nodes were not given
+        #[arg(long)]
+        allow_radio_change: bool,
     },
     /// Sign an update bundle with the site's signing key
-    Sign(super::signed::Sign),
+    Sign(super::sign::Sign),
     /// Send devices their settings, certificates, revocations and updates through the broker
-    Push(super::signed::Push),
+    Push(super::push::Push),
+    /// Get a device's `pqiot doctor` report through the broker
+    Doctor {
+        #[command(flatten)]
+        device: Remote,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Get the end of a device's log through the broker
+    Log {
+        #[command(flatten)]
+        device: Remote,
+        /// How many lines, up to 256 KiB
+        #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..=10_000))]
+        lines: u32,
+        /// The log of warnings, which goes back to earlier boots
+        #[arg(long)]
+        warnings: bool,
+    },
+    /// Restart a device through the broker
+    Restart(Remote),
     /// Write a member's ca.crt, client.crt and client.key, for any MQTT client
     Export {
         /// The site's folder

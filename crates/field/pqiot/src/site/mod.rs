@@ -1,9 +1,11 @@
 //! `pqiot site`
 
 mod arguments;
-mod signed;
+mod push;
+mod request;
+mod sign;
 
-use std::path::Path;
+use std::{path::Path, process::ExitCode};
 
 use anyhow::{Context, Result};
 pub use arguments::Command;
@@ -13,20 +15,22 @@ use pqiot_card::Target;
 use pqiot_catalogue::Status;
 use pqiot_cli::{print, print_json, stop_flag, table};
 use pqiot_device::{nodes::Nodes, GatewayPaths};
-use pqiot_os::BadInput;
+use pqiot_os::{refuse_unless, BadInput};
 use pqiot_pki::Pki;
-use pqiot_site::{InitOptions, Row, Site};
+use pqiot_site::{InitOptions, Row, Site, BROKER};
 
 use crate::node;
 
-pub fn run(command: Command) -> Result<()> {
-    match command {
+/// No command prints while it has the site open. A reader that has stopped would hold up all others.
+pub fn run(command: Command) -> Result<ExitCode> {
+    let done = match command {
         Command::Init { dir, host, port, signature, pki, ssh_key } => {
             let uniform =
                 || Pki::new(signature, signature, None).context(BadInput("use --pki".to_owned()));
             let pki = pki.map_or_else(uniform, Ok)?;
-            let site =
-                Site::init(&dir, &InitOptions { hosts: host, port, pki, ssh_keys: ssh_key })?;
+            let rows =
+                Site::init(&dir, &InitOptions { hosts: host, port, pki, ssh_keys: ssh_key })?
+                    .list()?;
             for signature in
                 pki.algorithms().iter().filter(|algorithm| algorithm.status != Status::Standard)
             {
@@ -35,7 +39,7 @@ pub fn run(command: Command) -> Result<()> {
                     signature.name, signature.status
                 );
             }
-            show(site.list()?)?;
+            show(rows)?;
             let dir = dir.display();
             eprintln!(
                 "The site's settings are in {dir}/pqiot.toml. Keep {dir} private, and back it up."
@@ -60,21 +64,25 @@ pub fn run(command: Command) -> Result<()> {
             let count = Site::open(&dir)?.revoke(&names, old)?;
             print(format_args!("Certificates revoked: {count}."))?;
             eprintln!("`pqiot site serve` follows at once. The broker's image gets the new list with `pqiot site push DIR broker`, and any other with `write`.");
+            if names.iter().any(|name| name == BROKER) {
+                eprintln!("Gateways refuse those certificates once they have the list too: `pqiot site push DIR`.");
+            }
             Ok(())
         }
-        Command::AddNode { dir, gateway, name, from, board } => {
+        Command::AddNode { dir, gateway, name, from, board, replace } => {
             let site = Site::open(&dir)?;
-            let paths = GatewayPaths::in_folder(&site.gateway_dir(&gateway)?);
+            let (paths, radio) = (
+                GatewayPaths::in_folder(&site.gateway_dir(&gateway)?),
+                site.gateway_settings(&gateway)?.settings.radio,
+            );
+            drop(site);
             match name {
-                Some(name) => node::provision(
-                    &paths,
-                    site.gateway_settings(&gateway)?.settings.radio,
-                    name,
-                    board,
-                )?,
+                Some(name) => {
+                    node::provision(&paths, radio, name, board, replace)?;
+                    Site::open(&dir)?.record_tuning(&gateway, false)?;
+                }
                 None => {
-                    import_nodes(&paths, &from.context("clap requires one of the two")?)?;
-                    let radio = site.gateway_settings(&gateway)?.settings.radio;
+                    import_nodes(&paths, &from.context("clap requires one of the two")?, replace)?;
                     eprintln!(
                         "{gateway} listens to network {} on {} MHz. If those nodes were given others, set them in gateways/{gateway}/pqiot.toml.",
                         radio.network,
@@ -82,16 +90,25 @@ pub fn run(command: Command) -> Result<()> {
                     );
                 }
             }
-            eprintln!(
-                "The gateway gets its nodes' keys with `pqiot site write DIR {gateway} TARGET`."
-            );
+            eprintln!("The gateway gets its nodes' keys with `pqiot site push DIR {gateway}`, or with `write`.");
             Ok(())
         }
-        Command::List { dir, json: true } => print_json(&Site::open(&dir)?.list()?),
-        Command::List { dir, json: false } => show(Site::open(&dir)?.list()?),
-        Command::Write { dir, name, target } => write(&Site::open(&dir)?, &name, &target),
-        Command::Sign(arguments) => signed::sign(arguments),
-        Command::Push(arguments) => signed::push(arguments),
+        Command::List { dir, json } => {
+            let rows = Site::open(&dir)?.list()?;
+            if json {
+                print_json(&rows)
+            } else {
+                show(rows)
+            }
+        }
+        Command::Write { dir, name, target, allow_radio_change } => {
+            write(&dir, &name, &target, allow_radio_change)
+        }
+        Command::Sign(arguments) => sign::run(arguments),
+        Command::Push(arguments) => push::run(arguments),
+        Command::Doctor { device, json } => return device.doctor(json),
+        Command::Log { device, lines, warnings } => device.log(lines, warnings),
+        Command::Restart(device) => device.restart(),
         Command::Export { dir, name, out } => {
             Site::open(&dir)?.export(&name, &out)?;
             print(format_args!("Wrote ca.crt, client.crt and client.key into {}.", out.display()))
@@ -99,7 +116,8 @@ pub fn run(command: Command) -> Result<()> {
         Command::Serve { dir, listen, page } => {
             pqiot_broker::serve(&dir, listen, page, &*stop_flag()?)
         }
-    }
+    };
+    done.map(|()| ExitCode::SUCCESS)
 }
 
 /// Opens the site, applies a change, and lists the members that it concerned.
@@ -109,7 +127,9 @@ fn change(
 ) -> Result<()> {
     let mut site = Site::open(dir)?;
     apply(&mut site)?;
-    show(site.list_of(|name| names.iter().any(|given| given == name))?)
+    let rows = site.list_of(|name| names.iter().any(|given| given == name))?;
+    drop(site);
+    show(rows)
 }
 
 fn show(listed: Vec<Row>) -> Result<()> {
@@ -122,15 +142,31 @@ fn show(listed: Vec<Row>) -> Result<()> {
     print(table([headings].into_iter().chain(rows)))
 }
 
-fn import_nodes(paths: &GatewayPaths, file: &Path) -> Result<()> {
+fn import_nodes(paths: &GatewayPaths, file: &Path, replace: bool) -> Result<()> {
     let (given, mut keys) = (Nodes::read(file)?, paths.edit_keys()?);
+    for (name, node) in given.iter().filter(|_| !replace) {
+        refuse_unless!(
+            keys.nodes.get(name).is_none_or(|known| known.key == node.key),
+            "no node was imported: {}",
+            node::name_is_taken(name)
+        );
+    }
     keys.nodes.merge(&given).context("no node was imported")?;
     keys.save()?;
+    drop(keys);
     print(format_args!("Nodes imported: {}.", given.iter().count()))
 }
 
-fn write(site: &Site, name: &str, target: &Path) -> Result<()> {
-    let ((kind, warnings), shown) = (card::write(site, name, target)?, target.display());
+fn write(dir: &Path, name: &str, target: &Path, allow_radio_change: bool) -> Result<()> {
+    let site = Site::open(dir)?;
+    if !allow_radio_change {
+        site.check_tuning(name)?;
+    }
+    let ((kind, warnings), shown) = (card::write(&site, name, target)?, target.display());
+    site.record_tuning(name, allow_radio_change)?;
+    // The card has all that an earlier order had.
+    site.settle_orders([(name, u64::MAX)])?;
+    drop(site);
     print(format_args!("Wrote the settings and keys of {name} into {shown}."))?;
     warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     match kind {

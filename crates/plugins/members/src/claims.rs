@@ -1,0 +1,164 @@
+//! Who may use which client id. Times are in seconds since 1970.
+
+use std::collections::{BTreeMap, HashMap};
+
+use pqiot_os::time::DAY;
+use pqiot_pki::Subject;
+use serde::{Deserialize, Serialize};
+
+/// A little longer than Mosquitto keeps a session, since its last use is saved only once a day.
+const SESSION_LIFETIME: i64 = 33 * DAY;
+const MAX_SESSIONS_PER_MEMBER: usize = 256;
+/// A longer id gets no session, so that the file stays small.
+const MAX_SESSION_ID_BYTES: usize = 256;
+
+/// Mosquitto's handle for a connection.
+pub type Connection = usize;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    /// The member's common name and its own name.
+    owner: [String; 2],
+    used: i64,
+}
+
+pub type Sessions = BTreeMap<String, Session>;
+
+#[derive(Default)]
+pub struct Claims {
+    /// The persistent sessions, by client id. They must outlast a restart, as Mosquitto's do.
+    pub sessions: Sessions,
+    /// True if `sessions` has changed since this was last reset.
+    pub has_changed: bool,
+    /// Each client id that is in use, with its owner and its newest connection.
+    connected: HashMap<String, ([String; 2], Connection)>,
+    ids: HashMap<Connection, String>,
+}
+
+impl Claims {
+    pub fn new(sessions: Sessions) -> Self {
+        Self { sessions, ..Self::default() }
+    }
+
+    /// Gives `id` to the connection, or says why not.
+    pub fn connect(
+        &mut self,
+        connection: Connection,
+        (id, subject): (&str, &Subject),
+        is_persistent: bool,
+        now: i64,
+    ) -> Result<(), &'static str> {
+        let owner = [subject.common_name.clone(), subject.member.clone()];
+        let connected = &self.connected;
+        self.sessions.retain(|id, session| {
+            now - session.used < SESSION_LIFETIME || connected.contains_key(id)
+        });
+        let holder = self
+            .connected
+            .get(id)
+            .map(|(holder, _)| holder)
+            .or(self.sessions.get(id).map(|session| &session.owner));
+        if holder.is_some_and(|holder| *holder != owner) || is_reserved_for_another(id, subject) {
+            return Err("it is another member's");
+        }
+        if !is_persistent {
+            // A clean start discards the session.
+            self.has_changed |= self.sessions.remove(id).is_some();
+        } else if !self.sessions.contains_key(id) {
+            let count = self.sessions.values().filter(|session| session.owner == owner).count();
+            if count >= MAX_SESSIONS_PER_MEMBER || id.len() > MAX_SESSION_ID_BYTES {
+                return Err("the member has too many sessions, or the id is too long for one");
+            }
+            self.sessions.insert(id.to_owned(), Session { owner: owner.clone(), used: now });
+            self.has_changed = true;
+        }
+        self.disconnect(connection, now);
+        self.touch(id, now);
+        self.connected.insert(id.to_owned(), (owner, connection));
+        self.ids.insert(connection, id.to_owned());
+        Ok(())
+    }
+
+    pub fn disconnect(&mut self, connection: Connection, now: i64) {
+        let Some(id) = self.ids.remove(&connection) else { return };
+        // A connection that its owner has replaced ends after the new one began.
+        if self.connected.get(&id).is_some_and(|&(_, newest)| newest == connection) {
+            self.connected.remove(&id);
+            self.touch(&id, now);
+        }
+    }
+
+    /// Counts the sessions that are connected as used.
+    pub fn touch_all(&mut self, now: i64) {
+        for id in Vec::from_iter(
+            self.sessions.keys().filter(|id| self.connected.contains_key(*id)).cloned(),
+        ) {
+            self.touch(&id, now);
+        }
+    }
+
+    fn touch(&mut self, id: &str, now: i64) {
+        if let Some(session) =
+            self.sessions.get_mut(id).filter(|session| (now - session.used).abs() > DAY)
+        {
+            (session.used, self.has_changed) = (now, true);
+        }
+    }
+}
+
+/// The ids that pqiot's own clients derive from their names cannot be taken before they come.
+fn is_reserved_for_another(id: &str, Subject { common_name, member }: &Subject) -> bool {
+    if let Some(rest) = id.strip_prefix("pqiot-gateway-") {
+        return rest.split(':').next() != Some(common_name);
+    }
+    let named = id.strip_prefix("pqiot-subscriber-").and_then(|rest| rest.rsplit_once('@'));
+    named.is_some_and(|(_, name)| name != member)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn subscriber(member: &str) -> Subject {
+        Subject { common_name: "pqiot.subscriber".to_owned(), member: member.to_owned() }
+    }
+
+    #[test]
+    fn an_id_is_its_members_while_any_of_its_connections_lasts() {
+        let (mut claims, ann, bob) = (Claims::default(), subscriber("ann"), subscriber("bob"));
+        claims.connect(1, ("x", &ann), false, 0).unwrap();
+        claims.connect(2, ("x", &ann), false, 0).unwrap();
+        claims.disconnect(1, 0);
+        assert!(claims.connect(3, ("x", &bob), false, 0).is_err());
+        claims.disconnect(3, 0);
+        assert!(claims.connect(3, ("x", &bob), false, 0).is_err());
+        claims.disconnect(2, 0);
+        claims.connect(3, ("x", &bob), false, 0).unwrap();
+        assert!(!claims.has_changed);
+    }
+
+    #[test]
+    fn a_session_is_its_members_across_a_restart_until_mosquitto_has_dropped_it() {
+        let (mut claims, ann, bob) = (Claims::default(), subscriber("ann"), subscriber("bob"));
+        claims.connect(1, ("x", &ann), true, 0).unwrap();
+        claims.touch_all(100 * DAY);
+        let mut claims = Claims::new(claims.sessions);
+        assert!(claims.connect(1, ("x", &bob), false, 131 * DAY).is_err());
+        claims.connect(1, ("x", &bob), false, 134 * DAY).unwrap();
+    }
+
+    #[test]
+    fn pqiots_own_ids_and_the_number_of_sessions_are_guarded() {
+        let (mut claims, ann) = (Claims::default(), subscriber("ann"));
+        for id in ["pqiot-gateway-ann", "pqiot-gateway-roof:12", "pqiot-subscriber-log::@bob"] {
+            assert!(claims.connect(1, (id, &ann), false, 0).is_err(), "{id}");
+        }
+        let mut open = |number| {
+            claims.connect(number, (&format!("pqiot-subscriber-{number}::@ann"), &ann), true, 0)
+        };
+        assert_eq!(
+            (0..1000).filter(|&number| open(number).is_ok()).count(),
+            MAX_SESSIONS_PER_MEMBER
+        );
+    }
+}
