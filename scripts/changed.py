@@ -19,7 +19,7 @@ TESTS = {
     "crates/field/database/*": "fleet/test_maintenance.py",
     "crates/field/delivery/*": "fleet/test_batches.py fleet/test_difficult_brokers.py",
     "crates/field/device/*": "fleet/test_write.py formats/test_settings.py",
-    "crates/field/doctor/*": "fleet/test_maintenance.py",
+    "crates/field/doctor/*": "fleet/test_maintenance.py fleet/test_problems.py",
     "crates/field/gateway/*": "field/test_gateway.py formats/test_queue.py",
     "crates/field/mqtt/*": "fleet/test_failures.py fleet/test_resumption.py",
     "crates/field/orders/*": "fleet/test_signed.py formats/test_orders.py",

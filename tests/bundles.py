@@ -19,14 +19,14 @@ def _bundle(folder):
     return folder / "unsigned.raucb"
 
 
-def small_root(folder, board, release=""):
+def small_root(folder, board, release="", build="small"):
     """Makes a rootfs.squashfs with only the files that a manifest is made from.
 
     `release` is added to its os-release.
     """
     for name, text in {
         "etc/rauc/system.conf": f"compatible=pqiot-{board}\n",
-        "usr/lib/os-release": f"VERSION_ID=9.9\nPQIOT_BUILD=small\n{release}",
+        "usr/lib/os-release": f"VERSION_ID=9.9\nPQIOT_BUILD={build}\n{release}",
         "usr/lib/bulk": random.Random(0).randbytes(20_000).hex(),  # RAUC wants several blocks
     }.items():
         (folder / "root" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -34,8 +34,8 @@ def small_root(folder, board, release=""):
     _squash(folder / "root")
 
 
-def small(folder, board, release=""):
-    small_root(folder, board, release)
+def small(folder, board, release="", build="small"):
+    small_root(folder, board, release, build)
     (folder / "kernel.ext4").write_bytes(run("seq", 400_000).stdout.encode())
     return _bundle(folder)
 

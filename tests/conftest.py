@@ -6,7 +6,8 @@ import pytest
 from selenium import webdriver
 
 pytest.register_assert_rewrite(
-    "support", "devices", "images", "faults.remote_gateway", "testbed", "fleet.admission", "formats"
+    *"support devices images faults.remote_gateway testbed formats".split(),
+    *"fleet.admission fleet.sandboxed fleet.views".split(),
 )
 
 
@@ -19,6 +20,12 @@ def pytest_addoption(parser):
     parser.addoption("--clean-root", help="for tests/package: what scripts/deb-root prints")
     parser.addoption("--released", help="for tests/compat: what scripts/build-released prints")
     parser.addoption("--seeds", default="0-49", help="for tests/faults: the power cuts, FIRST-LAST")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def state_folder(tmp_path_factory):
+    """Takes the place of ~/.local/state, where a site keeps a copy of its revocations."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 
 @pytest.fixture(scope="session")

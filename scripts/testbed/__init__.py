@@ -2,7 +2,7 @@
 
 from .clients import fetch, mosquitto_client, parse_csv, pqiot_options
 from .clock import days_from_now, faked_clock
-from .gateway import NODES, Gateway
+from .gateway import NODES, Gateway, problem_messages
 from .process import ProcessError, Program, Programs, repeating, run, wait_for
 from .site import Site
 from .standalone import Mosquitto, StandaloneGateway
@@ -22,6 +22,7 @@ __all__ = [
     "mosquitto_client",
     "parse_csv",
     "pqiot_options",
+    "problem_messages",
     "repeating",
     "run",
     "wait_for",

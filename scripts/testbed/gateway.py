@@ -19,6 +19,11 @@ NODES = f"version = 1\n[nodes.shed]\naddress = 1\nkey = '{7:032}'\n"
 DELIVERY_TIMEOUT = 300
 
 
+def problem_messages(status: Status) -> list[str]:
+    """Leaves out the bridge's, for a gateway that gets its readings without one."""
+    return [each["message"] for each in status["problem_details"] if each["code"] != "bridge-missing"]
+
+
 class Gateway:
     """Readings come from a simulated bridge, or `take` writes them straight into the queue."""
 

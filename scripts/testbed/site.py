@@ -66,14 +66,14 @@ class Site(Programs):
         self.do("export", name, "--out", self.folder / f"{name}-files", **options)
         return self.folder / f"{name}-files"
 
-    def gateway(self, name: str) -> Gateway:
-        """Adds the gateway if it is new, and writes it into a folder. It gets no radio bridge."""
+    def gateway(self, name: str, bridge: object = "/no/bridge") -> Gateway:
+        """Adds the gateway if it is new, and writes it into a folder. `bridge` is a serial port."""
         settings = self.dir / "gateways" / name / "pqiot.toml"
         if not settings.exists():
             self.do("add-gateway", name)
         # Without a port, the gateway would probe this computer's serial devices.
-        if "/no/bridge" not in settings.read_text():
-            settings.write_text(settings.read_text() + 'port = "/no/bridge"\n')
+        if f'port = "{bridge}"' not in settings.read_text():
+            settings.write_text(settings.read_text() + f'port = "{bridge}"\n')
         self.do("write", name, self.folder / name)
         return Gateway(self, self.folder / name)
 

@@ -21,7 +21,7 @@ class Mosquitto:
         self.keys.mkdir()
         # One certificate serves as the CA's, the broker's and the client's.
         run(
-            *"openssl req -x509 -newkey ML-DSA-65 -noenc -subj /CN=test -days 2".split(),
+            *"openssl req -x509 -newkey ML-DSA-65 -noenc -subj /CN=test -days 3650".split(),
             *"-addext subjectAltName=IP:127.0.0.1 -keyout client.key -out client.crt".split(),
             cwd=self.keys,
         )

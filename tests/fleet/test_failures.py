@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from emulator import free_port
-from testbed import Site, days_from_now, pqiot_options, run, wait_for
+from testbed import Site, StandaloneGateway, days_from_now, pqiot_options, problem_messages, run, wait_for
 
 
 def test_the_wrong_ca_is_named(site, tmp_path):
@@ -78,7 +78,7 @@ def test_a_peer_that_fails_on_a_large_client_hello(site, fault):
 def test_a_third_party_broker_with_a_password_and_no_collector(site, tmp_path):
     port, password = free_port(), 'sé cr"et'
     run(
-        *"openssl req -x509 -newkey rsa:2048 -noenc -subj /CN=theirs -days 2".split(),
+        *"openssl req -x509 -newkey rsa:2048 -noenc -subj /CN=theirs -days 365".split(),
         *"-addext subjectAltName=IP:127.0.0.1 -keyout their.key -out their.crt".split(),
         cwd=tmp_path,
     )
@@ -114,5 +114,25 @@ def test_a_third_party_broker_with_a_password_and_no_collector(site, tmp_path):
     start(password).enqueue(3)
     gateway.drain()
     wait_for(lambda: len(admin.lines()) == 3)
-    assert gateway.status()["problems"] == []
+    assert problem_messages(gateway.status()) == []
     assert password not in run("pqiot", "config", "check", gateway.folder / "pqiot.toml").stdout
+
+
+@pytest.mark.parametrize(
+    "configuration, words",
+    [
+        ("clientid_prefixes plant-", ["Not authorized", "the client id pqiot-gateway-"]),
+        ("listener {port} 127.0.0.1", ["speaks MQTT without TLS"]),
+        ("", ["Connection refused", "its computer answers"]),
+    ],
+)
+def test_the_cause_comes_from_what_the_other_side_did(tmp_path, configuration, words):
+    gateway, port = StandaloneGateway(tmp_path / "roof", 'radio.port = "/no/bridge"'), free_port()
+    gateway.broker.configure(configuration.format(port=port))
+    with gateway.programs:
+        gateway.broker.start()
+        if "prefixes" not in configuration:
+            gateway.broker.port = port
+            gateway.configure('radio.port = "/no/bridge"')
+        problem = gateway.start().problem()
+    assert all(word in problem for word in words) and "password" not in problem, problem

@@ -52,7 +52,8 @@ class DeviceRoot:
     def run(self, *arguments, **options):
         return run(*self.command(*arguments), **options)
 
-    def command(self, *arguments):
+    def command(self, *arguments, sandbox=()):
+        """`sandbox` has more options for bwrap."""
         installed = Path(shutil.which("pqiot")).resolve().parents[1]
         # /usr/lib is bound entry by entry, to leave room for the image's /usr/lib/pqiot.
         libraries = [entry for entry in Path("/usr/lib").iterdir() if entry.name != "pqiot"]
@@ -65,4 +66,4 @@ class DeviceRoot:
         for path in shared:
             command += ["--ro-bind-try", path, path]
         command += ["--chdir", "/", "--setenv", "PATH", f"/mocks:{os.environ['PATH']}"]
-        return [*command, *arguments]
+        return [*command, *sandbox, *arguments]
