@@ -160,8 +160,25 @@ class Device:
         [receipt] = json.loads(done.stdout)
         return receipt["outcome"], receipt["detail"]
 
-    def order_update(self, name):
-        self.push("--update", self.url(name), "--bundle", self.downloads / name, "--wait", 0)
+    def ask(self, request, *arguments):
+        """Runs `pqiot site doctor`, `log` or `restart`, and returns its output."""
+        command = ["pqiot", "site", request, self.site.dir, self.name, "--wait", 300, *arguments]
+        command += ["--broker", f"127.0.0.1:{self.site.port}"]
+        done = self.machine.supervise(command, f"its answer to `site {request}`")
+        assert done.stdout, done.stderr
+        return done.stdout
+
+    def problems(self):
+        """Returns the codes that `pqiot fleet` has for it."""
+        command = ["pqiot", "fleet", self.site.dir, "--json"]
+        command += ["--broker", f"127.0.0.1:{self.site.port}"]
+        fleet = json.loads(self.machine.supervise(command, "the fleet's report").stdout)
+        devices = {each["name"]: each for each in fleet["gateways"]} | {"broker": fleet["broker"]}
+        return {problem["code"] for problem in devices[self.name]["problems"]}
+
+    def order_update(self, name, *options):
+        bundle = ["--update", self.url(name), "--bundle", self.downloads / name]
+        self.push(*bundle, "--wait", 0, *options)
 
     def final_receipt(self):
         """Waits until the last order has an outcome, and returns it with its detail."""

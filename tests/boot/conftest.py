@@ -27,6 +27,8 @@ password = "correct horse"
 country = "MX"
 [benchmark]
 profile = "quick"
+[web]
+readings = true
 [ssh]
 authorized_keys = ["{key}"]
 """

@@ -47,7 +47,9 @@ def test_the_time_that_a_user_has_set_dates_the_readings(gateway):
     status = gateway.status(lambda status: status["clock_is_set"] and status["broker"]["group"])
     taken = datetime.fromisoformat(status["nodes"][0]["newest"]["time"])
     assert taken.timestamp() == pytest.approx(time.time() + 86400, abs=600)
-    assert status["clock_source"] == "user" and status["problems"] == []
+    assert status["clock_source"] == "user"
+    # Its node has been turned off.
+    assert {problem["code"] for problem in status["problem_details"]} <= {"node-overdue"}
     assert status["broker"]["group"] == "X25519MLKEM768"
     assert status["bridge"]["port"].startswith("/dev/ttyUSB")
 

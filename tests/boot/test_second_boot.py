@@ -71,7 +71,7 @@ def test_the_doctor_finds_what_an_emulated_testbed_lacks_and_its_bundle_has_no_s
     output = gateway.ssh("pqiot doctor --json --bundle /tmp/support.txt", status=None)
     verdicts = {check["name"]: check["verdict"] for check in json.loads(output)}
     assert [verdicts[name] for name in ("settings", "services", "storage")] == ["ok"] * 3, output
-    assert verdicts["updates"] == "warning"
+    assert verdicts["updates"] == "ok"
     assert verdicts["supply"] == "unknown"  # virt has no undervoltage sensor
     bundle = gateway.ssh("cat /tmp/support.txt")
     assert "ready: slot B" in bundle and "PQIOT_BASE" in bundle

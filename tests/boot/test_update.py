@@ -1,7 +1,8 @@
 """An order, an update that is rolled back, and one that is kept. Each test continues from the one
-before. The broker is the only way in, and the card's own boot script chooses each slot."""
+before. The card's own boot script chooses each slot."""
 
 import base64
+import json
 import os
 
 import pytest
@@ -25,7 +26,7 @@ ExecStart=pqiot bench --suite cpu --algorithms X25519 --iterations 3 --out /data
 def test_an_order_brings_settings_and_a_renewed_certificate(member, site):
     site.set("radio", "power = 7")
     site.do("renew", member.name)
-    assert member.push() == ("applied", "the new settings and keys are in effect")
+    assert member.push() == ("applied", "it runs with the new settings and keys")
     assert "power = 7" in member.ssh("cat /run/pqiot/gateway.toml")
 
 
@@ -39,12 +40,21 @@ def test_an_ordered_update_that_does_not_boot_is_rolled_back(member, site, first
     member.boot("B")
     assert member.slots() == ("B", "bad", "good", "rolled-back")
     assert member.final_receipt()[0] == "undone"
+    member.wait_until(lambda: "update-rolled-back" in member.problems(), "the fleet's warning")
     assert "power = 7" in member.ssh("cat /run/pqiot/gateway.toml")
     assert member.get("0001-quick/report.html") == first_boot.results.report()
     before = len(site.stored())
     member.field.do("power shed on")
     member.wait_until(lambda: len(site.stored()) > before, "a new reading at the collector")
     member.field.do("power shed off")
+
+
+def test_the_admin_gets_its_report_and_the_warnings_of_an_earlier_boot(member):
+    checks = json.loads(member.ask("doctor", "--json"))
+    assert "update-rolled-back" in [check["code"] for check in checks]
+    assert "connected to" in member.ask("log", "--lines", 5000)
+    warnings = member.ask("log", "--warnings", "--lines", 5000)
+    assert warnings.count("has booted") == 3, warnings
 
 
 def add_unit_to_slot(card, partition, unit, scratch):
@@ -58,9 +68,11 @@ def add_unit_to_slot(card, partition, unit, scratch):
 
 @pytest.fixture(scope="module")
 def updated(member, image, tmp_path_factory):
-    """The gateway after an ordered update, and the trial boot on raspi3b from U-Boot on."""
+    """The gateway after an update, and the trial boot on raspi3b from U-Boot on."""
     member.publish_bundle(image.with_suffix(".raucb"), "good.raucb")
-    member.order_update("good.raucb")
+    # raspi3b has no network and no bridge, so the gateway must have neither before.
+    install = f"pqiot update install {member.url('good.raucb')}"
+    member.ssh(f"systemctl stop pqiot-gateway && {install}", status=None)
     member.wait_for_console("the next boot tries slot A")
     member.wait_for_shutdown()
 
@@ -74,7 +86,7 @@ def updated(member, image, tmp_path_factory):
     return member
 
 
-def test_an_ordered_update_boots_on_the_pi_and_is_kept_with_no_network(updated):
+def test_an_update_boots_on_the_pi_and_is_kept_with_no_network_if_it_had_none(updated):
     assert "pqiot.trial" in updated.wait_for_console(BOOTARGS)
     assert "slot A is healthy, and is kept" in updated.messages
     assert "FAILED" not in updated.machine.log.read_text(errors="replace")

@@ -27,7 +27,7 @@ def test_a_pushed_revocation_ends_an_open_connection(broker):
     leaver = broker.site.program("leaver", "pqiot", "subscribe", *options).start()
     broker.wait_until(lambda: "Subscribed" in leaver.stderr(), "the subscription")
     broker.site.do("revoke", "leaver")
-    assert broker.push() == ("applied", "the new settings and keys are in effect")
+    assert broker.push() == ("applied", "it runs with the new settings and keys")
     broker.wait_until(lambda: "is revoked" in leaver.stderr(), "the refusal")
     leaver.stop()
 
@@ -100,4 +100,14 @@ def test_an_update_whose_service_fails_is_rolled_back(
     assert broker.slots() == ("B", "bad", "good", "rolled-back")
     assert broker.final_receipt()[0] == "undone"
     assert "was rolled back" in broker.findings("updates")
+    broker.wait_until(lambda: broker.problems() == {"update-rolled-back"}, "the fleet's warning")
+    assert "slot A has failed its trial" in broker.ask("log", "--warnings", "--lines", 5000)
     assert_still_collects()
+
+
+@pytest.mark.long
+def test_the_admin_restarts_it_through_the_broker(broker):
+    assert broker.ask("restart") == "broker restarts.\n"
+    broker.wait_for_shutdown()
+    broker.boot("B")
+    assert "the admin asks for a restart" not in broker.ask("log", "--lines", 5000)

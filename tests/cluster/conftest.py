@@ -166,7 +166,7 @@ def broker(pytestconfig, tmp_path_factory):
         for node in cluster.nodes:
             node.rabbitmq.wait_for_output("completed with")
         run(*cluster.nodes[0].inside(), "rabbitmqctl", "await_online_nodes", 3)
-        names = "pqiot.collector pqiot.desk pqiot.subscriber east west roof".split()
+        names = "pqiot.collector pqiot.desk pqiot.subscriber east west roof mast".split()
         run(*cluster.nodes[0].inside(), "/opt/grant", "password", *names)
 
         inside = cluster.inside(PQIOT_LISTEN=f"127.0.0.1:{site.port}")

@@ -1,7 +1,7 @@
 """The cluster gives the same guarantees as a site's own broker."""
 
 from fleet.admission import Admission, resumes
-from testbed import NODES, mosquitto_client, parse_csv, run
+from testbed import problem_messages, NODES, mosquitto_client, parse_csv, run
 
 
 class TestCluster(Admission):
@@ -57,4 +57,4 @@ def test_killing_a_node_in_a_stream_loses_nothing_and_doubles_nothing(broker):
     gateway.drain()
     gateway.assert_stored_once(parse_csv(run("pqiot", "export", broker.database).stdout))
     assert gateway.status()["broker"]["group"] == "X25519MLKEM768"
-    gateway.status(lambda status: status["problems"] == [])
+    gateway.status(lambda status: not problem_messages(status))

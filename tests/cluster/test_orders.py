@@ -4,7 +4,9 @@ import itertools
 
 import pytest
 
-from testbed import run
+from fleet import views
+from fleet.sandboxed import SandboxedGateway
+from testbed import run, wait_for
 
 UNUSED_IDS = (f"pqiot-desk-{n:x}" for n in itertools.count(0x100))
 CLIENT_IDS = {
@@ -69,3 +71,17 @@ def test_the_admins_computer_meets_each_live_node_in_turn(broker):
     assert_round_robin(broker, [first, last])
     victim.revive()
     assert_round_robin(broker, broker.nodes)
+
+
+def test_an_order_waits_for_a_gateway_on_whichever_node_it_comes_to(broker):
+    gateway = SandboxedGateway(broker.site, "mast")
+    for power in range(len(broker.nodes)):
+        broker.site.set("radio", f"power = {power}")
+        assert gateway.push("--wait", 0)[0] == "waiting"
+        assert ("mast", "order-waiting") in views.in_command(broker.site)
+        gateway.power_on()
+        wait_for(lambda: gateway.push("--check", status=None)[0] == "applied", backoff=True)
+        assert f"power = {power}" in gateway.read("run/pqiot/gateway.toml")
+        assert "bridge-missing" in broker.site.do("doctor", "mast", "--json", status=1).stdout
+        assert ("mast", "order-waiting") not in views.in_command(broker.site)
+        gateway.cut_power()

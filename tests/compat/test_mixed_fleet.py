@@ -3,7 +3,7 @@
 import pytest
 
 from compat.pressure import enqueue_with_pressure, exported
-from testbed import Site, fetch, mosquitto_client, wait_for
+from testbed import problem_messages, Site, fetch, mosquitto_client, wait_for
 
 
 def subscribe(site, gateway):
@@ -67,8 +67,8 @@ def test_a_new_gateway_delivers_to_the_released_site(install, site, settings):
     assert "roof" in fetch(f"http://{site.page}/")
 
     install("new")
-    status = gateway.status(lambda status: bool(status["problems"]) == bool(settings))
-    assert all("batch_seconds has no effect" in problem for problem in status["problems"])
+    status = gateway.status(lambda status: bool(problem_messages(status)) == bool(settings))
+    assert all("batch_seconds has no effect" in problem for problem in problem_messages(status))
 
 
 def test_a_value_that_the_released_collector_drops_arrives_after_its_update(install, site):

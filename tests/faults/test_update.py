@@ -25,7 +25,7 @@ def assert_all_is_kept(gateway):
 def test_settings_and_a_renewed_certificate_arrive(gateway):
     gateway.site.set("radio", "power = 7")
     gateway.site.do("renew", "hilltop")
-    assert gateway.push() == ("applied", "the new settings and keys are in effect")
+    assert gateway.push() == ("applied", "it runs with the new settings and keys")
     assert "power = 7" in gateway.ssh("cat /run/pqiot/gateway.toml")
     gateway.site.do("revoke", "hilltop", "--old")
     assert gateway.push() == ("applied", "nothing needed changing")
@@ -64,8 +64,9 @@ def test_a_power_cut_in_an_update_leaves_the_old_slot(gateway, image):
     assert_all_is_kept(gateway)
 
 
-def test_an_update_is_kept_with_no_uplink_and_after_a_cut_in_its_trial(gateway, image):
+def test_an_update_is_kept_with_no_uplink_if_it_had_none_and_after_a_cut_in_its_trial(gateway, image):
     gateway.site.server.stop()
+    gateway.status(lambda status: not status["broker"]["group"])
     assert "tries slot B" in gateway.ssh(
         install_command(gateway, image.with_suffix(".raucb")), status=None
     )
@@ -98,6 +99,29 @@ def test_an_update_whose_gateway_fails_is_rolled_back(gateway, image, tmp_path):
     gateway.wait_for_shutdown()
     gateway.boot("A")
     assert gateway.slots() == ("A", "good", "bad", "rolled-back")
+    assert_all_is_kept(gateway)
+
+
+def test_an_update_that_an_outage_has_failed_is_tried_again_and_kept(gateway, image):
+    gateway.publish_bundle(image.with_suffix(".raucb"), "outage.raucb")
+    gateway.order_update("outage.raucb", "--allow-downgrade")
+    gateway.wait_for_shutdown()
+    gateway.site.server.stop()
+    gateway.power_on()
+    failure = gateway.wait_for_console("slot B has failed its trial", stall_timeout=600)
+    assert "did not reach the broker" in failure
+    gateway.wait_for_shutdown()
+
+    gateway.boot("A")
+    gateway.ssh("sleep 100")  # a shorter wait for the broker would be no outage
+    gateway.site.serve()
+    gateway.wait_for_console("and is tried again", stall_timeout=400)
+    gateway.wait_for_shutdown()
+    gateway.boot("B")
+    assert gateway.final_receipt()[0] == "applied"
+    gateway.ssh("pqiot update revert", status=None)
+    gateway.wait_for_shutdown()
+    gateway.boot("A")
     assert_all_is_kept(gateway)
 
 

@@ -14,7 +14,7 @@ from selenium.webdriver.common.by import By
 
 from formats.released import SAMPLES
 from support import bench
-from testbed import NODES, Site, days_from_now, fetch, mosquitto_client, run, wait_for
+from testbed import problem_messages, NODES, Site, days_from_now, fetch, mosquitto_client, run, wait_for
 
 MARKUP = '=HYPERLINK("x")<script>document.title = "run"</script>'
 PRESSURE = {"name": "pressure", "unit": "Pa", "value": 98765}
@@ -50,7 +50,9 @@ def test_a_puback_releases_nothing_and_subscribers_are_served_meanwhile(site):
     wait_for(admin.lines)
     gateway.enqueue(20)
     wait_for(lambda: admin.lines().count("pqiot/roof/shed/reading") == 20)
-    assert "collector = false" in gateway.status(lambda status: status["problems"])["problems"][0]
+    status = gateway.status(problem_messages)
+    assert "no collector answers" in problem_messages(status)[0]
+    assert "collector = false" not in str(status)
 
     gateway.program.stop()
     gateway.start().enqueue(1)
@@ -59,7 +61,7 @@ def test_a_puback_releases_nothing_and_subscribers_are_served_meanwhile(site):
     site.server.process.send_signal(signal.SIGCONT)
     gateway.drain()
     gateway.assert_stored_once(site.stored())
-    gateway.status(lambda status: not status["problems"])
+    gateway.status(lambda status: not problem_messages(status))
 
 
 def test_what_cannot_be_stored_is_not_confirmed(site):

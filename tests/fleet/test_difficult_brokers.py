@@ -9,7 +9,7 @@ import pytest
 
 from fleet.middleboxes import FailingLink, RateLimit
 from formats.released import SAMPLES
-from testbed import StandaloneGateway, run, wait_for
+from testbed import problem_messages, StandaloneGateway, run, wait_for
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_readings_flow_over_one_connection_under_each_limit_in_connack(gateway, 
     wait_for(lambda: ids(subscriber) == gateway.ids)
     assert connections(gateway) == 1
     if "packet" in limit:
-        [problem] = gateway.status(lambda status: status["problems"])["problems"]
+        [problem] = problem_messages(gateway.status(problem_messages))
         assert "status is cut short" in problem and "400 bytes" in problem
         assert gateway.broker.retained("pqiot/+/status")["pqiot/roof/status"]["online"]
 
@@ -63,7 +63,7 @@ def test_a_node_whose_topic_is_denied_is_set_aside_and_arrives_once_it_is_allowe
 
     gateway.broker.set_acl("pattern readwrite #\n")
     gateway.stop()
-    gateway.start().status(lambda status: not status["problems"])
+    gateway.start().status(lambda status: not problem_messages(status))
     wait_for(lambda: len(ids(subscriber)) == 30)
 
 
@@ -110,7 +110,7 @@ def test_a_run_that_is_too_large_is_refused_once_with_the_reason_and_holds_up_no
     large.write_text(json.dumps({**json.loads(large.read_text()), "notes": ["x" * (1 << 20)]}))
     gateway.start()
     assert {row["run"] for row in wait_for(lambda: site.stored("--benchmarks"))} == {"0002-small"}
-    [problem] = gateway.status(lambda status: status["problems"])["problems"]
+    [problem] = problem_messages(gateway.status(problem_messages))
     assert "0001-large: it is larger than 1 MiB; it stays on the gateway" in problem
 
     # The small one's ack has started a second look at the folder, which read the large one no more.

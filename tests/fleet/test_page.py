@@ -87,11 +87,14 @@ def test_plots_have_axes_and_gaps_and_their_readings_download(site, browser):
         follow(browser, period)
         plot = browser.find_element(By.TAG_NAME, "figure")
         assert "temperature" in plot.text and len(plot.find_elements(By.TAG_NAME, "text")) > 6
-        line = plot.find_element(By.CSS_SELECTOR, "path.mean").get_attribute("d")
-        assert pieces in (None, line.count("M"))
+        lines = plot.find_elements(By.TAG_NAME, "polyline")
+        curves = [line for line in lines if len(line.get_dom_attribute("points").split()) > 2]
+        assert pieces in (None, len(curves))
         link = browser.find_element(By.PARTIAL_LINK_TEXT, "as CSV").get_attribute("href")
         assert len(parse_csv(fetch(link))) == pytest.approx(readings, abs=2)
     assert parse_csv(fetch(f"http://{site.page}/readings.csv")) == site.stored()
+    as_grafana_asks = "since=2026-01-01T00:00:00.000Z&until=2100-01-01T00:00:00.000Z"
+    assert parse_csv(fetch(f"http://{site.page}/readings.csv?{as_grafana_asks}")) == site.stored()
     with pytest.raises(HTTPError, match="400"):
         fetch(f"http://{site.page}/readings.csv?gateway=rofo")
 

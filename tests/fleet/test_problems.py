@@ -159,3 +159,17 @@ def test_the_alert_rules_pass_their_tests_and_use_only_metrics_that_exist(site):
     served = set(re.findall(r"# TYPE (\w+)", fetch(f"http://{site.page}/metrics")))
     for file, relation in (("monitoring/alerts.yml", set.issubset), ("docs/field/fleet.md", set.__eq__)):
         assert relation(set(re.findall(r"pqiot_\w+", (TOP / file).read_text())), served), file
+
+
+def test_the_manuals_query_for_grafana_leaves_a_gap_for_a_dead_node(tmp_path):
+    [query] = re.findall("```promql(.*?)```", (TOP / "docs/field/fleet.md").read_text(), re.S)
+    value = 'pqiot_reading{gateway="roof",node="shed",quantity="temperature_c"}'
+    measured = 'pqiot_reading_timestamp_seconds{gateway="roof",node="shed"}'
+    series = [{"series": value, "values": "21x30"}, {"series": measured, "values": "0x30"}]
+    checks = [
+        {"expr": query, "eval_time": "9m", "exp_samples": [{"labels": value, "value": 21}]},
+        {"expr": query, "eval_time": "11m", "exp_samples": []},
+    ]
+    test = {"interval": "1m", "input_series": series, "promql_expr_test": checks}
+    (tmp_path / "test.yml").write_text(json.dumps({"tests": [test]}))
+    assert "SUCCESS" in run("promtool", "test", "rules", tmp_path / "test.yml").stdout

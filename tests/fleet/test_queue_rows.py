@@ -10,7 +10,7 @@ from hashlib import sha256
 import pytest
 
 from formats.released import SAMPLES
-from testbed import parse_csv, run, wait_for
+from testbed import problem_messages, parse_csv, run, wait_for
 from testbed.gateway import NODES
 
 COUNT = 2000
@@ -79,7 +79,7 @@ def test_impossible_rows_are_set_aside_and_reported(site, gateway):
     others = [row - 1 for row in range(1, COUNT + 1) if row not in IMPOSSIBLE]
     assert sorted(sequences(site.stored())) == others
     assert (status["queue"]["set_aside"], status["queue"]["dropped"]) == (len(IMPOSSIBLE), 0)
-    [problem] = status["problems"]
+    [problem] = problem_messages(status)
     assert problem.endswith(f"{key_id}-1-99 of shed, in row 100: it has no valid time")
     assert f"{len(IMPOSSIBLE)} set aside" in gateway.pqiot("status").stdout
     assert "<svg" in page(gateway)
@@ -96,7 +96,7 @@ def test_the_problem_goes_when_a_mended_row_is_delivered(site, gateway):
     site.serve()
     gateway.start().status(lambda status: status["queue"].get("set_aside"))
     change(gateway, "UPDATE readings SET humidity = 500")
-    status = gateway.status(lambda status: not status["problems"])
+    status = gateway.status(lambda status: not problem_messages(status))
     assert "set_aside" not in status["queue"]
     gateway.assert_stored_once(site.stored())
 

@@ -10,6 +10,7 @@ pub mod edit;
 pub mod file;
 pub mod parse;
 mod print;
+mod quoting;
 pub mod radio;
 mod reader;
 mod reference;

@@ -6,8 +6,9 @@
 use toml_edit::{ImDocument, TomlError};
 
 use crate::{
-    correction::{advice, to_toml},
+    correction::advice,
     diagnostic::{line_at, syntax_error, LineError},
+    quoting::to_toml,
     reader::{Finding, Kind},
     ssh_keys,
     typed_line::{self, Setting},

@@ -5,7 +5,7 @@ use std::ops::Range;
 use toml_edit::{Item, Value};
 
 use crate::{
-    correction::{BACKSLASH, QUOTES},
+    quoting::{BACKSLASH, QUOTES},
     values::Checked,
 };
 

@@ -3,7 +3,8 @@
 use toml_edit::Value;
 
 use crate::{
-    correction::{placeholder, shown, to_toml, QUOTES},
+    correction::shown,
+    quoting::{placeholder, to_toml, QUOTES},
     run_reader,
     schema::definitions,
 };

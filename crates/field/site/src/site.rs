@@ -152,9 +152,16 @@ impl Site {
 pub fn check_hosts(hosts: &[String]) -> Result<()> {
     refuse_unless!(!hosts.is_empty(), "the broker needs a host name");
     for host in hosts {
+        let advice = Address::find_in(host).map(|parts| match parts.port {
+            Some(port) => {
+                format!("; write: --host {}, and give `site init` --port {port}", parts.host)
+            }
+            None => format!("; write: --host {}", parts.host),
+        });
         refuse_unless!(
             Address::is_host(host),
-            "{host:?} is not a host name or an IP address; give it with no mqtts:// and no port"
+            "--host must be a host name or an IP address, and nothing else{}",
+            advice.unwrap_or_default()
         );
     }
     Ok(())
