@@ -21,7 +21,9 @@ DELIVERY_TIMEOUT = 300
 
 def problem_messages(status: Status) -> list[str]:
     """Leaves out the bridge's, for a gateway that gets its readings without one."""
-    return [each["message"] for each in status["problem_details"] if each["code"] != "bridge-missing"]
+    return [
+        each["message"] for each in status["problem_details"] if each["code"] != "bridge-missing"
+    ]
 
 
 class Gateway:

@@ -1,7 +1,7 @@
 """The cluster gives the same guarantees as a site's own broker."""
 
 from fleet.admission import Admission, resumes
-from testbed import problem_messages, NODES, mosquitto_client, parse_csv, run
+from testbed import NODES, mosquitto_client, parse_csv, problem_messages, run
 
 
 class TestCluster(Admission):

@@ -3,7 +3,7 @@
 import pytest
 
 from compat.pressure import enqueue_with_pressure, exported
-from testbed import problem_messages, Site, fetch, mosquitto_client, wait_for
+from testbed import Site, fetch, mosquitto_client, problem_messages, wait_for
 
 
 def subscribe(site, gateway):

@@ -64,7 +64,9 @@ def test_a_power_cut_in_an_update_leaves_the_old_slot(gateway, image):
     assert_all_is_kept(gateway)
 
 
-def test_an_update_is_kept_with_no_uplink_if_it_had_none_and_after_a_cut_in_its_trial(gateway, image):
+def test_an_update_is_kept_with_no_uplink_if_it_had_none_and_after_a_cut_in_its_trial(
+    gateway, image
+):
     gateway.site.server.stop()
     gateway.status(lambda status: not status["broker"]["group"])
     assert "tries slot B" in gateway.ssh(

@@ -185,7 +185,7 @@ def test_with_its_marks_gone_a_node_is_silent_until_it_has_a_new_key(field, lone
     record = report(field, "shed")["eeprom"][: 2 * MARKS_AT]
     field.do(f"eeprom shed {record.ljust(2048, 'f')}", "reset shed", "run 30")
     assert events(field, "frame") == []
-    provision(field, "shed", tmp_path / "keys")
+    provision(field, "shed", tmp_path / "keys", "--replace")
     field.do("run 6")
     assert events(field, "frame")
 
@@ -207,7 +207,7 @@ def test_a_power_cut_while_provisioning_leaves_no_mix_and_keeps_the_old_key_on_f
     keys = tmp_path / "keys/nodes.toml"
     before = keys.read_text()
     field.do("tear shed 20")  # after the marks that the reset on opening the port writes
-    refused = provision(field, "shed", keys.parent, status=1)
+    refused = provision(field, "shed", keys.parent, "--replace", status=1)
     assert "provision it again" in refused.stderr and keys.read_text() == before
     assert len(events(field, "torn")) == 1
     since = len(events(field, "frame"))

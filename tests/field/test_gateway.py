@@ -77,7 +77,7 @@ def test_an_identity_outlives_the_database_but_not_a_new_key(field, running):
     assert readings(second, 1)[0]["id"] == first["id"]
 
     field.do("power shed on")
-    provision(field, "shed", gateway.folder)
+    provision(field, "shed", gateway.folder, "--replace")
     gateway.wait_for_bridge()
     field.do("run 10")
     inject(field, frame)

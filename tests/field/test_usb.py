@@ -29,7 +29,9 @@ def test_a_blank_nano_becomes_a_node_and_keeps_its_key_when_flashed_again(field,
 def test_each_provisioning_brings_a_new_key_and_only_the_owner_can_read_it(field, tmp_path):
     folder = tmp_path / "keys"
     field.add_node("shed")
-    first, second = (json.loads(provision(field, "shed", folder, "--json").stdout) for _ in "12")
+    first, second = (
+        json.loads(provision(field, "shed", folder, "--json", "--replace").stdout) for _ in "12"
+    )
     assert first["address"] == second["address"] and first["key_id"] != second["key_id"]
     assert json.loads(run("pqiot", "node", "list", "--json", "--dir", folder).stdout) == [second]
     assert stat.S_IMODE(folder.stat().st_mode) == 0o700
@@ -38,7 +40,7 @@ def test_each_provisioning_brings_a_new_key_and_only_the_owner_can_read_it(field
     taken = provision(field, "shed", folder, "--address", 1, name="barn", status=2)
     assert "barn has the address of shed, 1" in taken.stderr
     field.do("wear shed 12", "wear shed 13", "wear shed 14")
-    assert "use another board" in provision(field, "shed", folder, status=1).stderr
+    assert "use another board" in provision(field, "shed", folder, "--replace", status=1).stderr
 
 
 def test_bad_input_is_reported_with_its_cause(field, tmp_path):

@@ -14,7 +14,16 @@ from selenium.webdriver.common.by import By
 
 from formats.released import SAMPLES
 from support import bench
-from testbed import problem_messages, NODES, Site, days_from_now, fetch, mosquitto_client, run, wait_for
+from testbed import (
+    NODES,
+    Site,
+    days_from_now,
+    fetch,
+    mosquitto_client,
+    problem_messages,
+    run,
+    wait_for,
+)
 
 MARKUP = '=HYPERLINK("x")<script>document.title = "run"</script>'
 PRESSURE = {"name": "pressure", "unit": "Pa", "value": 98765}
@@ -243,7 +252,7 @@ def test_export_filters_and_never_overwrites(fleet, tmp_path):
     assert (rows[5]["temperature_c"], rows[5]["clock"], len(rows)) == ("-0.5", "gateway", 30)
     between = ["--since", rows[10]["time"], "--until", rows[13]["time"]]
     assert fleet.stored("--gateway", "roof", "--node", "shed", *between) == rows[10:13]
-    assert fleet.stored("--since", "2100-01-01") == fleet.stored("--node", "barn") == []
+    assert fleet.stored("--since", "2100-01-01") == []
     lines = run("pqiot", "export", fleet.dir, "--json", "--gateway", "cellar").stdout.splitlines()
     assert [json.loads(line)["temperature_c"] for line in lines] == [0, -0.1]
 

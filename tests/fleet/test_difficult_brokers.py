@@ -9,7 +9,7 @@ import pytest
 
 from fleet.middleboxes import FailingLink, RateLimit
 from formats.released import SAMPLES
-from testbed import problem_messages, StandaloneGateway, run, wait_for
+from testbed import StandaloneGateway, problem_messages, run, wait_for
 
 
 @pytest.fixture

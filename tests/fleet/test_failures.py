@@ -8,7 +8,15 @@ import threading
 import pytest
 
 from emulator import free_port
-from testbed import Site, StandaloneGateway, days_from_now, pqiot_options, problem_messages, run, wait_for
+from testbed import (
+    Site,
+    StandaloneGateway,
+    days_from_now,
+    pqiot_options,
+    problem_messages,
+    run,
+    wait_for,
+)
 
 
 def test_the_wrong_ca_is_named(site, tmp_path):

@@ -50,8 +50,8 @@ def test_doctor_names_each_problem_and_its_bundle_has_no_secret(site, tmp_path):
     found = doctor(gateway, "--bundle", tmp_path / "support.txt")
     assert found["radio"].startswith("failed") and found["broker"].startswith("failed")
     assert found["network"].startswith("ok") and found["clock"].startswith("ok")
-    assert found["certificates"].startswith("warning: client.crt expires in")
-    assert "has expired" in doctor(gateway, env=days_from_now(40))["certificates"]
+    assert found["certificates"].startswith("warning: client.crt expires on")
+    assert "expired on" in doctor(gateway, env=days_from_now(40))["certificates"]
     assert "before its certificates" in doctor(gateway, env=days_from_now(-7))["clock"]
 
     bundle = (tmp_path / "support.txt").read_text()

@@ -27,7 +27,9 @@ def test_no_member_can_put_another_off_the_broker(site, files):
     ann = site.program("ann", "stdbuf", "-oL", *client, "-d", "-i", "any", "-t", "pqiot/#").start()
     ann.wait_for_output("SUBACK")
     for name in ("mast", "bob"):
-        assert not any(connects(site, files[name], taken) for taken in ("pqiot-gateway-roof", "any"))
+        assert not any(
+            connects(site, files[name], taken) for taken in ("pqiot-gateway-roof", "any")
+        )
     assert ann.output().count("CONNACK") == gateway.program.output().count("connected to") == 1
     ann.stop()
     wait_for(lambda: connects(site, files["bob"], "any"))

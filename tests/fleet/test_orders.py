@@ -17,7 +17,9 @@ def gateway(site):
 
 def add_node(site, text=NODES, *options, **run_options):
     (site.folder / "nodes.toml").write_text(text)
-    return site.do("add-node", "roof", "--from", site.folder / "nodes.toml", *options, **run_options)
+    return site.do(
+        "add-node", "roof", "--from", site.folder / "nodes.toml", *options, **run_options
+    )
 
 
 def test_a_setting_that_nodes_keep_is_partial_until_they_are_provisioned_again(site, gateway):
@@ -104,7 +106,9 @@ def test_an_edit_that_was_never_applied_is_kept_beside_the_orders_settings(gatew
     assert "# mine" in gateway.read("card/pqiot.toml.edited")
 
 
-def test_a_device_refuses_to_undo_a_revocation_and_gives_it_back_to_the_site(site, gateway, tmp_path):
+def test_a_device_refuses_to_undo_a_revocation_and_gives_it_back_to_the_site(
+    site, gateway, tmp_path
+):
     site.do("add-gateway", "stolen")
     shutil.copytree(site.dir, tmp_path / "backup", ignore=shutil.ignore_patterns("data"))
     site.do("revoke", "stolen")

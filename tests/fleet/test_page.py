@@ -33,7 +33,9 @@ def site(tmp_path_factory):
         def status(n):
             details = [{"code": "overheating"}] * (n == 7)
             online = {"online": n % 10 > 0, "release": f"0.{n % 3}", "queue": {"waiting": n}}
-            return json.dumps(online | {"problems": [MARKUP] * (n == 7), "problem_details": details})
+            return json.dumps(
+                online | {"problems": [MARKUP] * (n == 7), "problem_details": details}
+            )
 
         with closing(sqlite3.connect(site.dir / "data/collector.sqlite", timeout=60)) as db, db:
             rows = [(f"g{n:04}", now_ms + HOUR_MS, status(n)) for n in range(1, GATEWAYS)]

@@ -157,7 +157,10 @@ def test_the_alert_rules_pass_their_tests_and_use_only_metrics_that_exist(site):
     run("promtool", "test", "rules", TOP / "monitoring/alerts_test.yml")
     site.serve()
     served = set(re.findall(r"# TYPE (\w+)", fetch(f"http://{site.page}/metrics")))
-    for file, relation in (("monitoring/alerts.yml", set.issubset), ("docs/field/fleet.md", set.__eq__)):
+    for file, relation in (
+        ("monitoring/alerts.yml", set.issubset),
+        ("docs/field/fleet.md", set.__eq__),
+    ):
         assert relation(set(re.findall(r"pqiot_\w+", (TOP / file).read_text())), served), file
 
 

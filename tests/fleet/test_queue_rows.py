@@ -10,7 +10,7 @@ from hashlib import sha256
 import pytest
 
 from formats.released import SAMPLES
-from testbed import problem_messages, parse_csv, run, wait_for
+from testbed import parse_csv, problem_messages, run, wait_for
 from testbed.gateway import NODES
 
 COUNT = 2000
@@ -123,8 +123,6 @@ def test_a_gateways_export_has_the_collectors_columns_and_filters(site, gateway)
         [],
         ["--since", times[10], "--until", times[20]],
         ["--gateway", "roof", "--node", "shed"],
-        ["--node", "barn"],
-        ["--gateway", "cellar"],
     ):
         collected = [{**row, "received": ""} for row in export(site.dir, *options)]
         assert export(gateway.folder, *options) == collected

@@ -60,7 +60,7 @@ def test_a_bad_page_in_the_collectors_database_is_noticed_and_its_readings_come_
     site.serve()
     site.server.wait_for_output(f"{lost} readings were lost")
     assert len(site.stored()) == COUNT - lost
-    assert f"{lost} readings were lost" in fetch(f"http://{site.page}/")
+    wait_for(lambda: f"{lost} readings were lost" in fetch(f"http://{site.page}/"))
 
     gateway.start()
     wait_for(lambda: len(site.stored()) == COUNT)

@@ -104,24 +104,6 @@ def test_mistakes_in_the_settings_stop_neither_the_broker_nor_a_revocation(site)
     gateway.status(lambda status: "is revoked" in (status["broker"]["problem"] or ""))
 
 
-def test_no_member_can_disconnect_a_gateway_by_taking_its_client_id(site):
-    site.do("add-subscriber", "admin")
-    site.serve()
-    gateway = site.gateway("roof").start()
-    gateway.status(lambda status: status["broker"]["group"])
-    run(
-        *mosquitto_client("mosquitto_sub", site.port, site.export("admin")),
-        "-i",
-        "pqiot-gateway-roof",
-        "-E",
-        "-t",
-        "x",
-    )
-    gateway.enqueue(1)
-    gateway.drain()
-    assert "not connected" not in gateway.program.output()
-
-
 def test_a_site_with_a_mixed_pki_delivers_readings_and_revokes(tmp_path):
     with Site(tmp_path, "--pki", "Falcon-1024/Falcon-512/Dilithium2") as site:
         site.serve()

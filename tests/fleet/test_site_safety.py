@@ -15,7 +15,9 @@ def assert_usable(site, name):
     """Its key is that of its certificate, which the site lists."""
     files = site.export(name)
     public = run("openssl", "pkey", "-pubout", "-in", files / "client.key").stdout
-    certificate = run("openssl", "x509", "-noout", "-pubkey", "-serial", "-in", files / "client.crt")
+    certificate = run(
+        "openssl", "x509", "-noout", "-pubkey", "-serial", "-in", files / "client.crt"
+    )
     assert certificate.stdout.startswith(public)
     assert certificate.stdout.split("serial=")[1].strip() in site.do("list", "--json").stdout
 
@@ -34,7 +36,9 @@ def test_a_command_that_is_killed_at_any_rename_has_done_all_or_nothing(site, tm
             patch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
             done = run(*kill, "pqiot", "site", verb, site.dir, *names, status=None)
             after = site.listed()
-            changed = {after.get((name, "gateway")) != before.get((name, "gateway")) for name in names}
+            changed = {
+                after.get((name, "gateway")) != before.get((name, "gateway")) for name in names
+            }
             [is_changed] = changed
             outcomes.add(is_changed)
             revoked = run("openssl", "crl", "-noout", "-text", "-in", site.dir / "crl.pem").stdout
@@ -109,13 +113,16 @@ def test_a_selection_that_can_match_nothing_is_refused(site, tmp_path):
         {
             "--gateway rofo": "there is no gateway rofo; the nearest name is roof",
             "--node Shed": "there is no node Shed; the nearest name is shed",
-            "--since 2027-02-01 --until 2027-01-01": "before",
+            "--since 2027-02-01 --until 2027-01-01": "must be later",
         }.items(),
     ):
         out = ["--out", tmp_path / "out.csv"]
         assert cause in run("pqiot", "export", source, *options.split(), *out, status=2).stderr
         assert not (tmp_path / "out.csv").exists()
-        assert run("pqiot", "export", source, "--gateway", "roof", "--node", "shed").stdout.count("\n") == 3
+        assert (
+            run("pqiot", "export", source, "--gateway", "roof", "--node", "shed").stdout.count("\n")
+            == 3
+        )
     assert site.stored("--gateway", "quiet") == []
 
     for command in (["status"], ["doctor"], ["node", "list"], ["subscribe"]):

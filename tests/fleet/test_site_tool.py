@@ -115,9 +115,9 @@ def read_only_site(tmp_path_factory):
         ("add-gateway pqiot.collector", "inner hyphens"),
         ("add-subscriber broker", "already"),
         ("revoke roof rof", "the nearest name is roof"),
-        ("revoke broker", "make a new site"),
+        ("revoke broker", "site renew DIR broker"),
         ("renew roof --host x", "only the broker"),
-        ("renew broker --host mqtts://x", "not a host name"),
+        ("renew broker --host mqtts://x", "write: --host x"),
         ("add-node admin shed", "not a gateway"),
         ("write admin out", "site export"),
         ("write roof missing.img", "there is no image"),
@@ -138,7 +138,7 @@ def test_bad_input_is_named_and_changes_nothing(read_only_site, arguments, cause
 
 @pytest.mark.parametrize(
     "options, cause",
-    [("--host a:1", "no port"), ("--host a --signature ML-KEM-768", "cannot sign")],
+    [("--host a:1", "--port 1"), ("--host a --signature ML-KEM-768", "cannot sign")],
 )
 def test_a_bad_init_makes_nothing(tmp_path, options, cause):
     assert cause in run("pqiot", "site", "init", tmp_path / "s", *options.split(), status=2).stderr

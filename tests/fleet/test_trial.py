@@ -4,7 +4,7 @@ import pytest
 
 import bundles
 from fleet.sandboxed import SandboxedGateway
-from testbed import faked_clock, run, wait_for
+from testbed import faked_clock, wait_for
 
 
 @pytest.fixture
@@ -64,11 +64,10 @@ def test_an_older_bundle_is_refused_unless_the_admin_asks_for_it(site, tmp_path)
 
     outcome, detail = gateway.power_on().push(*push_older, status=1)
     assert outcome == "failed" and "was signed before 9.9+a-running" in detail
-    again = site.do("sign", older, "--out", gateway.path / "downloads/again")
+    again = site.do("sign", older, "--out", gateway.path / "downloads/again.raucb")
     assert "signed this bundle before" in again.stderr
-    install = ["update", "install", "--no-reboot", "/downloads/again"]
+    install = ["update", "install", "--no-reboot", "/downloads/again.raucb"]
     assert "--allow-downgrade" in gateway.pqiot(*install, status=2).stderr
-    run("rm", gateway.path / "downloads/running")
     assert "was signed before" in gateway.pqiot("device", "stick", "/downloads").stdout
     assert gateway.update_status()["last_update"] is None
 

@@ -81,7 +81,7 @@ def test_the_broker_gets_no_password_and_a_gateway_its_own_settings(site, tmp_pa
         ("broker", "x", "", "is a gateway's"),
         ("roof", "pqiot.toml", "[wifi]\nssid = 5", "pqiot.toml, line 2"),
         ("roof", "pqiot.toml", "radio.network = 77", "would not be heard"),
-        ("roof", "pqiot.toml", "gateway.name = 'east' # from the site", "flash the card anew"),
+        ("roof", "pqiot.toml", "gateway.name = 'east' # from the site", "has been booted as east"),
         ("roof", "pqiot.toml.txt", "", "rename it"),
         ("roof", "nodes.toml", NODES, "which the site lacks"),
     ],

@@ -109,6 +109,7 @@ def test_the_gateway_talks_to_a_released_bridge(gateway, tmp_path):
 
 def test_pqiot_provisions_a_released_node(gateway, tmp_path):
     command = ["node", "provision", "shed", "--address", 9, "--port", tmp_path / "node", "--json"]
+    command += ["--replace"]
     with mock_board(tmp_path / "node") as node, ThreadPoolExecutor() as pool:
         running = pool.submit(gateway.pqiot, *command)
         request = decode(answer_until(node, SERIAL["new-node-identity"], "provision"))

@@ -30,7 +30,13 @@ def test_the_benchmark_runs_in_a_clean_debian_13(tmp_path, pytestconfig):
 
 def test_the_arm64_package_takes_neon_on_a_cortex_a53(tmp_path):
     run("dpkg-deb", "--extract", package("arm64"), tmp_path)
-    for module in ("pqiot.so", "pqiot-liboqs.so", "pqiot-tickets.so", "pqiot-members.so", "heartbeat.so"):
+    for module in (
+        "pqiot.so",
+        "pqiot-liboqs.so",
+        "pqiot-tickets.so",
+        "pqiot-members.so",
+        "heartbeat.so",
+    ):
         assert list(tmp_path.glob(f"usr/lib/**/{module}")), module
     for name in ("node.hex", "bridge.hex"):
         run("cmp", tmp_path / "usr/share/pqiot/firmware" / name, TOP / "output/firmware" / name)

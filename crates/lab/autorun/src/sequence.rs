@@ -107,7 +107,7 @@ impl Sequence<'_> {
             broker = Some(address.to_string());
             if !self.history.iter().any(|run| is_finished(run) && run.broker == broker) {
                 match self.listener(&address, self.history.iter().any(is_finished)) {
-                    Ok(listener) => plan.target = Target::Remote(listener),
+                    Ok(listener) => plan.target = Target::Remote(listener.into()),
                     Err(why) => {
                         broker = None;
                         plan.notes.push(format!(

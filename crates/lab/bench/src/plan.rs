@@ -43,7 +43,7 @@ pub struct Plan {
 pub enum Target {
     /// A Mosquitto of the suite's own, with these certificates.
     Local(Pki),
-    Remote(Endpoint),
+    Remote(Box<Endpoint>),
 }
 
 fn has_method(suite: Suite, method: Method) -> bool {

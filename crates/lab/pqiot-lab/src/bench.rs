@@ -144,7 +144,7 @@ impl Arguments {
                 options.pki.is_empty() && options.link.is_none(),
                 "the profile's pki and link are for the suite's own broker, and cannot be used with --broker"
             );
-            plan.target = Target::Remote(self.credentials.for_broker(address));
+            plan.target = Target::Remote(self.credentials.for_broker(address).into());
         }
         Ok(plan)
     }

@@ -12,6 +12,9 @@ const READINGS_PER_QUERY: usize = 500;
 /// A node's history has the readings of this many of its keys.
 const RECENT_KEYS: usize = 16;
 
+/// A reading's epoch and sequence.
+type Position = [i64; 2];
+
 impl Store {
     /// Returns the node's series, newest first.
     fn series_of(&self, gateway: &str, node: &str) -> Result<Vec<i64>> {
@@ -23,13 +26,13 @@ impl Store {
         Ok(series.collect::<Result<_, _>>()?)
     }
 
-    /// Returns up to `limit` rows of a series, newest first, each with its epoch and sequence.
+    /// Returns up to `limit` rows of a series, newest first, from before that position.
     fn before(
         &self,
         series: i64,
-        id: [i64; 2],
+        id: Position,
         limit: usize,
-    ) -> Result<Vec<([i64; 2], Result<Stored, Impossible>)>> {
+    ) -> Result<Vec<(Position, Result<Stored, Impossible>)>> {
         let mut query = self.db.prepare_cached(&format!(
             "{READINGS} WHERE r.series = ? AND (r.epoch, r.sequence) < (?, ?)
              ORDER BY r.epoch DESC, r.sequence DESC LIMIT ?"

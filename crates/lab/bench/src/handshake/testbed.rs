@@ -93,7 +93,7 @@ impl<'a> Testbed<'a> {
 
     fn endpoint(&self, series: &Series) -> Endpoint {
         match &self.plan.target {
-            Target::Remote(endpoint) => endpoint.clone(),
+            Target::Remote(endpoint) => Endpoint::clone(endpoint),
             Target::Local(_) => self.brokers[&BrokerKey::of(series)].endpoint.clone(),
         }
     }
