@@ -24,7 +24,7 @@ def pytest_addoption(parser):
 
 @pytest.fixture(scope="session", autouse=True)
 def state_folder(tmp_path_factory):
-    """Takes the place of ~/.local/state, where a site keeps a copy of its revocations."""
+    """Takes the place of ~/.local/state, where a site keeps a copy of its index."""
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 

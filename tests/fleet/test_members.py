@@ -31,8 +31,14 @@ def test_no_member_can_put_another_off_the_broker(site, files):
             connects(site, files[name], taken) for taken in ("pqiot-gateway-roof", "any")
         )
     assert ann.output().count("CONNACK") == gateway.program.output().count("connected to") == 1
-    ann.stop()
-    wait_for(lambda: connects(site, files["bob"], "any"))
+
+
+def test_a_session_that_began_with_a_clean_start_is_its_members_too(site, files):
+    assert connects(site, files["ann"], "log", "-x", 3600)
+    assert not connects(site, files["bob"], "log", "-c")
+    # In MQTT 3.1.1 a clean start leaves no session.
+    assert connects(site, files["ann"], "log", "-V", 311)
+    wait_for(lambda: connects(site, files["bob"], "log"))
 
 
 def test_a_session_stays_its_members_across_a_restart_and_a_renewal(site, files):

@@ -33,6 +33,24 @@ def test_a_setting_that_nodes_keep_is_partial_until_they_are_provisioned_again(s
     assert gateway.push()[0] == "applied"
 
 
+def test_so_it_is_for_a_node_that_comes_in_the_same_order(site, gateway, field):
+    gateway.power_on()
+    site.do("add-node", "roof", "shed", "--port", field.add_node("shed"))
+    gateway.configure("interval = 300")
+    outcome, detail = gateway.push(status=1)
+    assert outcome == "partial" and "keep their [radio] interval" in detail
+
+
+def test_a_gateway_that_hears_no_node_takes_another_channel(site, field):
+    site.serve()
+    site.set("radio", "interval = 5")
+    gateway = SandboxedGateway(site, bridge=field.add_bridge())
+    gateway.write("card/nodes.toml", NODES)
+    gateway.power_on().status(lambda status: "node-overdue" in str(status["problem_details"]))
+    gateway.configure("channel = 3")
+    assert gateway.push()[0] == "applied"
+
+
 def test_new_benchmark_settings_start_the_benchmark(gateway):
     gateway.configure("power = 3")
     gateway.power_on().push()
@@ -51,6 +69,16 @@ def test_the_site_refuses_a_channel_that_its_nodes_were_not_given(site, gateway)
         assert "would not hear" in refusal and "shed" in refusal
     assert gateway.push("--allow-radio-change")[0] == gateway.push()[0] == "applied"
     assert "channel = 3" in gateway.read("run/pqiot/gateway.toml")
+
+
+def test_provisioning_one_node_again_does_not_move_the_others(site, gateway, field):
+    site.do("add-node", "roof", "barn", "--port", field.add_node("barn"), "--address", 2)
+    add_node(site)
+    gateway.configure("channel = 3")
+    site.do("add-node", "roof", "barn", "--port", field.ports / "barn", "--replace")
+    gateway.settings.write_text(gateway.settings.read_text().replace("channel = 3", "channel = 0"))
+    refusal = site.do("push", "roof", status=2).stderr
+    assert "barn" in refusal and "shed" not in refusal
 
 
 def test_the_gateway_refuses_a_channel_that_would_strand_a_node_of_its_own(gateway):

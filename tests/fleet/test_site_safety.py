@@ -77,7 +77,19 @@ def test_a_restored_folder_keeps_later_revocations(site, tmp_path):
     site.do("revoke", "roof", "newer")
     shutil.rmtree(site.dir)
     shutil.copytree(tmp_path / "backup", site.dir)
-    assert "revoked again: roof, 1 that it never had" in site.do("list").stderr
+    assert "revoked again: roof, newer" in site.do("list").stderr
+    site.serve()
+    assert all("is revoked" in gateway.start().problem() for gateway in gateways)
+
+
+def test_a_restored_folder_can_revoke_later_certificates(site, tmp_path):
+    site.do("add-gateway", "roof")
+    shutil.copytree(site.dir, tmp_path / "backup")
+    site.do("renew", "roof")
+    gateways = [site.gateway(name) for name in ("roof", "newer")]
+    shutil.rmtree(site.dir)
+    shutil.copytree(tmp_path / "backup", site.dir)
+    assert "Certificates revoked: 3." in site.do("revoke", "roof", "newer").stdout
     site.serve()
     assert all("is revoked" in gateway.start().problem() for gateway in gateways)
 
@@ -132,12 +144,14 @@ def test_a_selection_that_can_match_nothing_is_refused(site, tmp_path):
 
 def test_a_gateway_refuses_a_broker_whose_key_was_revoked(site, tmp_path):
     site.do("add-gateway", "roof")
+    site.do("write", "broker", tmp_path / "stolen")
     with Site(tmp_path / "thief", port=site.port) as thief:
         shutil.rmtree(thief.dir)
         shutil.copytree(site.dir, thief.dir)
         thief.serve(XDG_STATE_HOME=tmp_path / "thiefs-state")
-        site.do("renew", "broker")
-        site.do("revoke", "broker", "--old")
+        site.do("revoke", "broker", "--stolen")
+        # The thief could read the new keys in an order.
+        assert "no key for orders" in site.do("push", "broker", status=2).stderr
         gateway = site.gateway("roof").start()
         assert "the broker's certificate is revoked" in gateway.problem()
     site.serve()

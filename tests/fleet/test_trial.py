@@ -25,6 +25,19 @@ def test_an_update_that_loses_the_bridge_is_rolled_back(gateway, field):
     gateway.power_on("A")
     wait_for(lambda: gateway.push("--check", status=1)[0] == "undone", backoff=True)
     assert "the bridge in 300 s" in gateway.push("--check", status=1)[1]
+    assert gateway.update_status()["last_update"]["will_be_retried"]
+    gateway.pqiot("update", "revert")
+    assert not gateway.update_status()["last_update"]["will_be_retried"]
+
+
+def test_an_order_before_the_trial_does_not_hide_its_failure(site, tmp_path):
+    site.serve()
+    gateway = SandboxedGateway(site).power_on()
+    gateway.sign(bundles.small(tmp_path, "rpi3"), "new")
+    gateway.pqiot("update", "install", "--no-reboot", "/downloads/new")
+    gateway.push()
+    gateway.pqiot("device", "bootloader", "set-state", "B", "bad")
+    gateway.power_on().status(lambda status: "rolled back" in str(status["problems"]))
 
 
 def test_an_update_that_an_outage_has_failed_is_tried_again_after_it_and_kept(site, gateway):
@@ -64,6 +77,7 @@ def test_an_older_bundle_is_refused_unless_the_admin_asks_for_it(site, tmp_path)
 
     outcome, detail = gateway.power_on().push(*push_older, status=1)
     assert outcome == "failed" and "was signed before 9.9+a-running" in detail
+    assert "http://" not in detail, "a URL may hold a token, and the detail reaches the status"
     again = site.do("sign", older, "--out", gateway.path / "downloads/again.raucb")
     assert "signed this bundle before" in again.stderr
     install = ["update", "install", "--no-reboot", "/downloads/again.raucb"]

@@ -8,8 +8,6 @@ use pqiot_os::time::{rfc3339, DAY};
 use crate::plot::{draw, Point, TimeAxis};
 
 const HOUR: i64 = 3600;
-/// About one for each pixel.
-const BUCKETS: i64 = 240;
 /// The line breaks where this many readings in a row are missing.
 const MISSED_FOR_A_GAP: i64 = 3;
 /// How many spacings show what the usual one is.
@@ -31,6 +29,15 @@ impl Period {
             Self::Day => DAY,
             Self::Week => 7 * DAY,
             Self::Year => 365 * DAY,
+        }
+    }
+
+    /// A bucket is about a pixel wide. A year's are whole days, or the daily cycle would show as a ripple.
+    fn bucket_seconds(self) -> i64 {
+        match self {
+            Self::Day => HOUR / 12,
+            Self::Week => HOUR / 2,
+            Self::Year => DAY,
         }
     }
 
@@ -90,7 +97,7 @@ impl Timeline {
         let point = Point { at: time, mean: value, least: value, most: value };
         let Bucket { first, last, count, point } = self
             .buckets
-            .entry(time / self.bucket_seconds())
+            .entry(time / self.period.bucket_seconds())
             .or_insert(Bucket { first: time, last: time, count: 0.0, point });
         (*first, *last, *count) = (time.min(*first), time.max(*last), *count + 1.0);
         // Dividing first keeps the largest numbers finite.
@@ -103,16 +110,12 @@ impl Timeline {
         };
     }
 
-    fn bucket_seconds(&self) -> i64 {
-        self.period.seconds() / BUCKETS
-    }
-
     /// Returns the stretches between the gaps.
     fn lines(mut self) -> Vec<Vec<Point>> {
         self.spacings.sort_unstable();
         let usual =
             self.spacings.get(self.spacings.len().saturating_sub(1) / 2).copied().unwrap_or(0);
-        let gap = self.bucket_seconds().max(MISSED_FOR_A_GAP * usual);
+        let gap = self.period.bucket_seconds().max(MISSED_FOR_A_GAP * usual);
         let buckets = Vec::from_iter(self.buckets.into_values());
         let stretches = buckets.chunk_by(|earlier, later| later.first - earlier.last <= gap);
         stretches.map(|stretch| stretch.iter().map(|bucket| bucket.point).collect()).collect()

@@ -44,8 +44,11 @@ impl RevocationList {
     }
 
     /// Counts the revocations in `earlier` that this list would undo. Another CA's list undoes none.
+    /// Nor does one with a later date, since a CA drops what has expired. A site's all have one date.
     pub fn count_undone(&self, earlier: &Self) -> Result<usize> {
-        if self.0.issuer_name().try_cmp(earlier.0.issuer_name())?.is_ne() {
+        if self.0.issuer_name().try_cmp(earlier.0.issuer_name())?.is_ne()
+            || self.0.last_update() > earlier.0.last_update()
+        {
             return Ok(0);
         }
         let own = self.revocations()?;

@@ -1,13 +1,13 @@
 //! Writes settings that an order has changed back to the card's boot partition.
 
-use std::fs;
+use std::{fs, path::Path};
 
 use anyhow::{Context, Result};
 use log::warn;
 use openssl::sha::sha256;
-use pqiot_config::{edit, stored, SettingsFile, FILE, TXT_FILE};
+use pqiot_config::{edit, read_text, stored, SettingsFile, FILE, TXT_FILE};
 use pqiot_device::Layout;
-use pqiot_os::{replace_file, replace_secret};
+use pqiot_os::{remove_secret, replace_file, replace_secret};
 
 use crate::file::set_file;
 
@@ -75,7 +75,7 @@ pub fn update(layout: &Layout) -> Result<()> {
                 .iter()
                 .filter(|file| file.exists())
             {
-                fs::rename(file, format!("{}.bad", file.display()))?;
+                set_aside(file)?;
             }
             layout.card.join(FILE)
         }
@@ -83,4 +83,35 @@ pub fn update(layout: &Layout) -> Result<()> {
     mark_seen(layout, Some(&text))?;
     replace_secret(&path, text.as_bytes())?;
     mark_current(layout)
+}
+
+/// Renames an invalid file, and leaves out each line that may have a password.
+fn set_aside(file: &Path) -> Result<()> {
+    let copy = format!("{}.bad", file.display());
+    let Ok(text) = read_text(file) else { return Ok(fs::rename(file, copy)?) };
+    let lines = text.split_inclusive(['\n', '\r']).map(|line| {
+        match line.to_lowercase().contains("passw") {
+            true => "# a line with a password was removed here\n",
+            false => line,
+        }
+    });
+    replace_secret(copy.as_ref(), String::from_iter(lines).as_bytes())?;
+    remove_secret(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use pqiot_device::layout::scratch;
+
+    use super::*;
+
+    #[test]
+    fn an_invalid_file_that_an_order_replaces_is_kept_without_its_password() {
+        let (_root, layout) = scratch();
+        fs::write(layout.identity.join(FILE), "radio.power = 3").unwrap();
+        fs::write(layout.card.join(FILE), "[wifi]\nssid = barn\nPassword = 'horse'\n").unwrap();
+        mark_outdated(&layout).and_then(|()| update(&layout)).unwrap();
+        let kept = fs::read_to_string(layout.card.join("pqiot.toml.bad")).unwrap();
+        assert!(kept.contains("ssid = barn") && !kept.contains("horse"), "{kept}");
+    }
 }

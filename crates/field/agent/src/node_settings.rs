@@ -21,7 +21,10 @@ fn nodes(layout: &Layout) -> Result<Nodes> {
 /// Refuses a tuning with which the gateway would lose any node that `replacements` has no new key for.
 pub fn check_tuning(layout: &Layout, old: &Radio, new: &Radio, replacements: &Nodes) -> Result<()> {
     let (old, new) = (Tuning::of(old), Tuning::of(new));
-    if old == new {
+    // If the bridge hears no node as it is, the order may be what mends that.
+    let hears_none =
+        |status: Status| status.has_bridge() && status.nodes.iter().all(|node| node.overdue);
+    if old == new || Status::read(&layout.gateway).is_ok_and(hears_none) {
         return Ok(());
     }
     let nodes = nodes(layout)?;
@@ -43,6 +46,16 @@ pub fn record_change(layout: &Layout, old: &Radio, new: &Radio) -> Result<()> {
         &file(layout),
         &Kept::from_iter(nodes(layout)?.iter().map(|(_, node)| kept(node.key_id()))),
     )
+}
+
+/// Takes the site's word for the nodes that it has provisioned, which may not have been here at a change.
+pub fn adopt(layout: &Layout, given: &Kept) -> Result<()> {
+    let known: Kept = state_file::read(&file(layout)).unwrap_or_default();
+    let all = Kept::from_iter(known.iter().chain(given).map(|(&id, &kept)| (id, kept)));
+    match all == known {
+        true => Ok(()),
+        false => state_file::write(&file(layout), &all),
+    }
 }
 
 /// Describes each of those settings that is not in effect on some nodes.

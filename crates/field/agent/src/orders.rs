@@ -99,10 +99,10 @@ fn open(layout: &Layout, device: Device, sealed: &[u8]) -> Result<Option<Order>>
 fn execute(layout: &Layout, device: Device, order: &Order, receipt: &mut Receipt) -> Result<()> {
     let change = Change::of(layout, device, order)?;
     change.check(layout, device, order, receipt).context("nothing was changed")?;
-    update::acknowledge(layout)?;
+    update::acknowledge_rollback(layout)?;
     update::record_sequences(layout, order.releases.clone())?;
     if !change.is_empty() {
-        let needs = Links { uplink: true, ..Links::present(layout) };
+        let needs = Links::present_at_an_order(layout);
         change
             .store(layout, device)
             .or_else(|error| undo::roll_back(layout, device).and(Err(error)))?;
@@ -127,6 +127,7 @@ fn execute(layout: &Layout, device: Device, order: &Order, receipt: &mut Receipt
             Ok(count) => receipt.detail += &format!(", and it took the keys of {count} nodes"),
             Err(error) => receipt.pending.push(format!("it took no node's key: {error:#}")),
         }
+        node_settings::adopt(layout, &order.provisioned_with)?;
         receipt.pending.extend(node_settings::pending(layout, &change.new.settings.radio));
         receipt.pending.extend(change.affects_benchmark().then(|| BENCHMARK_IS_PENDING.to_owned()));
     }
@@ -158,6 +159,7 @@ fn install(
         .with_context(|| format!("{}, but the update failed", receipt.detail))?;
     (receipt.outcome, receipt.detail) =
         (Outcome::Updating, "the update is installed, and the device restarts".to_owned());
+    receipt.bundle = Some(digest.clone());
     Ok(())
 }
 

@@ -28,7 +28,12 @@ pub fn publish(layout: &Layout) -> Result<()> {
     };
     if let Some(Ok(status)) = (receipt.outcome == Outcome::Updating).then(|| Status::read(layout)) {
         let update = status.last_update.as_ref();
+        // An update that awaited another trial may have been overwritten by hand.
+        let is_replaced = update
+            .zip(receipt.bundle.as_ref())
+            .is_some_and(|(update, ordered)| update.installed.digest != *ordered);
         receipt.outcome = match update.map(|update| update.outcome) {
+            _ if is_replaced => Outcome::Undone,
             Some(update::Outcome::Confirmed) => Outcome::Applied,
             Some(update::Outcome::RolledBack) => Outcome::Undone,
             _ => Outcome::Updating,

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use log::warn;
 use pqiot_fleet::{wire, Roster};
-use pqiot_mqtt::{Message, Session};
+use pqiot_mqtt::{Message, OptionalSubscription, Session};
 use pqiot_orders::Mailbox;
 use pqiot_protocol::topic;
 
@@ -14,25 +14,28 @@ pub struct Admin<'a> {
     /// None unless this is the broker's image.
     mailbox: Option<&'a Mailbox>,
     fleet: &'a Fleet,
+    roster: &'a OptionalSubscription,
     sent_receipt: Vec<u8>,
 }
 
 impl<'a> Admin<'a> {
-    pub fn new(session: &'a Session, mailbox: Option<&'a Mailbox>, fleet: &'a Fleet) -> Self {
-        Self { session, mailbox, fleet, sent_receipt: Vec::new() }
+    pub fn new(
+        session: &'a Session,
+        mailbox: Option<&'a Mailbox>,
+        fleet: &'a Fleet,
+        roster: &'a OptionalSubscription,
+    ) -> Self {
+        Self { session, mailbox, fleet, roster, sent_receipt: Vec::new() }
     }
 
-    /// Returns false if the broker has refused the roster's topic, which readings do not need.
-    pub fn subscribe(&self, to_roster: bool) -> Result<bool> {
+    pub fn subscribe(&self) -> Result<()> {
         self.mailbox.iter().try_for_each(|mailbox| mailbox.subscribe(self.session))?;
-        let has_roster = to_roster && self.session.subscribe(topic::ROSTER).is_ok();
-        if !has_roster {
-            warn!("the broker refuses a subscription to {}, so `pqiot fleet` gets no answer through it", topic::ROSTER);
-        }
-        Ok(has_roster)
+        self.roster.start(self.session).unwrap_or_else(warn_of_no_roster);
+        Ok(())
     }
 
     pub fn send_answers(&mut self, warnings: &mut Warnings) {
+        self.roster.catch_up(self.session).unwrap_or_else(warn_of_no_roster);
         let sent =
             self.mailbox.map(|mailbox| mailbox.send_answers(self.session, &mut self.sent_receipt));
         if let Some(Err(error)) = sent {
@@ -63,4 +66,8 @@ impl<'a> Admin<'a> {
             .publish(&[Message { topic: topic::FLEET.to_owned(), payload, retained: false }])
             .and(saved)
     }
+}
+
+fn warn_of_no_roster(error: anyhow::Error) {
+    warn!("`pqiot fleet` gets no answer through the broker: {error:#}");
 }

@@ -40,8 +40,6 @@ pub struct Memory {
     pauses: Pauses,
     /// True if the last connection ended as it subscribed to batches, which is how some brokers refuse.
     skips_batches: bool,
-    /// The same, for the roster.
-    skips_roster: bool,
 }
 
 pub struct Connection<'a> {
@@ -76,9 +74,7 @@ impl<'a> Connection<'a> {
             );
         }
         session.subscribe(&topic::benchmark("+"))?;
-        if !admin.subscribe(!memory.skips_roster)? {
-            session.check().inspect_err(|_| memory.skips_roster = true)?;
-        }
+        admin.subscribe()?;
         // This is last, so that no probe is answered while its gateway's messages would be missed.
         session.subscribe(&topic::status("+"))?;
         Ok(Self {

@@ -17,10 +17,11 @@ use std::{
 use anyhow::{ensure, Result};
 use log::{info, warn};
 use pqiot_database::{self as database, Watch};
-use pqiot_mqtt::{Endpoint, Login, Session};
+use pqiot_mqtt::{Endpoint, Login, OptionalSubscription, Session};
 use pqiot_orders::Mailbox;
 use pqiot_os::{watchdog, Presence};
 use pqiot_problems::{Code, Inspector};
+use pqiot_protocol::topic;
 
 use crate::{
     admin::Admin,
@@ -93,6 +94,7 @@ fn collect(
     let client_id = format!("pqiot-collector-{:016x}", RandomState::new().hash_one(()));
     let login = Login { client_id: &client_id, persistent: false, will: None };
 
+    let roster = OptionalSubscription::new(topic::ROSTER.to_owned());
     let (mut memory, mut last_error) = (Memory::default(), String::new());
     while !stop.load(Relaxed) {
         watchdog::heartbeat();
@@ -103,7 +105,7 @@ fn collect(
         }
         let ended = keeper.maintain(&mut memory.warnings).and_then(|()| {
             let session = Session::open(&config.broker, &login)?;
-            let admin = Admin::new(&session, config.mailbox.as_ref(), fleet);
+            let admin = Admin::new(&session, config.mailbox.as_ref(), fleet, &roster);
             let mut connection = Connection::subscribe(&session, admin, &mut memory)?;
             failures.set(Code::BrokerUnreachable, None);
             info!("collecting from {} into {}", config.broker.address, config.database.display());

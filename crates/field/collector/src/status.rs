@@ -44,5 +44,23 @@ pub fn offline(mut will: Value, before: &Value) -> String {
     for key in ["release", "order"].into_iter().filter(|&key| !before[key].is_null()) {
         will[key] = before[key].clone();
     }
+    // The metric must go on, since an alert compares it with its value before the outage.
+    if let Some(dropped) = before["queue"]["dropped"].as_u64() {
+        will["queue"] = serde_json::json!({"dropped": dropped});
+    }
     will.to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_last_will_keeps_the_release_and_the_count_of_dropped_readings() {
+        let before = json!({"online": true, "release": "1", "queue": {"waiting": 3, "dropped": 7}});
+        let after: Value = offline(json!({"online": false}), &before).parse().unwrap();
+        assert_eq!(after, json!({"online": false, "release": "1", "queue": {"dropped": 7}}));
+    }
 }

@@ -21,7 +21,7 @@ impl Tuning {
     pub fn describe_stranding(self, wanted: Self, nodes: &[&str]) -> String {
         format!(
             "with {wanted} it would not hear the nodes that keep {self}: {}. Put the setting back, or \
-             provision them again with `pqiot site add-node --replace`, or add --allow-radio-change",
+             provision them again with `pqiot site add-node --replace`, or, if they have the new one already, add --allow-radio-change",
             nodes.join(", ")
         )
     }

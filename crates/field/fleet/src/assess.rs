@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pqiot_os::time::rfc3339;
+use pqiot_os::time::{rfc3339, DAY};
 use pqiot_problems::{expiry, Code, Problem};
 use serde_json::Value;
 
@@ -14,6 +14,10 @@ use crate::{
 
 /// A gateway is silent when its status is this late.
 const SILENT_AFTER_S: i64 = 120;
+/// The broker has this long to follow a revocation, and the admin's clock may differ by as much.
+const REVOCATION_MARGIN_S: i64 = 60;
+/// A gateway that no roster lists cannot be revoked, so it counts as retired after this long away.
+const RETIRED_AFTER_S: i64 = 31 * DAY;
 /// With one of these on the broker, a gateway's silence is not its own.
 const DEAFNESS: [Code; 4] =
     [Code::ServiceStopped, Code::BrokerUnreachable, Code::CollectorCannotStore, Code::DiskFull];
@@ -39,7 +43,7 @@ impl Report {
         let assess = |(name, contact)| gateway(name, contact, roster, is_listening, now);
         let gateways = all.into_iter().map(assess).collect();
 
-        let subscribers = roster.subscribers.iter().filter(|(_, member)| !member.is_revoked);
+        let subscribers = roster.subscribers.iter().filter(|(_, member)| member.revoked.is_none());
         broker.problems.extend(subscribers.filter_map(|(name, member)| {
             expiry::of_certificate(
                 &format!("the certificate of the subscriber {name}"),
@@ -65,9 +69,20 @@ fn gateway(
     let is_recent =
         last.is_some_and(|then| now - then < status::interval_s(&status) + SILENT_AFTER_S);
     let since = last.or(member.filter(|_| !has_come).and_then(|member| member.added));
-    let outside = |code, message| vec![Problem::new(code, message).since(since)];
+    let is_retired = member.is_none() && last.is_some_and(|then| now - then > RETIRED_AFTER_S);
+    let outside = |code, message| {
+        Vec::from_iter((!is_retired).then(|| Problem::new(code, message).since(since)))
+    };
+    let revoked = member.and_then(|member| member.revoked);
     let (state, mut problems) = match status["online"].as_bool() {
-        _ if member.is_some_and(|member| member.is_revoked) => (State::Revoked, Vec::new()),
+        Some(true)
+            if is_recent && revoked.is_some_and(|then| last > Some(then + REVOCATION_MARGIN_S)) =>
+        {
+            let problem =
+                Problem::new(Code::RevocationIgnored, "it is revoked, and still connected");
+            (State::Revoked, vec![problem.since(revoked)])
+        }
+        _ if revoked.is_some() => (State::Revoked, Vec::new()),
         Some(false) => (State::Offline, outside(Code::GatewayOffline, "it is offline")),
         _ if is_recent => (State::Online, status::problems(&status)),
         _ if !is_listening => (State::Unknown, Vec::new()),
@@ -77,7 +92,7 @@ fn gateway(
         ),
         _ => (State::NeverSeen, outside(Code::GatewayNeverSeen, "it has never connected")),
     };
-    if let Some(member) = member.filter(|member| !member.is_revoked) {
+    if let Some(member) = member.filter(|member| member.revoked.is_none()) {
         let expiring = expiry::of_certificate("client.crt", member.expires, now);
         let is_new = |new: &Problem| !problems.iter().any(|own| own.message == new.message);
         problems.extend(expiring.filter(is_new));

@@ -38,7 +38,8 @@ pub fn render(report: &Report, newest: &[(Reading, Option<f64>)]) -> String {
             "gateway_online",
             "1 if the gateway is online.",
             per_gateway(|gateway| {
-                (gateway.state != State::Revoked).then(|| f64::from(gateway.state == State::Online))
+                let is_judged = !matches!(gateway.state, State::Revoked | State::Unknown);
+                is_judged.then(|| f64::from(gateway.state == State::Online))
             }),
         ),
         (

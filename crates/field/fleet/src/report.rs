@@ -31,7 +31,7 @@ pub struct Gateway {
     /// None if it has never said, as release 0.1.0 does not.
     pub release: Option<String>,
     pub last_contact: Option<String>,
-    /// These three are from its last status, if that was an online one.
+    /// These are from its last status. A last will leaves only `dropped`.
     pub nodes: Option<u64>,
     pub waiting: Option<u64>,
     pub dropped: Option<u64>,

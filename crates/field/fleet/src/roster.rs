@@ -19,7 +19,8 @@ pub struct Member {
     pub added: Option<i64>,
     /// The end of its newest certificate.
     pub expires: i64,
-    pub is_revoked: bool,
+    /// When that was revoked.
+    pub revoked: Option<i64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -27,6 +27,10 @@ pub fn problems(status: &Value) -> Vec<Problem> {
     let messages = status["problems"].as_array().into_iter().flatten().take(MAX_PROBLEMS);
     let listed = messages.enumerate().filter_map(|(index, message)| {
         let details = &status["problem_details"][index];
+        // Release 0.1.0 advises this whenever no collector answers, and following it loses readings.
+        if details.is_null() && message.as_str()?.contains("`collector = false`") {
+            return Some(Problem::new(Code::CollectorSilent, "no collector answers"));
+        }
         let problem = Problem::new(
             Code::deserialize(&details["code"]).unwrap_or(Code::Other),
             message.as_str()?,

@@ -5,8 +5,7 @@ use serde_json::{json, Value};
 use crate::*;
 
 const NOW: i64 = 1_800_000_000;
-const MEMBER: Member =
-    Member { added: Some(NOW - DAY), expires: NOW + 1000 * DAY, is_revoked: false };
+const MEMBER: Member = Member { added: Some(NOW - DAY), expires: NOW + 1000 * DAY, revoked: None };
 
 fn roster(member: Member, order: Option<u64>) -> Roster {
     let orders = order.map(|sequence| ("roof".to_owned(), WaitingOrder { sequence, sent: NOW }));
@@ -53,10 +52,35 @@ fn a_gateway_that_is_away_has_that_one_problem_and_a_revoked_one_has_none() {
         (State::Offline, vec![Code::GatewayOffline])
     );
 
-    let revoked = roster(Member { is_revoked: true, expires: 0, ..MEMBER }, Some(7));
+    let revoked = roster(Member { revoked: Some(NOW - 100), expires: 0, ..MEMBER }, Some(7));
     assert_eq!(
         outcome(report(&[], Some((0, json!({"online": false}))), &revoked)),
         (State::Revoked, vec![])
+    );
+    let of = |age| outcome(report(&[], Some((age, online(json!({})))), &revoked)).1;
+    assert_eq!([of(100), of(0)], [vec![], vec![Code::RevocationIgnored]]);
+}
+
+#[test]
+fn a_gateway_that_cannot_be_revoked_is_retired_after_a_month_away() {
+    let of = |days: i64, roster| {
+        outcome(report(&[], Some((days * DAY, json!({"online": false}))), &roster)).1
+    };
+    assert_eq!(
+        [of(30, Roster::default()), of(32, roster(MEMBER, None))],
+        [[Code::GatewayOffline]; 2]
+    );
+    assert_eq!(of(32, Roster::default()), []);
+}
+
+#[test]
+fn the_released_advice_that_loses_readings_is_not_passed_on() {
+    let status =
+        json!({"online": true, "problems": ["no collector answers: set `collector = false`"]});
+    let report = report(&[], Some((0, status)), &Roster::default());
+    assert_eq!(
+        report.gateways[0].problems,
+        [Problem::new(Code::CollectorSilent, "no collector answers")]
     );
 }
 

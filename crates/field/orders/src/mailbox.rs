@@ -11,13 +11,14 @@ use std::{
 };
 
 use anyhow::{ensure, Result};
-use pqiot_mqtt::{Message, Session};
+use pqiot_mqtt::{Message, OptionalSubscription, Session};
 use pqiot_protocol::topic;
 
 #[derive(Debug, Clone)]
 pub struct Mailbox {
     order_topics: [String; 2],
     request_topics: [String; 2],
+    requests: Arc<OptionalSubscription>,
     /// The service's own runtime folder.
     folder: PathBuf,
     receipt: PathBuf,
@@ -45,6 +46,7 @@ impl Mailbox {
         receipt.exists().then(|| Self {
             order_topics: topic::orders(device),
             request_topics: topic::requests(device),
+            requests: Arc::new(OptionalSubscription::new(topic::requests(device)[0].clone())),
             folder: folder.to_owned(),
             receipt,
             responded: Arc::new(Mutex::new(modified(&response))),
@@ -54,9 +56,10 @@ impl Mailbox {
 
     /// Subscribes to the device's orders and requests, and records that the broker was reached.
     pub fn subscribe(&self, session: &Session) -> Result<()> {
+        let requests = self.requests.start(session);
         session.subscribe(&self.order_topics[0])?;
         fs::write(self.folder.join(Self::CONNECTED), "")?;
-        session.subscribe(&self.request_topics[0])
+        requests
     }
 
     /// Stores the message in its file. Returns None if it is no order or request.
@@ -97,7 +100,7 @@ impl Mailbox {
                 retained: false,
             });
         }
-        session.publish(&messages)
+        session.publish(&messages).and(self.requests.catch_up(session))
     }
 }
 

@@ -114,7 +114,7 @@ fn show(report: &Report) -> Result<()> {
         .broker
         .release
         .as_ref()
-        .map(|release| [BROKER, "online", release, "", "", ""].map(str::to_owned).into());
+        .map(|release| [BROKER, "", release, "", "", ""].map(str::to_owned).into());
     let rows = [headings].into_iter().chain(broker).chain(report.gateways.iter().map(row));
     print(format_args!("\n{}", printable(&table(rows))))
 }

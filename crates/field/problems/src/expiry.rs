@@ -25,10 +25,7 @@ fn near_end([before, after]: [Code; 2], what: &str, end: i64, now: i64) -> Optio
     let day = &rfc3339(end)[..10];
     match end - now {
         NOTICE_SECONDS.. => None,
-        1.. => Some(
-            Problem::new(before, format_args!("{what} expires on {day}"))
-                .since(Some(end - NOTICE_SECONDS)),
-        ),
+        1.. => Some(Problem::new(before, format_args!("{what} expires on {day}"))),
         _ => Some(Problem::new(after, format_args!("{what} expired on {day}")).since(Some(end))),
     }
 }

@@ -41,6 +41,9 @@ pub struct Order {
     /// learns its own from them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub releases: BTreeMap<String, u64>,
+    /// `[radio] interval` and `power` as they were when the site provisioned a node, by its key's id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub provisioned_with: BTreeMap<u64, (u16, i8)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -63,6 +66,9 @@ pub struct Receipt {
     /// The device's own list, if the order lacked some of its revocations.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revocation_list: Option<String>,
+    /// The digest of the bundle that the order has installed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bundle: Option<String>,
 }
 
 impl Receipt {
@@ -73,6 +79,7 @@ impl Receipt {
             detail: detail.into(),
             pending: Vec::new(),
             revocation_list: None,
+            bundle: None,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! site.json: every certificate that the site's CA has issued, and which are revoked.
 
-use std::path::Path;
+use std::{collections::HashSet, path::Path};
 
 use anyhow::{Context, Result};
 use pqiot_os::{refuse_unless, replace_file, BadInput};
@@ -130,6 +130,39 @@ impl Index {
         let entries = self.certificates.iter();
         let own = entries.filter_map(|entry| Some((entry.serial.clone(), entry.revoked?)));
         own.chain(self.other_revocations.clone()).collect()
+    }
+
+    /// Adds the certificates that only `other` has, as not revoked. Returns their members' names.
+    pub fn adopt_certificates(&mut self, other: &Self) -> Vec<String> {
+        let known =
+            HashSet::<_>::from_iter(self.certificates.iter().map(|entry| entry.serial.clone()));
+        let mut names = Vec::new();
+        for entry in other.certificates.iter().filter(|entry| !known.contains(&entry.serial)) {
+            let is_earlier = |own: &Entry| entry.issued.is_none() || own.issued <= entry.issued;
+            let position =
+                self.certificates.iter().rposition(is_earlier).map_or(0, |last| last + 1);
+            let revoked = self.other_revocations.remove(&entry.serial);
+            self.certificates.insert(position, Entry { revoked, ..entry.clone() });
+            names.push(entry.name.clone());
+        }
+        names.dedup();
+        names
+    }
+
+    /// Adds those of the revocations that are new, and describes whose they are.
+    pub fn adopt_revocations(&mut self, mut new: Revocations) -> Vec<String> {
+        let (known, mut names) = (self.revocations(), Vec::new());
+        new.retain(|serial, _| !known.contains_key(serial));
+        for entry in &mut self.certificates {
+            if let Some(time) = new.remove(&entry.serial) {
+                entry.revoked = Some(time);
+                names.push(entry.name.clone());
+            }
+        }
+        names.dedup();
+        names.extend((!new.is_empty()).then(|| format!("{} that it never had", new.len())));
+        self.other_revocations.extend(new);
+        names
     }
 
     /// Returns the gateways' names, sorted, each once.

@@ -12,7 +12,7 @@ mod members;
 mod orders;
 mod paths;
 mod releases;
-mod revocations;
+mod restored;
 mod settings;
 mod site;
 mod tuning;

@@ -50,7 +50,7 @@ impl Site {
             let added = members.get(&entry.name).map_or(entry.issued, |earlier| earlier.added);
             members.insert(
                 entry.name.clone(),
-                Member { added, expires: entry.expires, is_revoked: entry.revoked.is_some() },
+                Member { added, expires: entry.expires, revoked: entry.revoked },
             );
         }
         roster

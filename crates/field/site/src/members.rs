@@ -36,14 +36,14 @@ impl Site {
             )?;
         }
         self.authority.issue(&change, &with_role(names, Role::Gateway), days)?;
-        self.authority.commit(change)
+        self.commit(change)
     }
 
     pub fn add_subscribers(&mut self, names: &[String], days: Option<u32>) -> Result<()> {
         check_new(&self.authority.index, names)?;
         let change = Change::begin(&self.paths)?;
         self.authority.issue(&change, &with_role(names, Role::Subscriber), days)?;
-        self.authority.commit(change)
+        self.commit(change)
     }
 
     /// Issues new keys and certificates. The earlier ones stay valid, for devices that still have
@@ -64,7 +64,7 @@ impl Site {
             self.authority.add_hosts(&change, hosts)?;
         }
         self.authority.issue(&change, &members, days)?;
-        self.authority.commit(change)
+        self.commit(change)
     }
 
     /// Revokes those members' certificates, or only the ones that were renewed. Returns how many.
@@ -74,19 +74,37 @@ impl Site {
             refuse_unless!(
                 name != BROKER || only_replaced,
                 "that would leave the site with no broker; run `pqiot site renew DIR broker`, give the \
-                 broker its new keys, and then revoke the earlier ones with --old"
+                 broker its new keys, and then revoke the earlier ones with --old. If a thief has them, use --stolen"
             );
         }
-        let (change, count) =
-            (Change::begin(&self.paths)?, self.authority.revoke(names, only_replaced));
+        let count = self.authority.revoke(names, only_replaced);
+        self.commit_revocations(Change::begin(&self.paths)?, names, only_replaced).map(|()| count)
+    }
+
+    /// Revokes all of those members' certificates, the broker's among them, and gives the broker new ones.
+    pub fn revoke_with_broker(&mut self, names: &[String]) -> Result<usize> {
+        names.iter().try_for_each(|name| self.role_of(name).map(drop))?;
+        let (change, count) = (Change::begin(&self.paths)?, self.authority.revoke(names, false));
+        self.authority.issue(
+            &change,
+            &[(BROKER, Role::Broker), (BROKER, Role::Collector)],
+            None,
+        )?;
+        self.commit_revocations(change, names, false).map(|()| count)
+    }
+
+    fn commit_revocations(
+        &mut self,
+        change: Change,
+        names: &[String],
+        only_replaced: bool,
+    ) -> Result<()> {
         // Whoever has a revoked device has its order key too, so its replacement gets a new one.
         for name in names.iter().filter(|_| !only_replaced) {
             let role = self.role_of(name)?;
             change.remove(|site| site.member(name, role).join(ORDER_KEY))?;
         }
-        self.authority.commit(change)?;
-        self.copy_revocations();
-        Ok(count)
+        self.commit(change)
     }
 }
 

@@ -75,7 +75,8 @@ impl Site {
 
     /// Returns the devices that can be given orders. The broker is last, since an order restarts it.
     pub fn devices(&self) -> Vec<String> {
-        let gateways = self.roster().gateways.into_iter().filter(|(_, member)| !member.is_revoked);
+        let gateways =
+            self.roster().gateways.into_iter().filter(|(_, member)| member.revoked.is_none());
         let names = gateways.map(|(name, _)| name).chain([BROKER.to_owned()]);
         names.filter(|name| !matches!(self.order_key(name), Ok(None))).collect()
     }
@@ -106,6 +107,7 @@ impl Site {
                 update: options.update.clone(),
                 allow_radio_change: options.allow_radio_change,
                 releases: releases.clone(),
+                provisioned_with: self.provisioned_with(name),
             };
             orders.push((name.clone(), key.seal_order(&order, signer(&credentials))?));
             change.write(|site| site.member(name, role).join(ORDER_KEY), &key.to_json()?)?;

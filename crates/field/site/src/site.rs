@@ -30,6 +30,18 @@ pub struct Site {
     pub(crate) paths: SitePaths,
     pub(crate) authority: Authority,
     _lock: File,
+    /// It is dropped after the lock.
+    pub(crate) warnings: Warnings,
+}
+
+/// Logs them when it is dropped.
+#[derive(Default)]
+pub(crate) struct Warnings(pub Vec<String>);
+
+impl Drop for Warnings {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|warning| log::warn!("{warning}"));
+    }
 }
 
 pub struct InitOptions {
@@ -72,7 +84,7 @@ impl Site {
         change.write(SitePaths::settings, settings.as_bytes())?;
         authority.issue(&change, &[(BROKER, Role::Broker), (BROKER, Role::Collector)], None)?;
         authority.commit(change)?;
-        Ok(Self { paths, authority, _lock: lock })
+        Ok(Self { paths, authority, _lock: lock, warnings: Warnings::default() })
     }
 
     pub fn open(dir: &Path) -> Result<Self> {
@@ -83,8 +95,13 @@ impl Site {
         );
         let (lock, paths) = (lock(dir)?, SitePaths { root: dir.to_owned() });
         change::recover(dir)?;
-        let mut site = Self { authority: Authority::open(paths.clone())?, paths, _lock: lock };
-        site.recover_revocations().map(|()| site)
+        let mut site = Self {
+            authority: Authority::open(paths.clone())?,
+            paths,
+            _lock: lock,
+            warnings: Warnings::default(),
+        };
+        site.catch_up().map(|()| site)
     }
 
     /// Returns true if `dir` is a site's folder.

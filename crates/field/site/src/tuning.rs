@@ -1,24 +1,40 @@
-//! Keeps a gateway on the band, channel and network that its nodes were given. A node keeps those
-//! until it is provisioned again.
+//! Keeps a gateway on the band, channel and network that its nodes were given. A node keeps its
+//! `[radio]` settings until it is provisioned again.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use pqiot_config::Radio;
 use pqiot_device::{state_file, Tuning};
 use pqiot_os::BadInput;
+use serde::{Deserialize, Serialize};
 
 use crate::{index::Role, site::Site};
 
-/// Each node's tuning, by the id of its key. It is in the gateway's folder.
+/// What is known of each node, by the id of its key. It is in the gateway's folder.
 const FILE: &str = "tuning.json";
 
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+struct Known {
+    tuning: Tuning,
+    /// The settings `interval` and `power`, if the site has provisioned the node.
+    provisioned_with: Option<(u16, i8)>,
+}
+
 impl Site {
+    /// Returns the tuning in a member's settings, or None if it is no gateway.
+    pub fn tuning(&self, name: &str) -> Result<Option<Tuning>> {
+        let settings = (self.role_of(name)? == Role::Gateway).then(|| self.gateway_settings(name));
+        Ok(settings.transpose()?.map(|file| Tuning::of(&file.settings.radio)))
+    }
+
     /// Refuses settings with which the gateway would not hear some of its nodes.
     pub fn check_tuning(&self, name: &str) -> Result<()> {
         let Some(wanted) = self.tuning(name)? else { return Ok(()) };
-        let (nodes, known) = (self.nodes(name)?, self.known_tunings(name));
+        let (nodes, known) = (self.nodes(name)?, self.known(name));
         let stranded = nodes.iter().filter_map(|(node_name, node)| {
-            Some((node_name, known.get(&node.key_id()).filter(|&&tuning| tuning != wanted)?))
+            Some((node_name, known.get(&node.key_id())?.tuning))
+                .filter(|&(_, theirs)| theirs != wanted)
         });
         let stranded = Vec::from_iter(stranded);
         let Some((_, theirs)) = stranded.first() else { return Ok(()) };
@@ -26,26 +42,47 @@ impl Site {
         Err(BadInput(format!("{name}: {}", theirs.describe_stranding(wanted, &names))).into())
     }
 
-    /// Notes that the nodes have the gateway's present tuning: all of them, or only those of which
-    /// none is known.
-    pub fn record_tuning(&self, name: &str, for_all: bool) -> Result<()> {
-        let Some(present) = self.tuning(name)? else { return Ok(()) };
-        let (nodes, known) = (self.nodes(name)?, self.known_tunings(name));
-        let tuning = |id| (id, known.get(&id).filter(|_| !for_all).copied().unwrap_or(present));
-        let all = BTreeMap::from_iter(nodes.iter().map(|(_, node)| tuning(node.key_id())));
-        match all == known {
+    pub fn record_provisioning(&self, gateway: &str, node: &str, radio: &Radio) -> Result<()> {
+        let new = Known {
+            tuning: Tuning::of(radio),
+            provisioned_with: Some((radio.interval, radio.power)),
+        };
+        self.revise(gateway, |name, known| if name == node { Some(new) } else { known })
+    }
+
+    /// Notes that the gateway has been given `tuning`. Nodes of which nothing is known are taken to
+    /// have that one, and if `is_forced`, so are all others.
+    pub fn record_tuning(&self, gateway: &str, tuning: Tuning, is_forced: bool) -> Result<()> {
+        self.revise(gateway, |_, known| {
+            let provisioned_with = known.and_then(|known| known.provisioned_with);
+            known.filter(|_| !is_forced).or(Some(Known { tuning, provisioned_with }))
+        })
+    }
+
+    pub(crate) fn provisioned_with(&self, gateway: &str) -> BTreeMap<u64, (u16, i8)> {
+        let all = self.known(gateway).into_iter();
+        all.filter_map(|(id, known)| Some((id, known.provisioned_with?))).collect()
+    }
+
+    /// Calls `revise` with each node's name and what is known of it.
+    fn revise(
+        &self,
+        gateway: &str,
+        revise: impl Fn(&str, Option<Known>) -> Option<Known>,
+    ) -> Result<()> {
+        let (nodes, before) = (self.nodes(gateway)?, self.known(gateway));
+        let after = BTreeMap::from_iter(nodes.iter().filter_map(|(name, node)| {
+            Some((node.key_id(), revise(name, before.get(&node.key_id()).copied())?))
+        }));
+        match after == before {
             true => Ok(()),
-            false => state_file::write(&self.paths.member(name, Role::Gateway).join(FILE), &all),
+            false => {
+                state_file::write(&self.paths.member(gateway, Role::Gateway).join(FILE), &after)
+            }
         }
     }
 
-    /// Returns None if the member is no gateway.
-    fn tuning(&self, name: &str) -> Result<Option<Tuning>> {
-        let settings = (self.role_of(name)? == Role::Gateway).then(|| self.gateway_settings(name));
-        Ok(settings.transpose()?.map(|file| Tuning::of(&file.settings.radio)))
-    }
-
-    fn known_tunings(&self, name: &str) -> BTreeMap<u64, Tuning> {
-        state_file::read(&self.paths.member(name, Role::Gateway).join(FILE)).unwrap_or_default()
+    fn known(&self, gateway: &str) -> BTreeMap<u64, Known> {
+        state_file::read(&self.paths.member(gateway, Role::Gateway).join(FILE)).unwrap_or_default()
     }
 }

@@ -53,7 +53,7 @@ pub fn confirm_or_roll_back(
     // Release 0.1.0 leaves no record.
     let recorded = TrialRecord::read(layout).filter(|record| record.slot == slot);
     let record = recorded.unwrap_or_else(|| {
-        TrialRecord::new(layout, slot, Links { uplink: was_ordered(), bridge: false })
+        TrialRecord::new(layout, slot, if was_ordered() { Links::OF_AN_ORDER } else { Links::NONE })
     });
     let services_are_healthy = health.is_ok();
     let health = health.and_then(|()| record.needs.wait_for(layout, LINK_TIMEOUT));

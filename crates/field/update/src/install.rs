@@ -46,10 +46,13 @@ pub struct InstallOptions<'a> {
 pub fn install(layout: &Layout, source: &str, options: InstallOptions) -> Result<()> {
     let InstallOptions { ordered, on_loss, allow_downgrade } = options;
     let _lock = lock(layout)?;
-    let refusal = || BadInput(format!("{source} is refused, and nothing was changed"));
+    // A URL may hold a password or a token, and this message reaches the status.
+    let is_url = source.contains("://");
+    let name = if is_url { "the downloaded bundle" } else { source };
+    let refusal = || BadInput(format!("{name} is refused, and nothing was changed"));
     let (boot, certificate) = (Boot::read(layout)?, certificate(layout).with_context(refusal)?);
     ensure!(!boot.is_on_trial(), BadInput("this slot is still on trial, and the other is the only good one; try again in a minute".to_owned()));
-    let download = source.contains("://").then(|| Download::of(layout, source)).transpose()?;
+    let download = is_url.then(|| Download::of(layout, source)).transpose()?;
     let path = download
         .as_ref()
         .map_or_else(|| std::path::absolute(source), |download| Ok(download.0.clone()))?;
@@ -75,17 +78,13 @@ pub fn install(layout: &Layout, source: &str, options: InstallOptions) -> Result
     sequence::record(layout, bundle.sequence.map(|sequence| (bundle.version.clone(), sequence)))?;
     // The slot is about to be overwritten, so what it held gets no further trial.
     trial::acknowledge(layout)?;
-    let present = Links::present(layout);
+    let needs =
+        if ordered.is_some() { Links::present_at_an_order(layout) } else { Links::present(layout) };
     output_of(command("rauc").arg("install").arg(&path))
         .context("the update was not installed, and this slot stays in use; the log has more")?;
     history.installed.push(Installed { slot, version: bundle.version, digest: bundle.digest });
     history.write(layout)?;
-    TrialRecord::new(
-        layout,
-        slot,
-        Links { uplink: present.uplink || ordered.is_some(), ..present },
-    )
-    .write(layout)?;
+    TrialRecord::new(layout, slot, needs).write(layout)?;
     info!("the next boot tries slot {slot}");
     Ok(())
 }

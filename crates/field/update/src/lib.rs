@@ -24,7 +24,6 @@ pub use install::{install, install_from_stick, InstallOptions};
 pub use links::Links;
 pub use reboot::reboot;
 pub use retry::Retry;
-pub use revert::revert;
+pub use revert::{acknowledge_rollback, revert};
 pub use sequence::record as record_sequences;
 pub use status::{Outcome, State, Status};
-pub use trial::acknowledge;

@@ -15,42 +15,55 @@ use serde::{Deserialize, Serialize};
 pub struct Links {
     /// A gateway is connected to its broker, or the broker's collector to Mosquitto.
     pub uplink: bool,
+    /// Orders can come over that connection too, if the device takes any.
+    pub orders: bool,
     pub bridge: bool,
 }
 
 impl Links {
-    pub const NONE: Self = Self { uplink: false, bridge: false };
+    pub const NONE: Self = Self { uplink: false, orders: false, bridge: false };
+    /// What a device had if an order has reached it.
+    pub const OF_AN_ORDER: Self = Self { uplink: true, orders: true, bridge: false };
 
     /// Returns what the device has at this moment.
     pub fn present(layout: &Layout) -> Self {
         match layout.device() {
-            Ok(Device::Broker) => Self { uplink: has_subscribed(layout), bridge: false },
+            Ok(Device::Broker) if has_subscribed(layout) => Self::OF_AN_ORDER,
+            Ok(Device::Broker) => Self::NONE,
             _ => Status::read(&layout.gateway).map_or(Self::NONE, |status| Self {
                 uplink: status.has_uplink(),
+                orders: status.has_uplink() && (has_subscribed(layout) || !takes_orders(layout)),
                 bridge: status.has_bridge(),
             }),
         }
     }
 
+    /// Returns what the device has, when it is known that an order has just reached it.
+    pub fn present_at_an_order(layout: &Layout) -> Self {
+        Self { bridge: Self::present(layout).bridge, ..Self::OF_AN_ORDER }
+    }
+
     /// Returns those of these that `other` lacks.
     pub fn without(self, other: Self) -> Self {
-        Self { uplink: self.uplink && !other.uplink, bridge: self.bridge && !other.bridge }
+        Self {
+            uplink: self.uplink && !other.uplink,
+            orders: self.orders && !other.orders,
+            bridge: self.bridge && !other.bridge,
+        }
     }
 
     /// Waits until the device has had each of these since its service started. Fails with what it lacks.
     pub fn wait_for(self, layout: &Layout, timeout: Duration) -> Result<()> {
         let (began, mut lacking) = (Instant::now(), self);
         loop {
-            // A connection counts once orders can come over it, since they may have to mend the rest.
-            let present = Self::present(layout);
-            let uplink = if takes_orders(layout) { has_subscribed(layout) } else { present.uplink };
-            lacking = lacking.without(Self { uplink, ..present });
+            lacking = lacking.without(Self::present(layout));
             if lacking == Self::NONE {
                 return Ok(());
             }
             if began.elapsed() > timeout {
                 let causes = Status::read(&layout.gateway).map(|status| {
-                    let broker = lacking.uplink.then(|| format!(" ({})", status.broker));
+                    let broker =
+                        (lacking.uplink || lacking.orders).then(|| format!(" ({})", status.broker));
                     String::from_iter(
                         broker
                             .into_iter()
@@ -81,7 +94,7 @@ fn has_subscribed(layout: &Layout) -> bool {
 
 impl fmt::Display for Links {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match (self.uplink, self.bridge) {
+        f.write_str(match (self.uplink || self.orders, self.bridge) {
             (true, true) => "the broker and the bridge",
             (true, false) => "the broker",
             (false, true) => "the bridge",

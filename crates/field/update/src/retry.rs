@@ -22,6 +22,9 @@ const DELAY_OTHERWISE: Duration = Duration::from_secs(3600);
 pub struct Retry {
     /// When the links were last missing, counted from the start of the watch.
     missing_at: Duration,
+    /// When they were last there.
+    present_at: Duration,
+    has_seen_outage: bool,
 }
 
 impl Retry {
@@ -54,10 +57,12 @@ impl Retry {
         has_links: bool,
         retries_left: u8,
     ) -> Option<u8> {
-        if !has_links {
-            self.missing_at = now;
+        match has_links {
+            true => self.present_at = now,
+            false => self.missing_at = now,
         }
-        let (delay, left) = match self.missing_at >= MIN_OUTAGE {
+        self.has_seen_outage |= now - self.present_at >= MIN_OUTAGE;
+        let (delay, left) = match self.has_seen_outage {
             true => (DELAY_AFTER_OUTAGE, retries_left - 1),
             false => (DELAY_OTHERWISE, 0),
         };
@@ -84,6 +89,7 @@ mod tests {
     fn an_outage_of_both_slots_is_followed_by_a_trial_soon_and_a_fault_of_one_by_a_last_one() {
         assert_eq!(next_trial(|second| second > 5000), Some((5120, 2)));
         assert_eq!(next_trial(|second| second > 20), Some((3620, 0)));
+        assert_eq!(next_trial(|second| second != 600), Some((4200, 0)), "a reconnect is no outage");
         assert_eq!(next_trial(|second| second % 100 > 0), None);
     }
 }

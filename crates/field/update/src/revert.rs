@@ -13,6 +13,7 @@ use crate::{
     data_level::{self, OnLoss},
     install,
     links::Links,
+    status::{Outcome, Status},
     trial::{self, TrialRecord},
 };
 
@@ -34,6 +35,10 @@ pub fn revert(layout: &Layout, on_loss: OnLoss) -> Result<bool> {
         info!("slot {other} will not be tried");
         return Ok(false);
     }
+    if !boot.state.order.contains(&other) && acknowledge_rollback(layout)? {
+        info!("the update has been rolled back already, and will not be tried again");
+        return Ok(false);
+    }
     ensure!(
         boot.state.order.contains(&other),
         BadInput(format!("slot {other} holds nothing that has worked, so there is no way back"))
@@ -48,4 +53,13 @@ pub fn revert(layout: &Layout, on_loss: OnLoss) -> Result<bool> {
     boot.change(BootState::put_on_trial, other)?;
     info!("the next boot tries slot {other}");
     Ok(true)
+}
+
+/// Ends the warning and the retries of an update that was rolled back. Returns false if there is none.
+pub fn acknowledge_rollback(layout: &Layout) -> Result<bool> {
+    let last = Status::read(layout).ok().and_then(|status| status.last_update);
+    match last.is_some_and(|last| last.outcome == Outcome::RolledBack && !last.is_acknowledged) {
+        true => trial::acknowledge(layout).map(|()| true),
+        false => Ok(false),
+    }
 }

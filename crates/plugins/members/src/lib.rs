@@ -22,7 +22,7 @@ use pqiot_ffi::catch_panic;
 use pqiot_os::{replace_file, time::now};
 use pqiot_pki::Subject;
 
-use crate::claims::Claims;
+use crate::claims::{Claims, Persistence};
 
 const PLUGIN_VERSION: c_int = 5;
 // From mosquitto.h and mosquitto_broker.h.
@@ -63,6 +63,7 @@ extern "C" {
     fn mosquitto_client_certificate(client: *const c_void) -> *mut openssl_sys::X509;
     fn mosquitto_client_clean_session(client: *const c_void) -> bool;
     fn mosquitto_client_id(client: *const c_void) -> *const c_char;
+    fn mosquitto_client_protocol_version(client: *const c_void) -> c_int;
     fn mosquitto_log_printf(level: c_int, format: *const c_char, ...);
     fn mosquitto_set_username(client: *mut c_void, name: *const c_char) -> c_int;
 }
@@ -161,18 +162,25 @@ unsafe extern "C" fn on_login(_: c_int, event: *const Event, _: *mut c_void) -> 
 /// `client` is a live client of Mosquitto's.
 unsafe fn admit(client: *mut c_void) -> Option<c_int> {
     // SAFETY: the id is null or a C string, and the caller owns a reference to any certificate.
-    let (id, certificate, is_clean) = unsafe {
+    let (id, certificate, persistence) = unsafe {
         let (id, certificate) = (mosquitto_client_id(client), mosquitto_client_certificate(client));
         let certificate = (!certificate.is_null()).then(|| X509::from_ptr(certificate));
         (
             (!id.is_null()).then(|| CStr::from_ptr(id))?,
             certificate?,
-            mosquitto_client_clean_session(client),
+            match (
+                mosquitto_client_clean_session(client),
+                mosquitto_client_protocol_version(client),
+            ) {
+                (false, _) => Persistence::Yes,
+                (true, 5..) => Persistence::Perhaps,
+                (true, _) => Persistence::No,
+            },
         )
     };
     let (id, subject) = (id.to_str().ok()?, Subject::of(&certificate)?);
     let claimed = with_state(|state| {
-        state.claims.connect(client as usize, (id, &subject), !is_clean, now())
+        state.claims.connect(client as usize, (id, &subject), persistence, now())
     })?;
     claimed
         .inspect_err(|why| {

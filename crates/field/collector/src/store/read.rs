@@ -88,15 +88,18 @@ impl Store {
     fn each_where(
         &self,
         condition: &str,
-        Filter { gateway, node, since_ms, until_ms }: &Filter,
+        filter @ Filter { gateway, node, since_ms, until_ms }: &Filter,
         last_id: i64,
         mut visit: impl FnMut(Result<Stored, Impossible>) -> Result<()>,
     ) -> Result<()> {
+        let (mut last, last_id) = match gateway.is_some() || node.is_some() {
+            true => self.bounds(filter).map(|(before, end)| (before, end.min(last_id)))?,
+            false => (i64::MIN, last_id),
+        };
         let mut next = self.db.prepare("SELECT min(id) FROM readings WHERE id > ? AND id <= ?")?;
         let mut query = self.db.prepare(&format!(
             "{READINGS} WHERE {MATCHES} AND r.id BETWEEN ?5 AND ?6 AND {condition} ORDER BY r.id"
         ))?;
-        let mut last = i64::MIN;
         while let Some(first) =
             next.query_row([last, last_id], |row| row.get::<_, Option<i64>>(0))?
         {
@@ -106,6 +109,18 @@ impl Store {
             Vec::from_iter(found).into_iter().try_for_each(|stored| visit(stored?))?;
         }
         Ok(())
+    }
+
+    /// Returns the id before the first match, and that of the last. It reads only the rows of the
+    /// nodes that match, so one node's day does not cost a walk through the whole fleet's history.
+    fn bounds(&self, Filter { gateway, node, since_ms, until_ms }: &Filter) -> Result<(i64, i64)> {
+        let find = format!(
+            "SELECT coalesce(min(r.id), 1), coalesce(max(r.id), 0)
+             FROM series s CROSS JOIN readings r ON r.series = s.id WHERE {MATCHES}"
+        );
+        let selection = params![gateway, node, since_ms, until_ms];
+        let (first, last): (i64, _) = self.db.query_row(&find, selection, |row| row.try_into())?;
+        Ok((first.saturating_sub(1), last))
     }
 
     /// Returns the names of up to `limit` nodes that have readings, in order, from `first` on.

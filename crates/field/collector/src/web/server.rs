@@ -43,7 +43,7 @@ use crate::{fleet::Fleet, store::Store};
 
 /// One more connection replaces the oldest that has sent no request, or else the oldest of all.
 const MAX_CONNECTIONS: usize = 128;
-/// Further pages wait their turn, and further downloads are refused.
+/// Further ones wait their turn, but a download only for as long as another may stall.
 const MAX_RENDERINGS: usize = 4;
 const MAX_DOWNLOADS: usize = 2;
 const MAX_HEADER_BYTES: usize = 16 << 10;
@@ -165,7 +165,8 @@ impl Server {
 
     async fn download(&self, query: String) -> Result<Response<Body>> {
         let download = self.in_turn(move |fleet| Download::open(fleet.database(), &query)).await?;
-        let Ok(permit) = self.downloads.clone().try_acquire_owned() else {
+        let turn = time::timeout(STALL_TIMEOUT, self.downloads.clone().acquire_owned());
+        let Ok(Ok(permit)) = turn.await else {
             return Ok(refusal(
                 StatusCode::SERVICE_UNAVAILABLE,
                 "Two downloads are running. Try again when one has ended.",

@@ -69,6 +69,9 @@ pub enum Command {
         /// Only those that `renew` has replaced
         #[arg(long)]
         old: bool,
+        /// Needed for the broker, which then gets new keys, and loses its key for orders
+        #[arg(long, conflicts_with = "old")]
+        stolen: bool,
     },
     /// List the site's certificates, with their expiry dates
     List {

@@ -60,7 +60,15 @@ pub fn run(command: Command) -> Result<ExitCode> {
             }
             Ok(())
         }
-        Command::Revoke { dir, names, old } => {
+        Command::Revoke { dir, names, stolen: true, .. }
+            if names.iter().any(|name| name == BROKER) =>
+        {
+            let count = Site::open(&dir)?.revoke_with_broker(&names)?;
+            print(format_args!("Certificates revoked: {count}. The broker has new keys."))?;
+            eprintln!("It can take no order now, so give it those with `pqiot site write`. Gateways then get the list with `pqiot site push DIR`.");
+            Ok(())
+        }
+        Command::Revoke { dir, names, old, .. } => {
             let count = Site::open(&dir)?.revoke(&names, old)?;
             print(format_args!("Certificates revoked: {count}."))?;
             eprintln!("`pqiot site serve` follows at once. The broker's image gets the new list with `pqiot site push DIR broker`, and any other with `write`.");
@@ -78,8 +86,8 @@ pub fn run(command: Command) -> Result<ExitCode> {
             drop(site);
             match name {
                 Some(name) => {
-                    node::provision(&paths, radio, name, board, replace)?;
-                    Site::open(&dir)?.record_tuning(&gateway, false)?;
+                    node::provision(&paths, radio.clone(), name.clone(), board, replace)?;
+                    Site::open(&dir)?.record_provisioning(&gateway, &name, &radio)?;
                 }
                 None => {
                     import_nodes(&paths, &from.context("clap requires one of the two")?, replace)?;
@@ -163,7 +171,9 @@ fn write(dir: &Path, name: &str, target: &Path, allow_radio_change: bool) -> Res
         site.check_tuning(name)?;
     }
     let ((kind, warnings), shown) = (card::write(&site, name, target)?, target.display());
-    site.record_tuning(name, allow_radio_change)?;
+    if let Some(tuning) = site.tuning(name)? {
+        site.record_tuning(name, tuning, allow_radio_change)?;
+    }
     // The card has all that an earlier order had.
     site.settle_orders([(name, u64::MAX)])?;
     drop(site);

@@ -1,14 +1,12 @@
 //! `pqiot site push`
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use anyhow::{ensure, Context, Result};
 use log::debug;
 use pqiot_cli::{print, print_json, readable, table};
+use pqiot_device::Tuning;
+use pqiot_fleet::Roster;
 use pqiot_mqtt::Endpoint;
 use pqiot_orders::push;
 use pqiot_os::{Address, BadInput};
@@ -70,14 +68,16 @@ pub fn run(arguments: Push) -> Result<()> {
         ))
     };
     let keys = names.iter().map(key).collect::<Result<BTreeMap<_, _>>>()?;
+    let mut tunings = BTreeMap::new();
+    for name in names.iter().filter(|_| !check) {
+        tunings.extend(site.tuning(name)?.map(|tuning| (name, tuning)));
+    }
     let roster = site.roster();
     drop(site);
 
     if let Some(orders) = orders {
-        // An order to the broker restarts it, so this goes first. The next `pqiot fleet` makes up for a failure.
-        if let Err(error) = send_roster(&brokers[0], &roster, Duration::ZERO) {
-            debug!("cannot send the roster: {error:#}");
-        }
+        // An order to the broker restarts it, so this goes first.
+        tell_collector(&brokers[..1], &roster);
         push::send(&brokers[0], orders)?;
         eprintln!("The broker keeps each order until its device has fetched it.");
     }
@@ -86,7 +86,10 @@ pub fn run(arguments: Push) -> Result<()> {
         (false, 0) => BTreeMap::new(),
         (false, &seconds) => push::receipts(&brokers, &keys, Duration::from_secs(seconds.into()))?,
     };
-    record(dir, &receipts)?;
+    let settled = record(&arguments, &tunings, &receipts)?;
+    if settled != roster {
+        tell_collector(&brokers, &settled);
+    }
 
     let rows = Vec::from_iter(keys.keys().map(|name| row(name, receipts.get(name))));
     match arguments.json {
@@ -112,29 +115,36 @@ fn seal(site: &Site, names: &[String], arguments: &Push) -> Result<Vec<(String, 
     let update = update
         .map(|(url, bundle)| site.update(url, bundle, arguments.allow_downgrade))
         .transpose()?;
-    let orders = site.orders(
-        names,
-        &OrderOptions { update, allow_radio_change: arguments.allow_radio_change },
-    )?;
-    if arguments.allow_radio_change {
-        names.iter().try_for_each(|name| site.record_tuning(name, true))?;
-    }
-    Ok(orders)
+    site.orders(names, &OrderOptions { update, allow_radio_change: arguments.allow_radio_change })
 }
 
-/// Puts what the receipts show into the site's folder.
-fn record(dir: &Path, receipts: &BTreeMap<String, Receipt>) -> Result<()> {
-    let mut site = Site::open(dir)?;
+/// The next `pqiot fleet` makes up for a failure.
+fn tell_collector(brokers: &[Endpoint], roster: &Roster) {
+    for broker in brokers {
+        if let Err(error) = send_roster(broker, roster, Duration::ZERO) {
+            debug!("cannot send the roster: {error:#}");
+        }
+    }
+}
+
+/// Puts what the receipts show into the site's folder, and returns its roster. `tunings` are those
+/// in the orders that were just sent.
+fn record(
+    arguments: &Push,
+    tunings: &BTreeMap<&String, Tuning>,
+    receipts: &BTreeMap<String, Receipt>,
+) -> Result<Roster> {
+    let mut site = Site::open(&arguments.dir)?;
     site.settle_orders(receipts.iter().map(|(name, receipt)| (&**name, receipt.sequence)))?;
     for (name, receipt) in receipts {
         if let Some(pem) = &receipt.revocation_list {
             site.adopt_revocations(pem.as_bytes())?;
         }
-        if receipt.outcome == Outcome::Applied {
-            site.record_tuning(name, false)?;
+        if let Some(&tuning) = tunings.get(name).filter(|_| receipt.outcome == Outcome::Applied) {
+            site.record_tuning(name, tuning, arguments.allow_radio_change)?;
         }
     }
-    Ok(())
+    Ok(site.roster())
 }
 
 /// Returns the name, the outcome and the detail.
