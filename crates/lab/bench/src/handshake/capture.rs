@@ -119,18 +119,21 @@ impl Capture {
     }
 }
 
-const FIELDS: [&str; 5] =
-    ["tcp.stream", "frame.time_epoch", "frame.len", "tcp.srcport", "tcp.flags"];
+const FIELDS: [&str; 6] =
+    ["tcp.stream", "frame.time_epoch", "frame.len", "tcp.srcport", "tcp.dstport", "tcp.flags"];
 
 const FIN: u16 = 0x01;
 const SYN: u16 = 0x02;
 const RST: u16 = 0x04;
 const ACK: u16 = 0x10;
 
+/// The client's and the server's. The kernel gives connections to different servers the same client port.
+pub type Ports = (u16, u16);
+
 /// One TCP connection. Times are since 1970.
 #[derive(Debug, Default)]
 pub struct Conversation {
-    client_port: u16,
+    ports: Ports,
     pub first: Duration,
     pub last: Duration,
     /// When the SYN-ACK arrived, and when the client acknowledged it.
@@ -143,27 +146,30 @@ pub struct Conversation {
     largest_frame: u64,
 }
 
-/// A capture's conversations, by client port.
-pub struct Conversations(HashMap<u16, Vec<Conversation>>);
+/// A capture's conversations.
+pub struct Conversations(HashMap<Ports, Vec<Conversation>>);
 
 impl Conversations {
     fn parse(fields: &str) -> Result<Self> {
         let mut streams = BTreeMap::<u32, Conversation>::new();
         for line in fields.lines() {
-            let [stream, time, length, port, flags] = *line.split('\t').collect::<Vec<_>>() else {
+            let [stream, time, length, source, destination, flags] =
+                *line.split('\t').collect::<Vec<_>>()
+            else {
                 anyhow::bail!("{line:?} lacks a field");
             };
             let (seconds, fraction) = time.split_once('.').context("a time has no fraction")?;
             let time = Duration::new(seconds.parse()?, format!("{fraction:0<9}").parse()?);
-            let (length, port): (u64, u16) = (length.parse()?, port.parse()?);
+            let (length, ports): (u64, Ports) =
+                (length.parse()?, (source.parse()?, destination.parse()?));
             let flags = u16::from_str_radix(flags.trim_start_matches("0x"), 16)?;
 
             let conversation = streams.entry(stream.parse()?).or_insert(Conversation {
-                client_port: port,
+                ports,
                 first: time,
                 ..Conversation::default()
             });
-            match (flags & (SYN | ACK), port == conversation.client_port) {
+            match (flags & (SYN | ACK), ports == conversation.ports) {
                 (both, false) if both == SYN | ACK => _ = conversation.answered.get_or_insert(time),
                 (ACK, true) => _ = conversation.established.get_or_insert(time),
                 _ => {}
@@ -174,11 +180,11 @@ impl Conversations {
             conversation.bytes += length;
             conversation.largest_frame = conversation.largest_frame.max(length);
         }
-        let mut by_port = HashMap::<_, Vec<_>>::new();
+        let mut by_ports = HashMap::<_, Vec<_>>::new();
         for conversation in streams.into_values() {
-            by_port.entry(conversation.client_port).or_default().push(conversation);
+            by_ports.entry(conversation.ports).or_default().push(conversation);
         }
-        Ok(Self(by_port))
+        Ok(Self(by_ports))
     }
 
     pub fn largest_frame(&self) -> u64 {
@@ -191,9 +197,9 @@ impl Conversations {
     }
 
     /// Finds the conversation that was open at `moment`, since ports are reused in a long run.
-    pub fn find(&self, client_port: u16, moment: Duration) -> Option<&Conversation> {
+    pub fn find(&self, ports: Ports, moment: Duration) -> Option<&Conversation> {
         self.0
-            .get(&client_port)?
+            .get(&ports)?
             .iter()
             .find(|conversation| (conversation.first..=conversation.last).contains(&moment))
     }
@@ -206,16 +212,28 @@ mod tests {
     #[test]
     fn a_repeated_syn_counts_and_a_reused_port_is_told_apart() {
         let all = Conversations::parse(
-            "0\t10.000000000\t74\t40000\t0x0002\n0\t11.000000000\t74\t40000\t0x0002\n\
-             0\t11.020000000\t74\t8883\t0x0012\n0\t11.020001000\t66\t40000\t0x0010\n\
-             0\t11.500000000\t66\t40000\t0x0011\n\
-             1\t90.000000000\t74\t40000\t0x0002\n1\t90.100000000\t74\t8883\t0x0012\n",
+            "0\t10.000000000\t74\t40000\t8883\t0x0002\n0\t11.000000000\t74\t40000\t8883\t0x0002\n\
+             0\t11.020000000\t74\t8883\t40000\t0x0012\n0\t11.020001000\t66\t40000\t8883\t0x0010\n\
+             0\t11.500000000\t66\t40000\t8883\t0x0011\n\
+             1\t90.000000000\t74\t40000\t8883\t0x0002\n1\t90.100000000\t74\t8883\t40000\t0x0012\n",
         )
         .unwrap();
-        let first = all.find(40000, Duration::from_millis(11_100)).unwrap();
+        let first = all.find((40000, 8883), Duration::from_millis(11_100)).unwrap();
         assert_eq!((first.packets, first.bytes, first.closed), (5, 354, true));
         assert_eq!(first.established.unwrap() - first.first, Duration::from_micros(1_020_001));
-        assert!(!all.find(40000, Duration::from_millis(90_050)).unwrap().closed);
-        assert!(all.find(40000, Duration::from_secs(50)).is_none());
+        assert!(!all.find((40000, 8883), Duration::from_millis(90_050)).unwrap().closed);
+        assert!(all.find((40000, 8883), Duration::from_secs(50)).is_none());
+    }
+
+    #[test]
+    fn connections_to_two_brokers_from_one_port_are_told_apart() {
+        let all = Conversations::parse(
+            "0\t10.0\t74\t40000\t8883\t0x0002\n1\t10.1\t74\t40000\t8884\t0x0002\n\
+             0\t11.0\t100\t40000\t8883\t0x0011\n1\t11.1\t200\t40000\t8884\t0x0011\n",
+        )
+        .unwrap();
+        let bytes =
+            |server| all.find((40000, server), Duration::from_millis(10_500)).unwrap().bytes;
+        assert_eq!([8883, 8884].map(bytes), [174, 274]);
     }
 }

@@ -9,6 +9,7 @@ use pqiot_mqtt::Traffic;
 use pqiot_runs::{Factor, Method};
 use serde::{Deserialize, Serialize};
 
+use super::capture::Ports;
 use crate::{
     job::{tls_library, ConnectTask},
     worker,
@@ -27,9 +28,9 @@ pub struct ConnectionRecord {
     pub traffic: Traffic,
     /// The board's mean power meanwhile, which the main process adds.
     pub milliwatts: Option<f64>,
-    /// The wall-clock time of the handshake. With the port, it finds the connection in the capture.
+    /// The wall-clock time of the handshake. With the ports, it finds the connection in the capture.
     pub moment: Duration,
-    pub port: u16,
+    pub ports: Ports,
     pub group: String,
     pub cipher: String,
     pub pki: String,
@@ -53,6 +54,7 @@ pub fn serve(algorithm: &Algorithm, task: ConnectTask) -> Result<()> {
         _ => Style::NoDelay,
     };
     pqiot_tls::provider::prefer(tls_library(task.scenario.method))?;
+    let broker_port = task.endpoint.address.port;
     let mut client = Client::new(task.endpoint, algorithm, style)?;
     client.timeout = task.timeout;
     // The published method times the whole conversation, so nothing may hold it up.
@@ -63,8 +65,11 @@ pub fn serve(algorithm: &Algorithm, task: ConnectTask) -> Result<()> {
         // Paho's shutdown is left until now, when no handshake is being timed.
         drop(last.take());
         let connection = connect_without_clock_step(&mut client);
-        let record =
-            connection.as_ref().map(describe).map(Box::new).map_err(|error| format!("{error:#}"));
+        let record = connection
+            .as_ref()
+            .map(|made| describe(made, broker_port))
+            .map(Box::new)
+            .map_err(|error| format!("{error:#}"));
         worker::reply(&Step::Finished(record))?;
         last = Some(connection);
     }
@@ -83,7 +88,7 @@ fn wait_for_turn() {
     }
 }
 
-fn describe(connection: &Connection) -> ConnectionRecord {
+fn describe(connection: &Connection, broker_port: u16) -> ConnectionRecord {
     let (times, handshake) = (&connection.times, connection.handshake.clone());
     ConnectionRecord {
         tls: handshake.finished - handshake.started,
@@ -93,7 +98,7 @@ fn describe(connection: &Connection) -> ConnectionRecord {
         traffic: handshake.traffic,
         milliwatts: None,
         moment: handshake.started_at.duration_since(UNIX_EPOCH).unwrap_or_default(),
-        port: handshake.local_port,
+        ports: (handshake.local_port, broker_port),
         group: handshake.group,
         cipher: handshake.cipher,
         pki: handshake.pki,

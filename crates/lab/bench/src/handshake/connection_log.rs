@@ -166,7 +166,7 @@ impl SeriesLog {
         let mut samples = Vec::new();
         for (iteration, record) in std::mem::take(&mut self.pending) {
             let wire = conversations
-                .find(record.port, record.moment)
+                .find(record.ports, record.moment)
                 .filter(|wire| wire.closed || may_be_open);
             let figures = wire.and_then(|wire| figures(self.series.scenario.method, &record, wire));
             let figures = figures
