@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from formats.device_root import DeviceRoot
-from testbed import run
+from testbed import Site, run
 
 
 def as_a_cloud_names_them(keys):
@@ -57,3 +57,17 @@ def test_a_ca_file_with_no_root_is_not_taken_in(site, tmp_path):
     device.write("card/broker/ca.crt", (site.dir / "broker/server.crt").read_bytes())
     device.pqiot("device", "settings")
     assert "not the root CA" in (device.path / "card/pqiot-errors.txt").read_text()
+
+
+def test_another_cas_revocation_list_is_a_problem_and_a_new_ca_ends_the_old_list(site, tmp_path):
+    other = Site(tmp_path / "other")
+    gateway, device = site.gateway("roof"), DeviceRoot(tmp_path / "root")
+    site.do("write", "roof", device.path / "card")
+    device.pqiot("device", "settings")
+    shutil.copy(other.dir / "crl.pem", gateway.folder / "broker")
+    gateway.start().status(lambda status: "none of the CAs in ca.crt" in str(status["problems"]))
+
+    device.write("card/broker/ca.crt", (other.dir / "ca.crt").read_bytes())
+    device.pqiot("device", "settings")
+    assert not (device.path / "card/pqiot-errors.txt").exists()
+    assert not (device.path / "identity/gateway/broker/crl.pem").exists()

@@ -41,16 +41,6 @@ def test_so_it_is_for_a_node_that_comes_in_the_same_order(site, gateway, field):
     assert outcome == "partial" and "keep their [radio] interval" in detail
 
 
-def test_a_gateway_that_hears_no_node_takes_another_channel(site, field):
-    site.serve()
-    site.set("radio", "interval = 5")
-    gateway = SandboxedGateway(site, bridge=field.add_bridge())
-    gateway.write("card/nodes.toml", NODES)
-    gateway.power_on().status(lambda status: "node-overdue" in str(status["problem_details"]))
-    gateway.configure("channel = 3")
-    assert gateway.push()[0] == "applied"
-
-
 def test_new_benchmark_settings_start_the_benchmark(gateway):
     gateway.configure("power = 3")
     gateway.power_on().push()

@@ -176,3 +176,12 @@ def test_the_manuals_query_for_grafana_leaves_a_gap_for_a_dead_node(tmp_path):
     test = {"interval": "1m", "input_series": series, "promql_expr_test": checks}
     (tmp_path / "test.yml").write_text(json.dumps({"tests": [test]}))
     assert "SUCCESS" in run("promtool", "test", "rules", tmp_path / "test.yml").stdout
+
+
+def test_a_subscribers_certificate_is_a_problem_until_the_old_one_is_revoked(site):
+    site.serve()
+    site.do("add-subscriber", "laptop", "--days", 5)
+    site.do("renew", "laptop")
+    assert views.in_command(site) == [("broker", "certificate-expiring")]
+    site.do("revoke", "laptop", "--old")
+    assert views.in_command(site) == []

@@ -163,3 +163,15 @@ def test_an_exported_key_has_only_its_seed_which_more_programs_read(site):
     parsed = run("openssl", "asn1parse", "-in", site.export("home") / "client.key").stdout
     assert "l=  34 prim: OCTET STRING      [HEX DUMP]:8020" in parsed
     assert_usable(site, "home")
+
+
+def test_a_folder_in_which_a_gateway_has_run_is_not_given_to_another(site):
+    site.do("add-gateway", "mast")
+    roof = site.gateway("roof").start()
+    assert "has been booted as roof" in site.do("write", "mast", roof.folder, status=2).stderr
+
+
+def test_no_order_is_said_to_wait_that_was_never_sent(site):
+    site.gateway("roof")
+    for names in ([], ["roof"]):
+        assert "order" in site.do("push", *names, "--check", status=2).stderr

@@ -114,6 +114,11 @@ fn import_files(device: Device, from: &Path, to: &Path) -> Result<()> {
     }
     let mut all = stored.clone();
     all.extend(given.clone());
+    // Another broker's CA ends the use of the earlier one's list.
+    let list_is_obsolete = !given.contains_key(CRL) && keys::has_foreign_list(&all);
+    if list_is_obsolete {
+        all.remove(CRL);
+    }
     let checked =
         device.check(&all).and_then(|()| given.get(CA).map_or(Ok(()), |pem| check_has_root(pem)));
     checked.with_context(|| format!("in the folder {}", device.folder()))?;
@@ -128,6 +133,9 @@ fn import_files(device: Device, from: &Path, to: &Path) -> Result<()> {
 
     let made = DirBuilder::new().recursive(true).mode(0o750).create(to);
     made.with_context(|| format!("cannot make {}", to.display()))?;
+    if list_is_obsolete {
+        remove_secret(&to.join(CRL))?;
+    }
     given.iter().try_for_each(|(name, content)| {
         replace_file(&to.join(name), content, keys::mode_of(name))
     })?;

@@ -21,10 +21,7 @@ fn nodes(layout: &Layout) -> Result<Nodes> {
 /// Refuses a tuning with which the gateway would lose any node that `replacements` has no new key for.
 pub fn check_tuning(layout: &Layout, old: &Radio, new: &Radio, replacements: &Nodes) -> Result<()> {
     let (old, new) = (Tuning::of(old), Tuning::of(new));
-    // If the bridge hears no node as it is, the order may be what mends that.
-    let hears_none =
-        |status: Status| status.has_bridge() && status.nodes.iter().all(|node| node.overdue);
-    if old == new || Status::read(&layout.gateway).is_ok_and(hears_none) {
+    if old == new {
         return Ok(());
     }
     let nodes = nodes(layout)?;

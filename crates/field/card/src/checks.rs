@@ -71,9 +71,11 @@ pub fn same_gateway(
     let (old_name, new_name) = (&before.settings.gateway.name, &after.settings.gateway.name);
     let was_named_by_site = edit::is_set(&before.text, "gateway", "name")
         && !edit::is_set(&unmarked, "gateway", "name");
+    // An image takes its keys off the card, and a gateway in a folder makes its queue there.
+    let is_unused = volume.exists(Device::Gateway.folder()) && !volume.exists("queue.sqlite");
     refuse_unless!(
-        old_name == new_name || !was_named_by_site || volume.exists(Device::Gateway.folder()),
-        "{shown} has been booted as {old_name}, whose nodes and readings it keeps; use another card for {new_name}, or save those with `pqiot export` and \
+        old_name == new_name || !was_named_by_site || is_unused,
+        "{shown} has been booted as {old_name}, whose nodes and readings it keeps; use another card or folder for {new_name}, or save those with `pqiot export` and \
          `pqiot site add-node --from` before you flash this one again"
     );
     let radio = |file: &SettingsFile| {

@@ -93,7 +93,7 @@ pub fn utc_time_ms(text: &str) -> Result<i64> {
     time.map(unix_ms).context("expected a time in UTC, such as 2027-01-31 or 2027-01-31T12:00:00")
 }
 
-/// Refuses a name that is none of the `known` ones, since it would select nothing. `kind` is "gateway" or "node".
+/// Refuses a name that is none of the `known` ones, since it would select nothing. `kind` is such as "gateway".
 pub fn check_name(kind: &str, name: Option<&str>, known: &BTreeSet<String>) -> Result<()> {
     let Some(name) = name.filter(|&name| !known.contains(name)) else { return Ok(()) };
     let nearest = known.iter().min_by_key(|known| {

@@ -102,6 +102,9 @@ impl Device {
             };
             parsed.with_context(|| format!("cannot use {name}"))?;
         }
+        if has_foreign_list(files) {
+            bail!("{CRL} is from none of the CAs in {CA}, so it would revoke nothing; use that CA's list, or add its issuer to {CA}");
+        }
         for [certificate, key] in self.pairs().iter().map(|stem| pair(stem)) {
             let checked = match (files.get(&certificate), files.get(&key)) {
                 (Some(certificate), Some(key)) => Credentials::from_pem(certificate, key).map(drop),
@@ -121,6 +124,13 @@ pub fn count_undone_revocations(old: &Files, new: &Files) -> Result<usize> {
     let old = old.get(CRL).and_then(|pem| RevocationList::from_pem(pem).ok());
     let Some((old, new)) = old.zip(new.get(CRL)) else { return Ok(0) };
     RevocationList::from_pem(new)?.count_undone(&old)
+}
+
+/// Returns true if there is a revocation list and a CA's file, which lacks its issuer.
+pub fn has_foreign_list(files: &Files) -> bool {
+    let list = files.get(CRL).and_then(|pem| RevocationList::from_pem(pem).ok());
+    let authorities = files.get(CA).and_then(|pem| pem::certificates(pem).ok());
+    list.zip(authorities).is_some_and(|(list, all)| !all.iter().any(|ca| list.is_from(ca)))
 }
 
 /// Returns a file's mode on a device. The service that talks to the broker is in the files' group,

@@ -39,7 +39,10 @@ impl Target {
             Err(why) => Check::new(name, Verdict::Unknown, why),
         };
         let all = [
-            Some(check("settings", Ok("in effect as written".to_owned()))),
+            Some(check(
+                "settings",
+                Ok("valid; a change takes effect at the next start".to_owned()),
+            )),
             image.map(|_| check("services", Ok("none has failed".to_owned()))),
             is_gateway.then(|| check("radio", self.radio())),
             Some(check("clock", self.clock())),

@@ -1,6 +1,6 @@
 //! The problems that only root can find on an image.
 
-use std::{fs, path::Path};
+use std::fs;
 
 use pqiot_collector::backup::DailyBackups;
 use pqiot_device::{
@@ -9,7 +9,7 @@ use pqiot_device::{
     state_file, Layout,
 };
 use pqiot_os::process::{command, output_of};
-use pqiot_problems::{disk, Code, Problem, SystemReport};
+use pqiot_problems::{disk, invalid_keys, Code, Problem, SystemReport};
 use pqiot_signing::order::{self, Key, Receipt};
 use pqiot_update::{Outcome, Status};
 
@@ -63,11 +63,6 @@ fn failed_services() -> Option<Problem> {
         Err(error) => format!("cannot list the services: {error:#}"),
     };
     Some(Problem::new(Code::ServiceFailed, message))
-}
-
-pub(crate) fn invalid_keys(device: Device, dir: &Path) -> Option<Problem> {
-    let error = device.read(dir).and_then(|files| device.check(&files)).err()?;
-    Some(Problem::new(Code::KeysInvalid, format_args!("{error:#}")))
 }
 
 fn repair(layout: &Layout) -> Option<Problem> {

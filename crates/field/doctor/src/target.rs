@@ -13,7 +13,7 @@ use pqiot_gateway::status::Status;
 use pqiot_os::time::{now, rfc3339};
 use pqiot_problems::{refresh, Code, Inspector, Problem};
 
-use crate::system::{invalid_keys, system_report};
+use crate::system::system_report;
 
 /// The doctor looks for these itself, so that one that has just been mended does not linger.
 const LOOKED_FOR: [Code; 11] = [
@@ -83,10 +83,9 @@ impl Target {
             ),
         };
         let mut fresh = inspector.inspect(now()).problems;
-        match &self.image {
-            Some(layout) => fresh.extend(system_report(layout, self.device).problems),
-            None => fresh.extend(invalid_keys(self.device, &self.keys)),
-        }
+        fresh.extend(
+            self.image.iter().flat_map(|layout| system_report(layout, self.device).problems),
+        );
         let settings = self.settings.as_ref().err();
         fresh.extend(
             settings.map(|error| Problem::new(Code::SettingsInvalid, format_args!("{error:#}"))),

@@ -21,6 +21,8 @@ const RETIRED_AFTER_S: i64 = 31 * DAY;
 /// With one of these on the broker, a gateway's silence is not its own.
 const DEAFNESS: [Code; 4] =
     [Code::ServiceStopped, Code::BrokerUnreachable, Code::CollectorCannotStore, Code::DiskFull];
+/// With one of these, not even a recent status shows that its gateway is still there.
+const ABSENCE: [Code; 2] = [Code::ServiceStopped, Code::BrokerUnreachable];
 
 /// What the collector knows of a gateway.
 #[derive(Default)]
@@ -37,10 +39,9 @@ impl Report {
         roster: &Roster,
         now: i64,
     ) -> Self {
-        let is_listening = !broker.problems.iter().any(|problem| DEAFNESS.contains(&problem.code));
         let mut all = BTreeMap::from_iter(roster.gateways.keys().map(|name| (name.clone(), None)));
         all.extend(contacts.into_iter().map(|(name, contact)| (name, Some(contact))));
-        let assess = |(name, contact)| gateway(name, contact, roster, is_listening, now);
+        let assess = |(name, contact)| gateway(name, contact, roster, &broker, now);
         let gateways = all.into_iter().map(assess).collect();
 
         let subscribers = roster.subscribers.iter().filter(|(_, member)| member.revoked.is_none());
@@ -61,9 +62,11 @@ fn gateway(
     name: String,
     contact: Option<Contact>,
     roster: &Roster,
-    is_listening: bool,
+    broker: &Broker,
     now: i64,
 ) -> Gateway {
+    let broker_has =
+        |codes: &[Code]| broker.problems.iter().any(|problem| codes.contains(&problem.code));
     let (member, has_come) = (roster.gateways.get(&name), contact.is_some());
     let Contact { last, status } = contact.unwrap_or_default();
     let is_recent =
@@ -84,8 +87,8 @@ fn gateway(
         }
         _ if revoked.is_some() => (State::Revoked, Vec::new()),
         Some(false) => (State::Offline, outside(Code::GatewayOffline, "it is offline")),
-        _ if is_recent => (State::Online, status::problems(&status)),
-        _ if !is_listening => (State::Unknown, Vec::new()),
+        _ if is_recent && !broker_has(&ABSENCE) => (State::Online, status::problems(&status)),
+        _ if broker_has(&DEAFNESS) => (State::Unknown, Vec::new()),
         _ if has_come => (
             State::Silent,
             outside(Code::GatewaySilent, "it has stopped sending, and has not left"),

@@ -17,9 +17,9 @@ pub struct Roster {
 pub struct Member {
     /// None if release 0.1.0 has added it.
     pub added: Option<i64>,
-    /// The end of its newest certificate.
+    /// The end of its newest certificate or, for a subscriber, of an earlier one that is still valid.
     pub expires: i64,
-    /// When that was revoked.
+    /// When its newest was revoked.
     pub revoked: Option<i64>,
 }
 

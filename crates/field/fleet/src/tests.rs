@@ -97,6 +97,12 @@ fn no_gateway_is_blamed_for_a_collector_that_cannot_listen() {
 }
 
 #[test]
+fn no_gateway_is_called_online_while_the_collector_is_away() {
+    let of = |code| outcome(report(&[code], Some((1, online(json!({})))), &roster(MEMBER, None))).0;
+    assert_eq!([Code::ServiceStopped, Code::DiskFull].map(of), [State::Unknown, State::Online]);
+}
+
+#[test]
 fn an_order_waits_until_the_status_has_its_number() {
     let of = |done| {
         outcome(report(&[], Some((0, online(json!({"order": done})))), &roster(MEMBER, Some(7)))).1

@@ -32,6 +32,7 @@ pub fn inspector(home: &GatewayPaths) -> Inspector {
     Inspector::new(home.data.join(QUEUE), certificates)
         .with_broker_data(home.local_broker_data.clone())
         .with_system_report(system)
+        .with_keys((!home.is_an_images()).then(|| home.broker_files()))
         .with_sensors("/sys".into())
 }
 

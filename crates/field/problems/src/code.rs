@@ -86,7 +86,7 @@ impl Code {
 
     fn definition(self) -> (&'static str, Severity, &'static str) {
         use Severity::{Failed, Warning};
-        const RENEW: &str = "On the admin's computer, run `pqiot site renew`, and then `pqiot site push`, `write` or `export`.";
+        const RENEW: &str = "On the admin's computer, run `pqiot site renew`, and then `pqiot site push`, `write` or `export`. Last, revoke the old one with `pqiot site revoke --old`.";
         const MAKE_ROOM: &str = "Enlarge the disk, or move benchmark results or backups to another. Gateways keep what a collector cannot store.";
         const SEE_ABOVE: &str =
             "Remove the cause that is named. Readings wait in the queue meanwhile.";
@@ -102,7 +102,7 @@ impl Code {
             Self::NodeOverdue => ("radio", Warning, "Check its power and its antenna, and that it has the bridge's band, channel and network."),
             Self::NodeFault => ("radio", Warning, "Check its sensor and the sensor's wiring."),
             Self::ClockUnset => ("clock", Warning, "Let it reach a time server (UDP port 123) or its collector, or set it with `date -s`."),
-            Self::KeysInvalid => ("certificates", Failed, "Give it those files again, as `pqiot site write` does."),
+            Self::KeysInvalid => ("certificates", Failed, "Correct that file, or move it away and give it again, as `pqiot site write` does."),
             Self::CertificateExpired => ("certificates", Failed, RENEW),
             Self::CertificateExpiring => ("certificates", Warning, RENEW),
             Self::RevocationListExpiring => ("certificates", Warning, "Get a new list from its CA. A site's lasts as long as its CA, so that takes a new site."),

@@ -2,11 +2,11 @@
 
 use std::{
     collections::HashMap,
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::{Duration, Instant, SystemTime},
 };
 
-use pqiot_device::broker_data;
+use pqiot_device::{broker_data, keys::Device};
 
 use crate::{code::Code, disk, expiry::End, problem::Problem, sensors, system::SystemReport};
 
@@ -26,6 +26,10 @@ pub struct Inspector {
     broker_data: Option<PathBuf>,
     /// The file with an image's [`SystemReport`].
     system: Option<PathBuf>,
+    /// The folder of a gateway's keys, if no [`SystemReport`] checks them.
+    keys: Option<PathBuf>,
+    /// The times of modification of those keys, when they were last found valid.
+    valid_keys: Vec<Option<SystemTime>>,
     /// Where sysfs is, if the board's sensors count.
     sys: Option<PathBuf>,
     logs: bool,
@@ -50,6 +54,10 @@ impl Inspector {
         Self { system, ..self }
     }
 
+    pub fn with_keys(self, keys: Option<PathBuf>) -> Self {
+        Self { keys, ..self }
+    }
+
     /// Has it log each problem as it begins.
     pub fn with_log(self) -> Self {
         Self { logs: true, ..self }
@@ -66,6 +74,7 @@ impl Inspector {
         let damage = damage.chain(self.broker_data.as_deref().and_then(broker_data::damage_report));
         found.extend(damage.map(|notice| Problem::new(Code::DataDamaged, notice)));
         found.extend(self.expiries(now));
+        found.extend(self.check_keys());
         found.extend(self.board());
         for new in found.iter().filter(|problem| self.logs && !self.found.contains(problem)) {
             log::warn!("{}", new.message);
@@ -87,6 +96,15 @@ impl Inspector {
             known.1?.check(file, now)
         };
         self.certificates.iter().filter_map(check).collect()
+    }
+
+    fn check_keys(&mut self) -> Option<Problem> {
+        let dir = self.keys.as_ref()?;
+        let modified = |name| dir.join(name).metadata().ok()?.modified().ok();
+        let times = Vec::from_iter(Device::Gateway.file_names().into_iter().map(modified));
+        let problem = (times != self.valid_keys).then(|| invalid_keys(Device::Gateway, dir))?;
+        self.valid_keys = if problem.is_none() { times } else { Vec::new() };
+        problem
     }
 
     fn board(&mut self) -> Vec<Problem> {
@@ -111,6 +129,11 @@ impl Inspector {
         });
         low.into_iter().chain(hot).collect()
     }
+}
+
+pub fn invalid_keys(device: Device, dir: &Path) -> Option<Problem> {
+    let error = device.read(dir).and_then(|files| device.check(&files)).err()?;
+    Some(Problem::new(Code::KeysInvalid, format_args!("{error:#}")))
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ mod system;
 mod tracker;
 
 pub use code::{Code, Severity};
-pub use inspector::Inspector;
+pub use inspector::{invalid_keys, Inspector};
 pub use problem::{refresh, Problem};
 pub use system::SystemReport;
 pub use tracker::Tracker;

@@ -48,10 +48,15 @@ impl Site {
                 Role::Broker | Role::Collector => continue,
             };
             let added = members.get(&entry.name).map_or(entry.issued, |earlier| earlier.added);
-            members.insert(
-                entry.name.clone(),
-                Member { added, expires: entry.expires, revoked: entry.revoked },
-            );
+            // A subscriber does not say which certificate it has, so any that is still valid counts.
+            let earlier = members.get(&entry.name).filter(|earlier| {
+                entry.role == Role::Subscriber
+                    && earlier.revoked.is_none()
+                    && now() < earlier.expires
+            });
+            let expires =
+                earlier.map_or(entry.expires, |earlier| earlier.expires.min(entry.expires));
+            members.insert(entry.name.clone(), Member { added, expires, revoked: entry.revoked });
         }
         roster
     }

@@ -68,7 +68,7 @@ impl Site {
 
     fn needed_order_key(&self, name: &str) -> Result<Key> {
         let no_key = || {
-            BadInput(format!("{name} has no key for orders; it gets one with `pqiot site write`"))
+            BadInput(format!("{name} has no key for orders; it gets one with `pqiot site write`, after `renew` if it is revoked"))
         };
         self.order_key(name)?.with_context(no_key)
     }

@@ -71,6 +71,8 @@ impl Download {
     /// The query may have `gateway`, `node`, `since` and `until`, as `pqiot export` does.
     pub fn open(database: &Path, query: &str) -> Result<Self> {
         let (query, export) = (Query::parse(query), Export::open(database)?);
+        let known = ["gateway", "node", "since", "until"].map(str::to_owned).into();
+        query.keys().try_for_each(|key| check_name("parameter", Some(key), &known))?;
         let time = |key| {
             query
                 .text(key)

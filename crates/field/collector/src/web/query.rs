@@ -14,6 +14,10 @@ impl Query {
         self.0.get(key).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     /// Returns None unless the parameter is a valid `T`.
     pub fn get<T: FromStr>(&self, key: &str) -> Option<T> {
         self.text(key)?.parse().ok()

@@ -241,6 +241,7 @@ mod tests {
             ("GET /other HTTP/1.1\r\n\r\n".to_owned(), "404"),
             ("GET /readings.csv?gateway=x HTTP/1.1\r\n\r\n".to_owned(), "400"),
             ("GET /readings.csv?since=soon HTTP/1.1\r\n\r\n".to_owned(), "400"),
+            ("GET /readings.csv?gatway=x HTTP/1.1\r\n\r\n".to_owned(), "400"),
             ("POST / HTTP/1.1\r\n\r\n".to_owned(), "405"),
             (format!("{:a<MAX_HEADER_BYTES$}", "GET /"), "431"),
             (format!("GET / HTTP/1.1\r\n{}\r\n", "a: b\r\n".repeat(MAX_HEADERS + 1)), "431"),

@@ -71,6 +71,12 @@ pub fn run(command: Command) -> Result<ExitCode> {
         Command::Revoke { dir, names, old, .. } => {
             let count = Site::open(&dir)?.revoke(&names, old)?;
             print(format_args!("Certificates revoked: {count}."))?;
+            if count == 0 && old {
+                eprintln!(
+                    "--old revokes only what `pqiot site renew` has replaced, and there is none."
+                );
+                return Ok(ExitCode::SUCCESS);
+            }
             eprintln!("`pqiot site serve` follows at once. The broker's image gets the new list with `pqiot site push DIR broker`, and any other with `write`.");
             if names.iter().any(|name| name == BROKER) {
                 eprintln!("Gateways refuse those certificates once they have the list too: `pqiot site push DIR`.");

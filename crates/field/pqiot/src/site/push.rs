@@ -9,7 +9,7 @@ use pqiot_device::Tuning;
 use pqiot_fleet::Roster;
 use pqiot_mqtt::Endpoint;
 use pqiot_orders::push;
-use pqiot_os::{Address, BadInput};
+use pqiot_os::{refuse_unless, Address, BadInput};
 use pqiot_signing::order::{Outcome, Receipt};
 use pqiot_site::{OrderOptions, Site};
 use serde_json::json;
@@ -52,7 +52,16 @@ pub struct Push {
 pub fn run(arguments: Push) -> Result<()> {
     let Push { dir, names, wait, check, .. } = &arguments;
     let (site, scratch) = (Site::open(dir)?, tempfile::tempdir()?);
-    let names = if names.is_empty() { site.devices() } else { names.clone() };
+    let has_had_an_order = |name: &String| {
+        site.order_key(name).map_or(true, |key| key.is_some_and(|key| key.sequence > 0))
+    };
+    let names = match names.is_empty() {
+        true => Vec::from_iter(
+            site.devices().into_iter().filter(|name| !check || has_had_an_order(name)),
+        ),
+        false => names.clone(),
+    };
+    refuse_unless!(!check || !names.is_empty(), "no device has had an order");
     ensure!(
         !names.is_empty(),
         BadInput("no device can take orders yet; use `pqiot site write` first".to_owned())
@@ -64,7 +73,9 @@ pub fn run(arguments: Push) -> Result<()> {
     let key = |name: &String| {
         Ok((
             name.clone(),
-            site.order_key(name)?.context(BadInput(format!("{name} has had no order")))?,
+            site.order_key(name)?
+                .filter(|key| key.sequence > 0)
+                .context(BadInput(format!("{name} has had no order")))?,
         ))
     };
     let keys = names.iter().map(key).collect::<Result<BTreeMap<_, _>>>()?;
