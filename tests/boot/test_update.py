@@ -26,7 +26,9 @@ ExecStart=pqiot bench --suite cpu --algorithms X25519 --iterations 3 --out /data
 def test_an_order_brings_settings_and_a_renewed_certificate(member, site):
     site.set("radio", "power = 7")
     site.do("renew", member.name)
-    assert member.push() == ("applied", "it runs with the new settings and keys")
+    outcome, detail = member.push(status=1)
+    assert outcome == "partial" and "runs with the new settings and keys" in detail
+    assert "nodes keep their [radio] power" in detail
     assert "power = 7" in member.ssh("cat /run/pqiot/gateway.toml")
 
 
@@ -72,8 +74,7 @@ def updated(member, image, tmp_path_factory):
     member.publish_bundle(image.with_suffix(".raucb"), "good.raucb")
     # raspi3b has no network and no bridge, so the gateway must have neither before.
     install = f"pqiot update install {member.url('good.raucb')}"
-    member.ssh(f"systemctl stop pqiot-gateway && {install}", status=None)
-    member.wait_for_console("the next boot tries slot A")
+    assert "tries slot A" in member.ssh(f"systemctl stop pqiot-gateway && {install}", status=None)
     member.wait_for_shutdown()
 
     member.field.do("speed 0")  # no board is connected to raspi3b

@@ -23,10 +23,10 @@ def assert_all_is_kept(gateway):
 
 
 def test_settings_and_a_renewed_certificate_arrive(gateway):
-    gateway.site.set("radio", "power = 7")
+    gateway.site.set("web", "readings = true")
     gateway.site.do("renew", "hilltop")
     assert gateway.push() == ("applied", "it runs with the new settings and keys")
-    assert "power = 7" in gateway.ssh("cat /run/pqiot/gateway.toml")
+    assert "readings = true" in gateway.ssh("cat /run/pqiot/gateway.toml")
     gateway.site.do("revoke", "hilltop", "--old")
     assert gateway.push() == ("applied", "nothing needed changing")
     gateway.assert_delivers_readings()

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from emulator import free_port
 
-PUBLISH = 3
+PUBLISH, SUBSCRIBE = 3, 8
 QUOTA_EXCEEDED = 0x97
 
 
@@ -61,19 +61,37 @@ class FailingLink(Middlebox):
             await asyncio.sleep(0.002)
 
 
-class RateLimit(Middlebox):
-    """Ends TLS with the broker's own key, and passes 100 messages in each second of the clock.
+class Proxy(Middlebox):
+    """Ends TLS with the broker's own key, and so sees the packets."""
 
-    Any more are "refused" in their PUBACK or "ignored", or the gateway is "disconnected"."""
-
-    def __init__(self, site, gateway, rejection):
-        self.rejection, self.rejected, self._second, self._count = rejection, 0, 0, 0
+    def __init__(self, site, gateway):
         keys = gateway.folder / "broker"
         self.server_tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.server_tls.load_cert_chain(*(site.dir / f"broker/server.{x}" for x in ("crt", "key")))
         self.client_tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         self.client_tls.load_verify_locations(keys / "ca.crt")
         self.client_tls.load_cert_chain(keys / "client.crt", keys / "client.key")
+        super().__init__(site, gateway)
+
+
+class NoRequests(Proxy):
+    """Disconnects a gateway that subscribes to the admin's requests."""
+
+    async def forward(self, from_gateway, _, to_broker):
+        while True:
+            header, body = await read_packet(from_gateway)
+            if header[0] >> 4 == SUBSCRIBE and b"/request" in body:
+                return
+            to_broker.write(header + body)
+
+
+class RateLimit(Proxy):
+    """Passes 100 messages in each second of the clock.
+
+    Any more are "refused" in their PUBACK or "ignored", or the gateway is "disconnected"."""
+
+    def __init__(self, site, gateway, rejection):
+        self.rejection, self.rejected, self._second, self._count = rejection, 0, 0, 0
         super().__init__(site, gateway)
 
     async def forward(self, from_gateway, to_gateway, to_broker):

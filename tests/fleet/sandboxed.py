@@ -70,7 +70,7 @@ class SandboxedGateway(DeviceRoot):
         self.boot(slot, trial)
         self.set_speed(speed)
         self.system.start()
-        self.status()
+        self.status(lambda status: any(status["bridge"].values()))
         return self
 
     def cut_power(self):

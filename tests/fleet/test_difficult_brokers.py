@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from fleet.middleboxes import FailingLink, RateLimit
+from fleet.middleboxes import FailingLink, NoRequests, RateLimit
 from formats.released import SAMPLES
 from testbed import StandaloneGateway, problem_messages, run, wait_for
 
@@ -116,3 +116,14 @@ def test_a_run_that_is_too_large_is_refused_once_with_the_reason_and_holds_up_no
     # The small one's ack has started a second look at the folder, which read the large one no more.
     read = run("grep", "rchar", f"/proc/{gateway.program.process.pid}/io").stdout.split()[1]
     assert int(read) < 2 << 20 and gateway.program.output().count("0001-large") == 1
+
+
+def test_readings_flow_where_the_subscription_to_requests_costs_the_connection(site):
+    site.serve()
+    gateway = site.gateway("roof")
+    (gateway.folder / "receipt").touch()  # with this file it takes orders, as an image does
+    proxy = NoRequests(site, gateway)
+    gateway.start().enqueue(200)
+    gateway.drain()
+    gateway.assert_stored_once(site.stored())
+    assert proxy.connections > 1

@@ -13,6 +13,7 @@ def zero(file):
 
 
 def doctor(gateway, *options, **run_options):
+    gateway.status(lambda status: status["bridge"]["problem"])
     done = run(
         "pqiot", "doctor", "--json", "--dir", gateway.folder, *options, status=1, **run_options
     )

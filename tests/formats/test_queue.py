@@ -44,9 +44,9 @@ def test_the_counters_and_the_newest_reading_are_in_the_status(gateway):
             {"name": "shed", **counters, "newest": WAITING[-1]},
         ],
     }
-    status = gateway.start().status()
+    status = gateway.start().status(lambda status: status["bridge"]["problem"])
     assert_includes(status, expected)
-    assert {each["code"] for each in status["problem_details"]} <= {"bridge-missing", "queue-full"}
+    assert {each["code"] for each in status["problem_details"]} == {"bridge-missing", "queue-full"}
 
 
 def test_every_waiting_reading_is_delivered(gateway):

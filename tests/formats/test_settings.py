@@ -98,8 +98,10 @@ def test_nodes_toml_gives_each_name_address_and_key(tmp_path):
 def test_site_json_is_listed_and_loses_nothing_when_the_site_changes(tmp_path):
     """The sample is put into a new site, which supplies the keys."""
     released, clock = load_json("site-1.json"), faked_clock(FAKETIME="@2027-01-15 12:00:00")
-    site = Site(tmp_path, "--pki", released["pki"], env=clock)
-    site.do("add-gateway", "cellar", "roof", env=clock)
+    # The sample takes the place of this site's index, of which no copy may remain.
+    elsewhere = clock | {"XDG_STATE_HOME": tmp_path / "state"}
+    site = Site(tmp_path, "--pki", released["pki"], env=elsewhere)
+    site.do("add-gateway", "cellar", "roof", env=elsewhere)
     shutil.copy(SAMPLES / "site-1.json", site.dir / "site.json")
 
     states = ["valid", "valid", "revoked", "renewed, still valid", "valid", "valid"]

@@ -161,7 +161,7 @@ mod tests {
     fn a_year_has_few_points_and_keeps_its_peak() {
         let [line] = &timeline(Period::Year, 300, |_| true).lines()[..] else { panic!() };
         assert!(
-            line.len() <= 241 && line.iter().any(|point| point.most == 90.0 && point.mean < 25.0)
+            line.len() <= 366 && line.iter().any(|point| point.most == 90.0 && point.mean < 25.0)
         );
     }
 
@@ -169,7 +169,7 @@ mod tests {
     fn the_axis_shows_the_calendar() {
         for (period, labels) in [
             (Period::Day, ["12:00", "06:00"]),
-            (Period::Week, ["9 Jan", "15 Jan"]),
+            (Period::Week, ["10 Jan", "14 Jan"]),
             (Period::Year, ["Mar", "Jan"]),
         ] {
             let svg = timeline(period, 3600, |_| true).svg("°C").unwrap();

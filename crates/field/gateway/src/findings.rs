@@ -13,8 +13,12 @@ const MAX_NAMED_NODES: usize = 20;
 
 pub fn of(status: &Status) -> Vec<Problem> {
     let bridge = bridge(&status.bridge);
-    // Without a bridge, every node would be overdue.
-    let nodes = if bridge.is_some() { &[][..] } else { &status.nodes };
+    // Without a bridge, or before it is found, every node would be overdue.
+    let nodes = if bridge.is_some() || status.bridge == Bridge::default() {
+        &[][..]
+    } else {
+        &status.nodes
+    };
     let clock = (!status.clock_is_set)
         .then(|| Problem::new(Code::ClockUnset, "the clock is not set, so readings have no date"));
     let own = [bridge, clock, broker(&status.broker)].into_iter().chain(queue(&status.queue));

@@ -57,6 +57,10 @@ impl Links {
         let (began, mut lacking) = (Instant::now(), self);
         loop {
             lacking = lacking.without(Self::present(layout));
+            // This needs no status, which a damaged queue may prevent.
+            if takes_orders(layout) && has_subscribed(layout) {
+                lacking = lacking.without(Self::OF_AN_ORDER);
+            }
             if lacking == Self::NONE {
                 return Ok(());
             }
