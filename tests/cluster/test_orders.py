@@ -75,8 +75,9 @@ def test_the_admins_computer_meets_each_live_node_in_turn(broker):
 
 def test_an_order_waits_for_a_gateway_on_whichever_node_it_comes_to(broker):
     gateway = SandboxedGateway(broker.site, "mast")
+    settings = gateway.settings.read_text()
     for power in range(len(broker.nodes)):
-        broker.site.set("radio", f"power = {power}")
+        gateway.settings.write_text(f"{settings}power = {power}\n")
         assert gateway.push("--wait", 0)[0] == "waiting"
         assert ("mast", "order-waiting") in views.in_command(broker.site)
         gateway.power_on()
