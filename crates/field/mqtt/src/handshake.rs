@@ -91,6 +91,7 @@ pub struct HandshakeOutcome {
     /// Why the policy could not be applied, or was not met.
     pub policy_error: Option<anyhow::Error>,
     pub got_server_hello: bool,
+    pub got_certificate_request: bool,
     /// The broker's certificate, trusted or not.
     pub certificate: Option<X509>,
     /// The first alert, sent or received.

@@ -50,6 +50,7 @@ const CB_CONNECT_EXIT: c_int = 0x1002;
 const CB_READ_ALERT: c_int = 0x4004;
 const CB_WRITE_ALERT: c_int = 0x4008;
 const HANDSHAKE_RECORD: c_int = 22;
+const CERTIFICATE_REQUEST: u8 = 13;
 const STATE_READ_SERVER_HELLO: c_int = 3;
 const CLOSE_NOTIFY: u8 = 0;
 
@@ -235,6 +236,8 @@ unsafe extern "C" fn on_message(
         let Some(shared) = attempt_of(ssl) else { return };
         if let Some(attempt) = lock(&shared).as_mut() {
             attempt.traffic.count(message);
+            attempt.outcome.got_certificate_request |=
+                message.first() == Some(&CERTIFICATE_REQUEST);
         };
     });
 }

@@ -26,7 +26,7 @@ pub fn is_login_failure(error: &Error) -> bool {
 }
 
 /// Explains Paho's error for a client of which nothing more is known.
-pub fn after_tls(error: &Error) -> Error {
+pub fn after_tls(error: &Error, lacks_certificate: bool) -> Error {
     use paho_mqtt::Error::{ConnectReturn, ReasonCode as Reason};
     match error.downcast_ref() {
         Some(
@@ -37,6 +37,11 @@ pub fn after_tls(error: &Error) -> Error {
         ),
         Some(Reason(_) | ConnectReturn(_)) => {
             LoginRefused(error.to_string(), "see its log".to_owned()).into()
+        }
+        // The broker's TCP reset may have overtaken its alert.
+        _ if lacks_certificate => {
+            ClosedAfterHandshake("it had asked for a client certificate, and got none".to_owned())
+                .into()
         }
         _ => ClosedAfterHandshake("see its log".to_owned()).into(),
     }

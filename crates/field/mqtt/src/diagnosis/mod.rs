@@ -122,7 +122,9 @@ pub fn explain(
         (_, Some(alert), ..) => {
             alerts::explain_received(endpoint, alert.code, &alert.name, group, outcome.got_server_hello)
         }
-        (_, None, Some(_), _) => login::after_tls(error),
+        (_, None, Some(_), _) => {
+            login::after_tls(error, outcome.got_certificate_request && endpoint.identity.is_none())
+        },
         (_, None, None, _) if outcome.got_server_hello => AmbiguousFailure::HandshakeInterrupted.into(),
         (_, None, None, _) => AmbiguousFailure::NoServerHello.into(),
     }
