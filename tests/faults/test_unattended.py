@@ -51,7 +51,7 @@ def test_a_clock_that_is_raised_to_its_floor_under_the_running_gateway_is_not_se
     assert clock(gateway) >= floor
     time.sleep(15)  # a user's time would count after 10 s
     assert not gateway.pqiot("status")["clock_is_set"]
-    assert "no time server has set it" in gateway.findings("clock")
+    assert "the clock is not set" in gateway.findings("clock")
 
 
 def test_with_its_broker_unreachable_from_the_boot_on_it_keeps_the_readings(gateway):

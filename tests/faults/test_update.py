@@ -28,6 +28,11 @@ def test_settings_and_a_renewed_certificate_arrive(gateway):
     assert gateway.push() == ("applied", "it runs with the new settings and keys")
     assert "readings = true" in gateway.ssh("cat /run/pqiot/gateway.toml")
     gateway.site.do("revoke", "hilltop", "--old")
+    assert gateway.push()[0] == "applied"
+    assert (
+        gateway.ssh("cat /identity/gateway/broker/crl.pem")
+        == (gateway.site.dir / "crl.pem").read_text()
+    )
     assert gateway.push() == ("applied", "nothing needed changing")
     gateway.assert_delivers_readings()
 
