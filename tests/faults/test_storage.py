@@ -10,7 +10,7 @@ def test_readings_have_a_reserve_when_all_else_has_filled_it(gateway):
     size = "$(df -k /data | awk 'NR == 2 { print $4 + 8192 }')k"
     gateway.ssh(f"fallocate -l {size} /data/results/filler")
     gateway.ssh("sync")
-    assert "failed: /data is full" in gateway.findings("storage")
+    assert "failed: the disk of /data/gateway is full" in gateway.findings("storage")
     gateway.power_on()
     # The benchmark's service cannot write its index page.
     assert gateway.wait_for_console("ready: ").endswith("failed units: pqiot-benchmark.service")
