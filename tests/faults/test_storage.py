@@ -31,7 +31,7 @@ def test_with_no_byte_left_delivered_readings_give_way_and_nothing_is_lost(gatew
     gateway.wait_for_readings()
     fill("again")
     gateway.wait_for_readings(100)  # more than the queue's last page has room for
-    gateway.ssh("rm /data/results/filler /data/rest-*")
+    gateway.ssh("rm /data/results/filler /data/rest-* && systemctl start pqiot-benchmark")
     gateway.assert_delivers_readings()
     assert gateway.status(lambda status: status["problems"] == [])["queue"]["dropped"] == 0
 
