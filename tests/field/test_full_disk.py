@@ -73,5 +73,7 @@ def test_delivered_readings_give_way_to_new_ones_and_those_that_wait_do_not(fiel
     gateway.broker.start()
     wait_for(lambda: status()["queue"]["waiting"] == 0, backoff=True)
     field.do("run 100")
-    wait_for(lambda: not status()["problems"])
+    # The disk stays full, and the node's clock stands still between the runs.
+    lasting = {"disk-full", "node-overdue"}
+    wait_for(lambda: {each["code"] for each in status()["problem_details"]} <= lasting)
     assert len(acknowledged(field, "roof-bridge")) > len(taken)
