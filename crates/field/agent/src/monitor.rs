@@ -24,7 +24,7 @@ use pqiot_os::{
 use pqiot_problems::SystemReport;
 use pqiot_update::Retry;
 
-use crate::warning_log::WarningLog;
+use crate::warning_log::{WarningLog, JOURNAL_OPTIONS};
 
 const STEP: Duration = Duration::from_secs(2);
 /// A flood of warnings causes no more reports than one in this time.
@@ -47,18 +47,10 @@ pub fn monitor(layout: &Layout, stop: &AtomicBool) -> Result<()> {
             Duration::ZERO,
         );
     }
-    let options = [
-        "--follow",
-        "--boot",
-        "--priority=warning",
-        "--quiet",
-        "--utc",
-        "--no-hostname",
-        "--output=short-iso",
-    ];
     let backlog = if is_first_run { "--lines=all" } else { "--lines=0" };
+    let options = ["--follow", "--priority=warning", backlog];
     let mut journal =
-        spawn(command("journalctl").args(options).arg(backlog).stdout(Stdio::piped()))?;
+        spawn(command("journalctl").args(options).args(JOURNAL_OPTIONS).stdout(Stdio::piped()))?;
     let (output, (sender, lines)) = (
         journal.stdout.take().context("journalctl has no output")?,
         mpsc::sync_channel(MAX_UNREAD_LINES),

@@ -14,6 +14,10 @@ fn file(layout: &Layout) -> PathBuf {
     layout.identity.join("node-settings.json")
 }
 
+fn read(layout: &Layout) -> Kept {
+    state_file::read(&file(layout)).unwrap_or_default()
+}
+
 fn nodes(layout: &Layout) -> Result<Nodes> {
     Ok(Nodes::read(&layout.gateway.nodes_file())?)
 }
@@ -37,7 +41,7 @@ pub fn record_change(layout: &Layout, old: &Radio, new: &Radio) -> Result<()> {
     if before == (new.interval, new.power) {
         return Ok(());
     }
-    let known: Kept = state_file::read(&file(layout)).unwrap_or_default();
+    let known = read(layout);
     let kept = |id| (id, known.get(&id).copied().unwrap_or(before));
     state_file::write(
         &file(layout),
@@ -47,7 +51,7 @@ pub fn record_change(layout: &Layout, old: &Radio, new: &Radio) -> Result<()> {
 
 /// Takes the site's word for the nodes that it has provisioned, which may not have been here at a change.
 pub fn adopt(layout: &Layout, given: &Kept) -> Result<()> {
-    let known: Kept = state_file::read(&file(layout)).unwrap_or_default();
+    let known = read(layout);
     let all = Kept::from_iter(known.iter().chain(given).map(|(&id, &kept)| (id, kept)));
     match all == known {
         true => Ok(()),
@@ -57,7 +61,7 @@ pub fn adopt(layout: &Layout, given: &Kept) -> Result<()> {
 
 /// Describes each of those settings that is not in effect on some nodes.
 pub fn pending(layout: &Layout, radio: &Radio) -> Vec<String> {
-    let kept: Kept = state_file::read(&file(layout)).unwrap_or_default();
+    let kept = read(layout);
     let (nodes, status) = (nodes(layout).unwrap_or_default(), Status::read(&layout.gateway).ok());
     let reported_interval =
         |name| status.as_ref()?.nodes.iter().find(|node| node.name == name)?.counts.interval_s;

@@ -16,7 +16,7 @@ use pqiot_signing::{
     request::{Action, Request, Response},
 };
 
-use crate::{mailbox, undo};
+use crate::{mailbox, undo, warning_log::JOURNAL_OPTIONS};
 
 const LAST_REQUEST: &str = "last-request.json";
 /// A longer log loses its first lines.
@@ -63,15 +63,8 @@ fn execute(layout: &Layout, sequence: u64, action: Action) -> Result<String> {
     match action {
         Action::Doctor => Ok(serde_json::to_string(&Target::image(&layout.root).run_checks())?),
         Action::Log { lines } => {
-            let options = [
-                "--boot",
-                "--quiet",
-                "--utc",
-                "--no-hostname",
-                "--output=short-iso",
-                &format!("--lines={lines}"),
-            ];
-            Ok(tail(&output_of(command("journalctl").args(options))?, lines))
+            let limit = format!("--lines={lines}");
+            Ok(tail(&output_of(command("journalctl").args(JOURNAL_OPTIONS).arg(limit))?, lines))
         }
         Action::Warnings { lines } => {
             let parts = [layout.warnings().with_extension("old"), layout.warnings()]

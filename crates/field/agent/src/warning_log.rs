@@ -12,6 +12,9 @@ use std::{
 use anyhow::{Context, Result};
 use pqiot_os::cannot_write;
 
+/// journalctl's options for this boot's lines, in the form that [`WarningLog::add`] takes.
+pub const JOURNAL_OPTIONS: [&str; 5] =
+    ["--boot", "--quiet", "--utc", "--no-hostname", "--output=short-iso"];
 /// A file of this size becomes the old one.
 const MAX_BYTES: u64 = 64 << 10;
 const MAX_LINE_CHARACTERS: usize = 400;

@@ -11,7 +11,7 @@ use pqiot_device::{
 use pqiot_os::process::{command, output_of};
 use pqiot_problems::{disk, invalid_keys, Code, Problem, SystemReport};
 use pqiot_signing::order::{self, Key, Receipt};
-use pqiot_update::{Outcome, Status};
+use pqiot_update::Status;
 
 /// The note that /usr/libexec/pqiot/repair-data leaves after a repair.
 const REPAIR_NOTE: &str = "was-damaged.txt";
@@ -75,9 +75,7 @@ fn repair(layout: &Layout) -> Option<Problem> {
 }
 
 fn rollback(status: &Status) -> Option<Problem> {
-    let update = status.last_update.as_ref()?;
-    (update.outcome == Outcome::RolledBack && !update.is_acknowledged)
-        .then(|| Problem::new(Code::UpdateRolledBack, status.sentence()))
+    status.has_open_rollback().then(|| Problem::new(Code::UpdateRolledBack, status.sentence()))
 }
 
 /// An update that was rolled back is a problem of its own.

@@ -13,7 +13,7 @@ use crate::{
     data_level::{self, OnLoss},
     install,
     links::Links,
-    status::{Outcome, Status},
+    status::Status,
     trial::{self, TrialRecord},
 };
 
@@ -57,8 +57,7 @@ pub fn revert(layout: &Layout, on_loss: OnLoss) -> Result<bool> {
 
 /// Ends the warning and the retries of an update that was rolled back. Returns false if there is none.
 pub fn acknowledge_rollback(layout: &Layout) -> Result<bool> {
-    let last = Status::read(layout).ok().and_then(|status| status.last_update);
-    match last.is_some_and(|last| last.outcome == Outcome::RolledBack && !last.is_acknowledged) {
+    match Status::read(layout).is_ok_and(|status| status.has_open_rollback()) {
         true => trial::acknowledge(layout).map(|()| true),
         false => Ok(false),
     }

@@ -62,6 +62,12 @@ pub enum Outcome {
 }
 
 impl Status {
+    /// Returns true if the last update was rolled back, and no order or revert has dealt with that.
+    pub fn has_open_rollback(&self) -> bool {
+        let last = self.last_update.as_ref();
+        last.is_some_and(|last| last.outcome == Outcome::RolledBack && !last.is_acknowledged)
+    }
+
     pub fn read(layout: &Layout) -> Result<Self> {
         let (boot, mut history) = (Boot::read(layout)?, History::read(layout));
         history.versions.insert(boot.running, pqiot_os::release(&layout.root));

@@ -15,6 +15,10 @@ const RECENT_KEYS: usize = 16;
 /// A reading's epoch and sequence.
 type Position = [i64; 2];
 
+fn measured_or_received_ms(stored: &Stored) -> i64 {
+    stored.time().map_or(stored.received_ms, |(ms, _)| ms)
+}
+
 impl Store {
     /// Returns the node's series, newest first.
     fn series_of(&self, gateway: &str, node: &str) -> Result<Vec<i64>> {
@@ -55,9 +59,7 @@ impl Store {
                     .find_map(|(_, stored)| stored.ok()),
             );
         }
-        Ok(newest
-            .into_iter()
-            .max_by_key(|stored| stored.time().map_or(stored.received_ms, |(ms, _)| ms)))
+        Ok(newest.into_iter().max_by_key(measured_or_received_ms))
     }
 
     /// Visits the node's readings from the newest of each key, and at least back to `since_ms`.
@@ -68,8 +70,7 @@ impl Store {
         mut visit: impl FnMut(Result<Stored, Impossible>),
     ) -> Result<()> {
         // A few readings with a wrong date must not end the walk, so it takes a whole query of old ones.
-        let is_old =
-            |stored: &Stored| stored.time().map_or(stored.received_ms, |(ms, _)| ms) < since_ms;
+        let is_old = |stored: &Stored| measured_or_received_ms(stored) < since_ms;
         for series in self.series_of(gateway, node)? {
             let mut next = Some([i64::MAX; 2]);
             while let Some(id) = next {
