@@ -6,10 +6,10 @@ IMAGE ?= output/quick/sdcard.img
 .DEFAULT_GOAL := all
 .NOTPARALLEL:
 .SUFFIXES:
-.PHONY: help demo test test-changed check test-long test-released test-field reproducible test-image test-cluster quick host firmware simulator fuzz deb bench bench-fleet perf clean FORCE
+.PHONY: help demo test test-changed check test-long test-released test-field reproducible test-image test-cluster quick host firmware firmware-m4 simulator fuzz deb bench bench-m4 bench-fleet perf clean FORCE
 
 help: ## This list
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 25
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 25
 	@for file in configs/*_defconfig; do printf '%-25sConfigure Buildroot; then run make\n' "$${file##*/}"; done
 	@echo "Any other goal (menuconfig, savedefconfig, source, legal-info, pqiot-rebuild, ...) is Buildroot's."
 	@echo "After a Buildroot build, make sbom adds its SBOM and its licences."
@@ -23,12 +23,12 @@ test: ## Everything that CI runs
 test-changed: ## The checks for what differs from main
 	@scripts/test-changed
 
-check: host simulator ## Lint, unit, chain, field and fleet tests, with no image
+check: host simulator ## Lint, unit, chain, field, fleet and M4 tests, with no image
 	@scripts/lint
 	@scripts/check
 	@scripts/test no-image
 
-test-long: host simulator quick test-released ## The tests that take too long for CI, and the whole full profile
+test-long: host simulator firmware-m4 quick test-released ## The tests that take too long for CI, and the whole full profile
 	@scripts/sdk cargo test --release --locked --test known_answers -- slow_
 	@scripts/known-answers slow_
 	@scripts/sdk cargo test --release --locked --test simulation -- slow_
@@ -62,6 +62,9 @@ host: ## pqiot for this computer, to run as scripts/sdk pqiot
 firmware: ## The nodes' and the bridge's: output/firmware/node.hex and bridge.hex
 	@scripts/firmware
 
+firmware-m4: ## The Cortex-M4 node's: output/firmware/m4-node.elf and m4-node.hex
+	@scripts/firmware-m4
+
 simulator: firmware ## The simulated sensor field, to run as scripts/sdk pqiot-simulator
 	@scripts/simulator
 
@@ -70,6 +73,9 @@ deb: ## Packages for Debian 13 on amd64 and arm64, in output/deb/
 
 bench: host ## The benchmark on this computer, in output/bench/; options go in ARGS=
 	@scripts/sdk pqiot bench --out output/bench/$$(date +%Y%m%d-%H%M%S) $(ARGS)
+
+bench-m4: host firmware-m4 ## The Cortex-M4's benchmark in QEMU, in output/bench/; options go in ARGS=
+	@scripts/sdk --with runtime,emulators pqiot bench --m4 output/firmware/m4-bench-emulated.elf --out output/bench/$$(date +%Y%m%d-%H%M%S) $(ARGS)
 
 bench-fleet: host ## 1,000 gateways on one broker and collector; options go in ARGS=
 	@scripts/sdk --with tests scripts/own-network scripts/bench_fleet.py $(ARGS)

@@ -79,3 +79,16 @@ pip_install() {
 project_version() {
 	sed -n 's/^version = "\(.*\)"/\1/p' "$PQIOT_TOP/Cargo.toml"
 }
+
+# conda_install PREFIX ARGUMENT...: from conda-forge, for what Debian lacks.
+conda_install() {
+	local prefix=$1
+	shift
+	command -v micromamba >/dev/null ||
+		die "micromamba is needed to install ${prefix##*/} from conda-forge" \
+			"Install it as https://mamba.readthedocs.io/ describes, for example with: conda install -c conda-forge micromamba"
+	stage "Installing ${prefix##*/} (once)"
+	rm -rf "$prefix"
+	logged "$PQIOT_CACHE/logs/${prefix##*/}.log" micromamba create --yes --root-prefix "$PQIOT_CACHE/mamba" \
+		--prefix "$prefix" --override-channels --channel conda-forge "$@"
+}

@@ -80,6 +80,15 @@ class Site(Programs):
         self.do("write", name, self.folder / name)
         return Gateway(self, self.folder / name)
 
+    def m4_node(self, name: str, interval: int = 1) -> Path:
+        """Adds the M4 node if it is new, and returns a file with its identity."""
+        settings = self.dir / "m4-nodes" / name / "pqiot.toml"
+        if not settings.exists():
+            self.do("add-m4-node", name)
+        settings.write_text(f"[m4]\ninterval = {interval}\n")
+        self.do("write", name, self.folder / f"{name}.hex")
+        return self.folder / f"{name}.hex"
+
     def stored(self, *options: object) -> list[dict[str, str]]:
         """Returns the rows of `pqiot export` for the collector's database."""
         return parse_csv(run("pqiot", "export", self.dir, *options).stdout)

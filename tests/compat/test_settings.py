@@ -10,12 +10,15 @@ NEW_SETTINGS = {
     ("benchmark", "runs"): '[{ profile = "quick" }]',
     ("broker", "batch_seconds"): "300",
     ("broker", "client_id"): '"plant-7"',
+    ("gateway", "m4_ports"): '["/dev/ttyACM0"]',
+    ("m4", "interval"): "30",
     ("radio", "mode"): '"slow"',
 }
 
 
 def with_new_settings():
     text = RELEASED_SETTINGS.read_text().replace("collector = false", "collector = true")
+    text += "[m4]\n"
     for (section, key), value in NEW_SETTINGS.items():
         text = text.replace(f"[{section}]\n", f"[{section}]\n{key} = {value}\n")
     return text

@@ -66,6 +66,13 @@ settings! {
             range: 10..=100_000_000,
             default: 4_500_000,
         }
+        /// The serial ports of its [M4 nodes](../field/m4.md), as a list. If it is empty, they are
+        /// looked for on USB.
+        m4_ports: Vec<PathBuf> {
+            check: values::serial_ports,
+            default: Vec::new(),
+            hide_default: true,
+        }
     }
 
     /// The broker that a gateway sends to, in place of its own.
@@ -306,6 +313,17 @@ settings! {
         port: Option<PathBuf> {
             check: values::serial_port,
             unset: "looked for on USB",
+        }
+    }
+
+    /// The settings of a site's M4 nodes.
+    m4: M4 {
+        /// Seconds between an [M4 node](../field/m4.md)'s readings. `pqiot site write` puts it into
+        /// the node's identity.
+        interval: u32 {
+            range: 1..=86_400,
+            default: 60,
+            hide_default: true,
         }
     }
 

@@ -23,8 +23,11 @@ const NEWER_KEYS: &[(&str, &str)] = &[
     ("benchmark", "runs"),
     ("broker", "batch_seconds"),
     ("broker", "client_id"),
+    ("gateway", "m4_ports"),
     ("radio", "mode"),
 ];
+/// Every section that it does not know.
+const NEWER_SECTIONS: &[&str] = &["m4"];
 /// The settings that release 0.1.0 accepts and ignores without another: section, key, other key.
 const IGNORED_ALONE: &[(&str, &str, &str)] =
     &[("broker", "port", "host"), ("home_assistant", "topics_by_gateway", "discovery")];
@@ -100,6 +103,12 @@ fn split(text: &str) -> (String, String) {
 /// Returns true if there were any. Keys from a still later release stay where they are.
 fn move_newer_keys(from: &mut DocumentMut, to: &mut DocumentMut) -> bool {
     let mut has_moved_any = false;
+    for name in NEWER_SECTIONS {
+        let Some(mut item) = from.remove(name) else { continue };
+        item.as_table_mut().into_iter().for_each(put_last);
+        to.insert(name, item);
+        has_moved_any = true;
+    }
     for (name, key) in NEWER_KEYS {
         let table = from.as_table_mut().get_mut(name).and_then(Item::as_table_like_mut);
         let Some(mut item) = table.and_then(|table| table.remove(key)) else { continue };

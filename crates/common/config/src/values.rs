@@ -163,6 +163,11 @@ pub fn serial_port(item: &Item) -> Checked<PathBuf> {
     Ok(path.into())
 }
 
+pub fn serial_ports(item: &Item) -> Checked<Vec<PathBuf>> {
+    let list = item.as_array().ok_or("must be a list, such as [\"/dev/ttyACM0\"]")?;
+    list.iter().map(|entry| serial_port(&Item::Value(entry.clone()))).collect()
+}
+
 pub fn ssid(item: &Item) -> Checked<String> {
     let ssid = text(item)?;
     require(

@@ -19,6 +19,7 @@ pub const YEARS: Unit = Unit { name: "years", divisor: 1.0, counted: false };
 pub const COUNT: Unit = Unit::counting("");
 pub const BYTES: Unit = Unit::counting("bytes");
 pub const CYCLES: Unit = Unit::counting("cycles");
+pub const INSTRUCTIONS: Unit = Unit::counting("instructions");
 pub const PACKETS: Unit = Unit::counting("packets");
 
 impl Unit {

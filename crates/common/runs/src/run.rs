@@ -1,6 +1,6 @@
 //! run.json: what was measured, on what, and under which conditions.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,7 @@ pub const FORMAT_VERSION: u32 = 1;
 /// The key in [`Run::versions`] of pqiot's commit, which is written as scripts/commit prints it.
 pub const COMMIT_KEY: &str = "pqiot_commit";
 
-keyword!(Suite { Cpu, Memory, Handshake });
+keyword!(Suite { Cpu, Memory, Handshake, M4 });
 
 keyword!(
     #[derive(Default)]
@@ -135,6 +135,27 @@ pub struct Settings {
     pub repeats: u32,
     #[serde(default)]
     pub sweeps: Vec<Sweep>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub m4: Option<M4Settings>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct M4Settings {
+    /// The firmware for QEMU, or a board's serial port.
+    pub target: PathBuf,
+    /// Every group is measured under the first, and the first group under each.
+    pub pkis: Vec<String>,
+}
+
+/// What the m4 suite's firmware says of itself.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct M4Firmware {
+    pub release: String,
+    pub board: String,
+    /// If it is, the suite has instructions in place of cycles.
+    pub emulated: bool,
+    pub libraries: String,
+    pub compilers: String,
 }
 
 fn once() -> u32 {
@@ -179,6 +200,8 @@ pub struct Conditions {
     /// Absent unless the image's gateway service ran at the same time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gateway: Option<GatewayLoad>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub m4: Option<M4Firmware>,
 }
 
 /// What the gateway's service did during a run.

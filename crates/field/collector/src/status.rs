@@ -41,7 +41,7 @@ pub fn has_local_readings(status: &Value) -> bool {
 
 /// Returns a last `will` with what still holds of the status `before` it.
 pub fn offline(mut will: Value, before: &Value) -> String {
-    for key in ["release", "order"].into_iter().filter(|&key| !before[key].is_null()) {
+    for key in ["kind", "release", "order"].into_iter().filter(|&key| !before[key].is_null()) {
         will[key] = before[key].clone();
     }
     // The metric must go on, since an alert compares it with its value before the outage.

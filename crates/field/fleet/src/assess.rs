@@ -7,7 +7,7 @@ use pqiot_problems::{expiry, Code, Problem};
 use serde_json::Value;
 
 use crate::{
-    report::{Broker, Gateway, Report, State, BROKER},
+    report::{Broker, Gateway, Kind, Report, State, BROKER},
     roster::Roster,
     status,
 };
@@ -76,6 +76,13 @@ fn gateway(
     let outside = |code, message| {
         Vec::from_iter((!is_retired).then(|| Problem::new(code, message).since(since)))
     };
+    let is_m4_node = member.map_or(status["kind"] == "m4-node", |member| member.is_m4_node);
+    let (kind, [offline, silent, never_seen]) = match is_m4_node {
+        true => (Kind::M4Node, [Code::M4NodeOffline, Code::M4NodeOffline, Code::M4NodeNeverSeen]),
+        false => {
+            (Kind::Gateway, [Code::GatewayOffline, Code::GatewaySilent, Code::GatewayNeverSeen])
+        }
+    };
     let revoked = member.and_then(|member| member.revoked);
     let (state, mut problems) = match status["online"].as_bool() {
         Some(true)
@@ -86,14 +93,13 @@ fn gateway(
             (State::Revoked, vec![problem.since(revoked)])
         }
         _ if revoked.is_some() => (State::Revoked, Vec::new()),
-        Some(false) => (State::Offline, outside(Code::GatewayOffline, "it is offline")),
+        Some(false) => (State::Offline, outside(offline, "it is offline")),
         _ if is_recent && !broker_has(&ABSENCE) => (State::Online, status::problems(&status)),
         _ if broker_has(&DEAFNESS) => (State::Unknown, Vec::new()),
-        _ if has_come => (
-            State::Silent,
-            outside(Code::GatewaySilent, "it has stopped sending, and has not left"),
-        ),
-        _ => (State::NeverSeen, outside(Code::GatewayNeverSeen, "it has never connected")),
+        _ if has_come => {
+            (State::Silent, outside(silent, "it has stopped sending, and has not left"))
+        }
+        _ => (State::NeverSeen, outside(never_seen, "it has never connected")),
     };
     if let Some(member) = member.filter(|member| member.revoked.is_none()) {
         let expiring = expiry::of_certificate("client.crt", member.expires, now);
@@ -104,6 +110,7 @@ fn gateway(
     problems.sort();
     Gateway {
         name,
+        kind,
         state,
         release: status::release(&status),
         last_contact: last.map(rfc3339),

@@ -13,5 +13,5 @@ mod tests;
 pub mod wire;
 
 pub use assess::Contact;
-pub use report::{Broker, Gateway, Report, State, BROKER};
+pub use report::{Broker, Gateway, Kind, Report, State, BROKER};
 pub use roster::{Member, Roster, WaitingOrder};

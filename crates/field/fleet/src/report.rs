@@ -27,6 +27,8 @@ pub struct Broker {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Gateway {
     pub name: String,
+    #[serde(default)]
+    pub kind: Kind,
     pub state: State,
     /// None if it has never said, as release 0.1.0 does not.
     pub release: Option<String>,
@@ -36,6 +38,17 @@ pub struct Gateway {
     pub waiting: Option<u64>,
     pub dropped: Option<u64>,
     pub problems: Vec<Problem>,
+}
+
+/// An M4 node has its own certificate, topics and queue, so it is listed with the gateways.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Kind {
+    M4Node,
+    #[default]
+    #[serde(other)]
+    Gateway,
 }
 
 /// States sort by how much attention they need.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Roster {
+    /// With the M4 nodes, which publish as gateways do.
     pub gateways: BTreeMap<String, Member>,
     pub subscribers: BTreeMap<String, Member>,
     /// By the name of a gateway, or of the broker.
@@ -21,6 +22,8 @@ pub struct Member {
     pub expires: i64,
     /// When its newest was revoked.
     pub revoked: Option<i64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_m4_node: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,8 @@ use serde_json::{json, Value};
 use crate::*;
 
 const NOW: i64 = 1_800_000_000;
-const MEMBER: Member = Member { added: Some(NOW - DAY), expires: NOW + 1000 * DAY, revoked: None };
+const MEMBER: Member =
+    Member { added: Some(NOW - DAY), expires: NOW + 1000 * DAY, revoked: None, is_m4_node: false };
 
 fn roster(member: Member, order: Option<u64>) -> Roster {
     let orders = order.map(|sequence| ("roof".to_owned(), WaitingOrder { sequence, sent: NOW }));

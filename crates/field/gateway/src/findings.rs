@@ -24,7 +24,8 @@ const NODE_CHECKS: [(NodeCheck, &str); 5] = [
 ];
 
 pub fn of(status: &Status) -> Vec<Problem> {
-    let bridge = bridge(&status.bridge);
+    let has_only_m4_nodes = status.nodes.is_empty() && !status.m4_ports.is_empty();
+    let bridge = bridge(&status.bridge).filter(|_| !has_only_m4_nodes);
     // Without a bridge, or before it is found, every node would be overdue.
     let nodes = if bridge.is_some() || status.bridge == Bridge::default() {
         &[][..]

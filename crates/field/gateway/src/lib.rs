@@ -1,10 +1,11 @@
 //! Forwards readings from the bridge to the broker, and sets boards up (see docs/field/gateway.md).
 //!
-//! `service` starts three threads, each with its own connection to the `store`:
+//! `service` starts four threads. The first three each have their own connection to the `store`:
 //!
 //! - `bridge` receives radio frames, and has `receiver` check and store them and `transmitter` answer;
 //! - `uplink` connects to the broker, and runs the delivery protocol over that connection;
-//! - `observer` looks for problems, and writes the `status` and the `page`.
+//! - `observer` looks for problems, and writes the `status` and the `page`;
+//! - `m4_ports` passes the TLS of M4 nodes on to the broker.
 
 mod backlog;
 mod bridge;
@@ -14,6 +15,7 @@ mod discovery;
 mod findings;
 mod held;
 mod latest;
+mod m4_ports;
 mod node_keys;
 mod node_report;
 mod observer;

@@ -1,5 +1,7 @@
 //! Assembles the status from the queue and from what the threads report.
 
+use std::{collections::BTreeMap, path::PathBuf};
+
 use anyhow::Result;
 use pqiot_problems::{Code, Problem, SystemReport, Tracker};
 
@@ -21,6 +23,7 @@ pub struct Reporter {
     pub clock: Clock,
     pub nodes: NodeReporter,
     pub bridge: Latest<Bridge>,
+    pub m4_ports: Latest<BTreeMap<PathBuf, String>>,
     pub broker: Latest<Broker>,
     pub frames: Latest<Frames>,
     pub problems: Problems,
@@ -47,6 +50,7 @@ impl Reporter {
             radio_power_dbm: network.map(|network| network.defaults.power_dbm),
             network: self.nodes.radio.network,
             bridge: self.bridge.get(),
+            m4_ports: self.m4_ports.get(),
             broker: self.broker.get(),
             queue: store.queue()?,
             frames: self.frames.get(),

@@ -23,6 +23,7 @@ use crate::{
     clock::{self, Clock},
     held::Held,
     latest::Latest,
+    m4_ports::M4Ports,
     node_keys::NodeKeys,
     node_report::NodeReporter,
     observer::{self, Observer},
@@ -93,13 +94,19 @@ fn start_threads(
     store: Store,
     problems: &Problems,
     shutdown: &Shutdown,
-) -> Result<[JoinHandle<()>; 3]> {
+) -> Result<[JoinHandle<()>; 4]> {
     let (uplink_store, observer_store) = (store.connect_again()?, store.connect_again()?);
     let name = &settings.gateway.name;
     let clock = Clock::new(&home, clock::boot_id()?, store.initial_boot_ms);
     let keys = NodeKeys::load(home.nodes_file(), problems.clone());
     let (bridge_state, broker_state, frames) =
         (Latest::default(), Latest::default(), Latest::default());
+    let m4_ports = M4Ports {
+        configured: settings.gateway.m4_ports.clone(),
+        broker: settings.broker.as_ref().map(|_| broker.address.clone()),
+        state: Latest::default(),
+        shutdown: shutdown.clone(),
+    };
     let reporter = Reporter {
         gateway: name.clone(),
         release: pqiot_os::release("/".as_ref()),
@@ -110,6 +117,7 @@ fn start_threads(
         },
         clock: clock.clone(),
         bridge: bridge_state.clone(),
+        m4_ports: m4_ports.state.clone(),
         broker: broker_state.clone(),
         frames: frames.clone(),
         problems: problems.clone(),
@@ -174,6 +182,7 @@ fn start_threads(
         thread::spawn(|| bridge.run()),
         thread::spawn(|| uplink.run(uplink_store, benchmarks)),
         thread::spawn(|| observer.run(observer_store)),
+        thread::spawn(|| m4_ports.run()),
     ])
 }
 

@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 use pqiot_cli::{print, print_json, table};
 use pqiot_collector::fleet::Fleet;
-use pqiot_fleet::{wire, Gateway, Report, Roster, BROKER};
+use pqiot_fleet::{wire, Gateway, Kind, Report, Roster, BROKER};
 use pqiot_mqtt::Endpoint;
 use pqiot_orders::ask;
 use pqiot_os::{refuse_unless, Address};
@@ -103,11 +103,13 @@ fn show(report: &Report) -> Result<()> {
         None => print(" There are no problems.")?,
     }
     let count = |count: Option<u64>| count.map(|count| count.to_string()).unwrap_or_default();
-    let row = |Gateway { name, state, release, last_contact, nodes, waiting, .. }: &Gateway| {
-        let [release, last_contact] =
-            [release, last_contact].map(|text| text.clone().unwrap_or_default());
-        vec![name.clone(), state.to_string(), release, last_contact, count(*nodes), count(*waiting)]
-    };
+    let row =
+        |Gateway { name, kind, state, release, last_contact, nodes, waiting, .. }: &Gateway| {
+            let [release, last_contact] =
+                [release, last_contact].map(|text| text.clone().unwrap_or_default());
+            let nodes = if *kind == Kind::M4Node { "M4 node".to_owned() } else { count(*nodes) };
+            vec![name.clone(), state.to_string(), release, last_contact, nodes, count(*waiting)]
+        };
     let headings =
         ["name", "state", "release", "last contact", "nodes", "waiting"].map(str::to_owned).into();
     let broker = report

@@ -79,7 +79,7 @@ impl Authority {
             let (common_name, member, purpose) = match role {
                 Role::Broker => ("pqiot broker", None, Purpose::Server(&self.index.hosts)),
                 Role::Collector => (keys::COLLECTOR, None, Purpose::Client),
-                Role::Gateway => (name, None, Purpose::Client),
+                Role::Gateway | Role::M4Node => (name, None, Purpose::Client),
                 Role::Subscriber => (keys::SUBSCRIBER, Some(name), Purpose::Client),
             };
             let expires =
@@ -97,14 +97,8 @@ impl Authority {
             make_private_folder(&dir)?;
             issued.write(&dir, role.file_stem())?;
             let (name, serial) = (name.to_owned(), serial(&issued.certificate)?);
-            self.index.certificates.push(Entry {
-                name,
-                role,
-                serial,
-                issued: Some(now()),
-                expires,
-                revoked: None,
-            });
+            let entry = Entry { name, role, serial, issued: Some(now()), expires, revoked: None };
+            self.index.insert(self.index.certificates.len(), entry);
         }
         Ok(())
     }
@@ -164,12 +158,15 @@ impl Authority {
     pub fn member_files(&self, name: &str, roles: &[Role]) -> Result<Files> {
         let mut files = Files::from([(CA.to_owned(), self.certificate().to_pem()?)]);
         for &role in roles {
-            let credentials = self
-                .valid_credentials(name, role)
-                .with_context(|| format!("`pqiot site renew DIR {name}` is needed first"))?;
+            let credentials = self.member_credentials(name, role)?;
             files.extend(pair(role.file_stem()).into_iter().zip(credentials.to_pem()?));
         }
         Ok(files)
+    }
+
+    pub fn member_credentials(&self, name: &str, role: Role) -> Result<Credentials> {
+        self.valid_credentials(name, role)
+            .with_context(|| format!("`pqiot site renew DIR {name}` is needed first"))
     }
 
     fn valid_credentials(&self, name: &str, role: Role) -> Result<Credentials> {

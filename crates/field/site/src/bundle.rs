@@ -30,6 +30,7 @@ impl Site {
                 "{name} is a subscriber, and has no card; `pqiot site export` gives its files"
             ))
             .into()),
+            Role::M4Node => Err(BadInput(format!("{name} is an M4 node, and has no card")).into()),
             Role::Gateway => {
                 let mut keys = self.authority.member_files(name, &[Role::Gateway])?;
                 let ca = fs::read(self.paths.benchmark().join(CA))

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 pub const FILE: &str = "site.json";
 const VERSION: u32 = 1;
+/// The same, with the role of M4 nodes. Only a site that has one gets it, so release 0.1.0 can
+/// still open any other, and says that this one needs a newer pqiot.
+const VERSION_WITH_M4_NODES: u32 = 2;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Index {
@@ -47,6 +50,9 @@ pub enum Role {
     Broker,
     Collector,
     Gateway,
+    #[serde(rename = "m4-node")]
+    #[strum(serialize = "m4-node")]
+    M4Node,
     Subscriber,
 }
 
@@ -55,7 +61,7 @@ impl Role {
     /// reach and an expired certificate would end its link.
     pub(crate) fn default_days(self) -> u32 {
         match self {
-            Self::Broker | Self::Collector | Self::Gateway => 10 * 365,
+            Self::Broker | Self::Collector | Self::Gateway | Self::M4Node => 10 * 365,
             Self::Subscriber => 2 * 365,
         }
     }
@@ -64,7 +70,7 @@ impl Role {
         match self {
             Self::Broker => "server",
             Self::Collector => "collector",
-            Self::Gateway | Self::Subscriber => "client",
+            Self::Gateway | Self::M4Node | Self::Subscriber => "client",
         }
     }
 }
@@ -92,10 +98,18 @@ impl Index {
         let damaged = || BadInput(format!("{shown} is damaged; restore it from a backup"));
         let Versioned { version } = serde_json::from_slice(&json).with_context(damaged)?;
         refuse_unless!(
-            version == VERSION,
-            "{shown} has version {version}, and this pqiot reads {VERSION}; use a newer pqiot"
+            [VERSION, VERSION_WITH_M4_NODES].contains(&version),
+            "{shown} has version {version}, and this pqiot reads up to {VERSION_WITH_M4_NODES}; use a newer pqiot"
         );
         serde_json::from_slice(&json).with_context(damaged)
+    }
+
+    /// Adds a certificate at `position`.
+    pub fn insert(&mut self, position: usize, entry: Entry) {
+        if entry.role == Role::M4Node {
+            self.version = VERSION_WITH_M4_NODES;
+        }
+        self.certificates.insert(position, entry);
     }
 
     pub fn pki(&self) -> Result<Pki> {
@@ -142,7 +156,7 @@ impl Index {
             let position =
                 self.certificates.iter().rposition(is_earlier).map_or(0, |last| last + 1);
             let revoked = self.other_revocations.remove(&entry.serial);
-            self.certificates.insert(position, Entry { revoked, ..entry.clone() });
+            self.insert(position, Entry { revoked, ..entry.clone() });
             names.push(entry.name.clone());
         }
         names.dedup();

@@ -8,6 +8,7 @@ mod bundle;
 mod change;
 mod index;
 mod listing;
+mod m4;
 mod members;
 mod nodes;
 mod orders;

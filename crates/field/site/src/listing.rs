@@ -43,7 +43,7 @@ impl Site {
         let mut roster = Roster { orders: self.waiting_orders(), ..Roster::default() };
         for entry in &self.authority.index.certificates {
             let members = match entry.role {
-                Role::Gateway => &mut roster.gateways,
+                Role::Gateway | Role::M4Node => &mut roster.gateways,
                 Role::Subscriber => &mut roster.subscribers,
                 Role::Broker | Role::Collector => continue,
             };
@@ -56,7 +56,8 @@ impl Site {
             });
             let expires =
                 earlier.map_or(entry.expires, |earlier| earlier.expires.min(entry.expires));
-            members.insert(entry.name.clone(), Member { added, expires, revoked: entry.revoked });
+            let (revoked, is_m4_node) = (entry.revoked, entry.role == Role::M4Node);
+            members.insert(entry.name.clone(), Member { added, expires, revoked, is_m4_node });
         }
         roster
     }

@@ -39,6 +39,14 @@ impl Site {
         self.commit(change)
     }
 
+    pub fn add_m4_nodes(&mut self, names: &[String], days: Option<u32>) -> Result<()> {
+        check_new(&self.authority.index, names)?;
+        self.check_takes_m4_nodes()?;
+        let change = Change::begin(&self.paths)?;
+        self.authority.issue(&change, &with_role(names, Role::M4Node), days)?;
+        self.commit(change)
+    }
+
     pub fn add_subscribers(&mut self, names: &[String], days: Option<u32>) -> Result<()> {
         check_new(&self.authority.index, names)?;
         let change = Change::begin(&self.paths)?;

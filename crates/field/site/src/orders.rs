@@ -10,7 +10,9 @@ use pqiot_device::{
 };
 use pqiot_fleet::{WaitingOrder, BROKER};
 use pqiot_mqtt::{Account, Endpoint};
-use pqiot_os::{make_private_folder, read_if_exists, replace_file, time::now, Address, BadInput};
+use pqiot_os::{
+    make_private_folder, read_if_exists, refuse_unless, replace_file, time::now, Address, BadInput,
+};
 use pqiot_signing::{
     order::{Key, Order, Update},
     request::{Action, Request},
@@ -67,6 +69,11 @@ impl Site {
     }
 
     fn needed_order_key(&self, name: &str) -> Result<Key> {
+        refuse_unless!(
+            !self.is_m4_node(name)?,
+            "{name} is an M4 node, which takes nothing through the broker. Flash the file that \
+             `pqiot site write` makes; what the node says is in its gateway's log"
+        );
         let no_key = || {
             BadInput(format!("{name} has no key for orders; it gets one with `pqiot site write`, after `renew` if it is revoked"))
         };

@@ -17,6 +17,7 @@ impl SitePaths {
         match role {
             Role::Broker | Role::Collector => self.root.join(BROKER),
             Role::Gateway => self.root.join("gateways").join(name),
+            Role::M4Node => self.root.join("m4-nodes").join(name),
             Role::Subscriber => self.root.join("subscribers").join(name),
         }
     }

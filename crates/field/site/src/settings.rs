@@ -47,7 +47,7 @@ pub fn for_new_gateway(name: &str, network: u8) -> String {
 
 /// Returns a gateway's settings. `hosts` are the names of the site's broker.
 pub fn of_gateway(paths: &SitePaths, hosts: &[String], name: &str) -> Result<SettingsFile> {
-    let is_wanted = |section: &str| !matches!(section, "server" | "collector");
+    let is_wanted = |section: &str| !matches!(section, "server" | "collector" | "m4");
     let mut text = merge(paths, hosts, name, Role::Gateway, is_wanted)?;
     // The broker knows a gateway by the name in its certificate.
     text = edit::overlay(&text, &format!("gateway.name = '{name}'"), |_| true)?;
@@ -64,6 +64,12 @@ pub fn of_broker(paths: &SitePaths, hosts: &[String]) -> Result<SettingsFile> {
     };
     let text = merge(paths, hosts, BROKER, Role::Broker, is_wanted)?;
     parse_merged(paths, BROKER, &edit::without(&text, "broker", "password")?)
+}
+
+/// Returns an M4 node's settings. `hosts` are the names of the site's broker.
+pub fn of_m4_node(paths: &SitePaths, hosts: &[String], name: &str) -> Result<SettingsFile> {
+    let is_wanted = |section: &str| matches!(section, "broker" | "m4");
+    parse_merged(paths, name, &merge(paths, hosts, name, Role::M4Node, is_wanted)?)
 }
 
 /// Lays a member's own file over the site's, and keeps the sections that are wanted.

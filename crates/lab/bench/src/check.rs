@@ -14,8 +14,21 @@ const ROWS_FOR_EACH_CONNECTION: u64 = 12;
 pub struct BadPlan(pub(crate) String);
 
 pub fn check(plan: &Plan) -> Result<(), BadPlan> {
-    let why = bad_sweep(plan).or_else(|| bad_choice(plan)).or_else(|| too_large(plan));
+    let why = bad_m4(plan)
+        .or_else(|| bad_sweep(plan))
+        .or_else(|| bad_choice(plan))
+        .or_else(|| too_large(plan));
     why.map_or(Ok(()), |why| Err(BadPlan(why)))
+}
+
+fn bad_m4(plan: &Plan) -> Option<String> {
+    match &plan.m4 {
+        Some(m4) => m4.fault(&plan.algorithms),
+        None => plan.suites.contains(&Suite::M4).then(|| {
+            "the m4 suite needs --m4, with m4-bench-emulated.elf or a board's serial port"
+                .to_owned()
+        }),
+    }
 }
 
 fn bad_choice(plan: &Plan) -> Option<String> {
@@ -66,6 +79,7 @@ fn too_large(plan: &Plan) -> Option<String> {
     let rows = plan.stages().into_iter().map(|stage| {
         let each = match stage.suite {
             Suite::Cpu => u64::from(plan.operations.samples) * ROWS_FOR_EACH_ROUND,
+            Suite::M4 => u64::from(plan.operations.samples) * ROWS_FOR_EACH_CONNECTION,
             Suite::Memory => ROWS_FOR_EACH_ROUND,
             Suite::Handshake => {
                 u64::from(plan.connection_quota(&stage.scenario).attempts())

@@ -9,6 +9,7 @@ use pqiot_runs::{Factor, Method, Suite};
 use crate::{
     case::Case,
     link,
+    m4_plan::M4Plan,
     profiles::{Quota, ENERGY_WINDOW},
     stage::Stage,
     Plan,
@@ -19,6 +20,7 @@ const DEFAULT_ROUND: Duration = Duration::from_millis(2);
 /// A check, a warm-up and the measurement, each many times slower under massif.
 const ROUNDS_UNDER_MASSIF: u32 = 60;
 const MASSIF_STARTUP: Duration = Duration::from_secs(1);
+const M4_JOB: Duration = Duration::from_millis(500);
 const PAHO_POLLING: Duration = Duration::from_millis(100);
 /// A connection's share of that, where many wait together.
 const OVERLAPPED_POLLING: Duration = Duration::from_millis(10);
@@ -57,6 +59,7 @@ impl Forecast {
         match (series.suite, series.scenario.method) {
             (Suite::Cpu, Method::Energy) => within(plan.energy_quota(), ENERGY_WINDOW * 3 + round),
             (Suite::Cpu, _) => within(plan.operations, round),
+            (Suite::M4, _) => within(M4Plan::quota(plan.operations), M4_JOB),
             (Suite::Memory, _) => MASSIF_STARTUP + round * ROUNDS_UNDER_MASSIF,
             (Suite::Handshake, _) => {
                 let pki = plan.pki_of(&series.scenario).into_iter();

@@ -14,6 +14,8 @@ mod gateway_load;
 mod handshake;
 mod job;
 mod link;
+mod m4;
+mod m4_plan;
 mod machine;
 mod memory;
 mod metadata;

@@ -11,6 +11,7 @@ use pqiot_runs::{Factor, Link, Method, Profile, Run, Scenario, Settings, Suite, 
 
 use crate::{
     case::Case,
+    m4_plan::M4Plan,
     profiles::{self, Quota, MAX_ENERGY_WINDOWS, PKI_COMPARISON_GROUP},
     stage::Stage,
     Sensor,
@@ -29,6 +30,7 @@ pub struct Plan {
     pub sensor: Option<Sensor>,
     pub sweeps: Vec<Sweep>,
     pub repeats: u32,
+    pub(crate) m4: Option<M4Plan>,
     /// Notes for the report.
     pub notes: Vec<String>,
     /// The scenarios that the user chose in place of the profile's.
@@ -70,6 +72,7 @@ impl Plan {
             sensor: None,
             sweeps: Vec::new(),
             repeats: 1,
+            m4: None,
             notes: Vec::new(),
             chosen_methods: None,
             operations,
@@ -112,6 +115,7 @@ impl Plan {
                 .map(|sweep| sweep.to_string().parse())
                 .collect::<Result<_>>()?,
             repeats: settings.repeats,
+            m4: settings.m4.as_ref().map(M4Plan::of).transpose()?,
             notes: Vec::new(),
             chosen_methods: Some(settings.scenarios.clone()),
             operations: quota(settings.iterations, settings.operation_cap_seconds)?,
@@ -194,7 +198,7 @@ impl Plan {
         self.shared_cap.filter(|_| self.link.is_none())
     }
 
-    /// Returns every stage, in order. Each repeat is a whole pass, but memory is measured once.
+    /// Returns every stage, in order. Each repeat is a whole pass, but memory and the M4 are measured once.
     pub(crate) fn stages(&self) -> Vec<Stage> {
         let mut pass = Vec::new();
         for &suite in &self.suites {
@@ -206,7 +210,8 @@ impl Plan {
         }
         let repeated = |repeat| pass.iter().map(move |stage| Stage { repeat, ..stage.clone() });
         let all = (0..self.repeats).flat_map(repeated);
-        all.filter(|stage| stage.repeat == 0 || stage.suite != Suite::Memory).collect()
+        all.filter(|stage| stage.repeat == 0 || !matches!(stage.suite, Suite::Memory | Suite::M4))
+            .collect()
     }
 
     /// Returns what a stage measures, in order.
@@ -216,6 +221,14 @@ impl Plan {
             let series = case.series(suite, Scenario { pki, ..stage.scenario.clone() });
             (case, Series { repeat: stage.repeat, ..series })
         };
+        if suite == Suite::M4 {
+            let all = self.m4.iter().flat_map(|m4| m4.series(&self.algorithms));
+            let of_pqclean = |(algorithm, pki)| {
+                let (case, series) = with_series(Case::in_tls(algorithm), pki);
+                (case, Series { implementation: M4Plan::IMPLEMENTATION.to_owned(), ..series })
+            };
+            return all.map(of_pqclean).collect();
+        }
         if suite != Suite::Handshake {
             let wanted = self
                 .algorithms
@@ -344,6 +357,7 @@ impl Plan {
             power_sensor: self.sensor.as_ref().map(Sensor::to_string),
             repeats: self.repeats,
             sweeps: self.sweeps.clone(),
+            m4: self.m4.as_ref().map(M4Plan::settings),
         }
     }
 }

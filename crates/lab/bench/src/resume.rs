@@ -131,6 +131,7 @@ pub fn prune(results: &mut Results) {
 fn ends_an_iteration(sample: &Sample) -> bool {
     match sample.metric {
         Metric::Bytes => true,
+        Metric::FlashBytes => ["decaps", "verify", "resume"].contains(&&*sample.operation),
         Metric::Time | Metric::PeakMemory => {
             ["decaps", "verify", "decrypt"].contains(&&*sample.operation)
         }

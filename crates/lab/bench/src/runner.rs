@@ -7,7 +7,7 @@ use pqiot_results::FolderLock;
 use pqiot_runs::{Link, Method, Outcome, Run, Suite};
 
 use crate::{
-    check, cpu, energy, handshake, link, memory,
+    check, cpu, energy, handshake, link, m4, memory,
     resume::{load, refusal},
     self_test,
     session::Session,
@@ -51,6 +51,7 @@ fn measure(mut session: Session) -> Result<Run> {
                 method => cpu::measure(session, method),
             }),
             Suite::Memory => session.stages(stages, |session, _| memory::measure(session)),
+            Suite::M4 => session.stages(stages, |session, _| m4::measure(session)),
             Suite::Handshake => handshake::measure(session, stages),
         })?;
     }

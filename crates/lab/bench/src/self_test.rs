@@ -52,7 +52,7 @@ pub fn check_passed(case: Case) -> Result<()> {
 pub fn reply_timeout(case: Case, suite: Suite) -> Option<Duration> {
     let round = *OUTCOMES.get()?.get(&case)?.as_ref().ok()?;
     let allowance = match suite {
-        Suite::Cpu | Suite::Handshake => ROUNDS_PER_REPLY * round,
+        Suite::Cpu | Suite::Handshake | Suite::M4 => ROUNDS_PER_REPLY * round,
         Suite::Memory => MASSIF_STARTUP + ROUNDS_PER_REPLY_UNDER_MASSIF * round,
     };
     Some(modules::operation_timeout()? + allowance)

@@ -25,6 +25,12 @@ fn needed(plan: &Plan) -> Vec<(&'static str, &'static str)> {
         }
         programs.extend(plan.links().next().map(|_| ("tc", "iproute2")));
     }
+    if let Some(m4) = &plan.m4 {
+        programs.extend((!m4.is_board()).then_some(("qemu-system-arm", "qemu-system-arm")));
+        programs.push(("mosquitto", "mosquitto"));
+    }
+    programs.sort_unstable();
+    programs.dedup();
     programs
 }
 
@@ -45,6 +51,7 @@ pub fn versions(plan: &Plan) -> BTreeMap<String, String> {
         let (program, flags): (_, &[_]) = match name {
             // The images have massif, and lack the default tool.
             "valgrind" => (name, &["--tool=massif", "--version"]),
+            "qemu-system-arm" => (name, &["--version"]),
             "mosquitto" => (name, &["-h"]),
             // dumpcap has tshark's version, and starts far faster.
             "tshark" => ("dumpcap", &["--version"]),

@@ -29,7 +29,7 @@ pub struct Arguments {
     /// What to measure, and how many samples to take: quick, paper, full, or a TOML file of these options. Flags override the file [default: paper]
     #[arg(long, value_name = "NAME|FILE")]
     profile: Option<ProfileSource>,
-    /// The suites to run [default: all]
+    /// The suites to run [default: cpu, memory and handshake]
     #[arg(long, value_delimiter = ',', value_parser = keyword::<Suite>())]
     suite: Vec<Suite>,
     /// The scenarios to run [default: the profile's]
@@ -65,6 +65,9 @@ pub struct Arguments {
     /// The sysfs folder of a power sensor on the board's supply [default: its one INA219 or INA226, if any]
     #[arg(long, value_name = "DIR")]
     power_sensor: Option<Sensor>,
+    /// Run the m4 suite: on m4-bench-emulated.elf in QEMU, or on the board at this serial port. Without --suite, no other suite runs
+    #[arg(long, value_name = "FILE|PORT", conflicts_with = "broker")]
+    m4: Option<PathBuf>,
     /// Connect to this broker, and start none
     #[arg(long, value_name = "HOST:PORT")]
     broker: Option<Address>,
@@ -135,6 +138,9 @@ impl Arguments {
 
     fn plan(&self, options: &RunOptions) -> Result<Plan> {
         let mut plan = Plan::from_options(options)?;
+        if let Some(target) = self.m4.clone() {
+            plan.add_m4(target, options)?;
+        }
         plan.sensor = self.power_sensor.clone();
         if plan.sensor.is_none() {
             plan.find_sensor();
@@ -154,7 +160,10 @@ impl Arguments {
         let refusal = || BadInput(format!("cannot resume the run in {}", self.out.display()));
         let run = Run::load(&self.out).with_context(refusal)?;
         modules.check_same_as(&run).with_context(refusal)?;
-        if *options != RunOptions::default() || self.power_sensor.is_some() || self.broker.is_some()
+        if *options != RunOptions::default()
+            || self.power_sensor.is_some()
+            || self.broker.is_some()
+            || self.m4.is_some()
         {
             return self.plan(options);
         }

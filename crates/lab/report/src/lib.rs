@@ -14,6 +14,7 @@ mod data;
 pub mod export;
 mod label;
 mod library;
+mod m4;
 mod page;
 mod ranking;
 mod sections;

@@ -42,6 +42,14 @@ pub enum Metric {
     /// From CONNACK to PUBACK.
     PublishTime,
     Energy,
+    /// The m4 suite has these in QEMU, and `Cycles` on a board.
+    Instructions,
+    StackBytes,
+    HeapBytes,
+    FlashBytes,
+    /// Both directions of a connection: TLS's records, and those with TCP, IP and SLIP.
+    TlsBytes,
+    LinkBytes,
 }
 
 impl Metric {
@@ -67,7 +75,13 @@ impl Metric {
             | Self::KeyExchangeBytes
             | Self::CertificateBytes
             | Self::SignatureBytes
-            | Self::OtherBytes => "bytes",
+            | Self::OtherBytes
+            | Self::StackBytes
+            | Self::HeapBytes
+            | Self::FlashBytes
+            | Self::TlsBytes
+            | Self::LinkBytes => "bytes",
+            Self::Instructions => "instructions",
             Self::Packets => "packets",
         }
     }

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use minijinja::{context, Value};
-use pqiot_fleet::{Gateway, Report, State};
+use pqiot_fleet::{Gateway, Kind, Report, State};
 use pqiot_os::time::parse_rfc3339;
 use pqiot_problems::Problem;
 use strum::VariantNames;
@@ -37,9 +37,13 @@ pub fn content(report: &Report, query: &Query, now: i64) -> Value {
     let describe = |problem: &Problem| format!("{} {}", problem.code, problem.message);
 
     let mut gateways = Vec::from_iter(report.gateways.iter().filter(
-        |Gateway { name, state, release, problems, .. }| {
+        |Gateway { name, kind, state, release, problems, .. }| {
             let problems = Vec::from_iter(problems.iter().map(describe)).join(" ");
-            matches(format!("{name} {state} {} {problems}", release.as_deref().unwrap_or_default()))
+            matches(format!(
+                "{name} {} {state} {} {problems}",
+                if *kind == Kind::M4Node { "M4 node" } else { "" },
+                release.as_deref().unwrap_or_default()
+            ))
         },
     ));
     let (column, is_reversed) =

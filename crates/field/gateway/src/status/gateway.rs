@@ -1,6 +1,6 @@
 //! The status as a whole, and its parts other than the nodes.
 
-use std::{fmt, fs, path::PathBuf};
+use std::{collections::BTreeMap, fmt, fs, path::PathBuf};
 
 use anyhow::{ensure, Context, Result};
 use pqiot_config::radio::Mode;
@@ -34,6 +34,9 @@ pub struct Status {
     pub radio_power_dbm: Option<i8>,
     pub network: u8,
     pub bridge: Bridge,
+    /// The last thing that has happened on each port for an M4 node.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub m4_ports: BTreeMap<PathBuf, String>,
     pub broker: Broker,
     pub queue: Queue,
     pub frames: Frames,
@@ -168,7 +171,10 @@ impl Status {
                 .filter(|(count, _)| *count > 0)
                 .map(|(count, what)| format!(", {count} {what}")),
         );
-        vec![
+        let m4_ports = self.m4_ports.iter();
+        let m4_ports =
+            m4_ports.map(|(path, state)| ("M4 node", format!("{}: {state}", path.display())));
+        let own = [
             ("gateway", self.gateway.clone()),
             ("release", self.release.clone()),
             ("clock", clock),
@@ -178,7 +184,8 @@ impl Status {
             ("queue", self.queue.to_string()),
             ("frames", format!("{stored} stored, {repeated} repeated, {foreign} of other networks{rare}")),
             ("refused", format!("{forged} forged, {replayed} replayed, {unknown} of unknown nodes, {malformed} malformed, {line_noise} damaged on the cable")),
-        ]
+        ];
+        own.into_iter().chain(m4_ports).collect()
     }
 
     /// Returns true if it is connected to its broker.

@@ -25,6 +25,15 @@ fn is_board(vendor: u16, product: u16) -> bool {
 
 /// Lists the ports that may belong to a board. Only a probe tells what firmware it runs.
 pub(crate) fn boards() -> Result<Vec<PathBuf>> {
+    ports_of(is_board)
+}
+
+/// Lists the ports of SEGGER's debuggers, one of which is on each nRF52840 DK.
+pub(crate) fn m4_kits() -> Result<Vec<PathBuf>> {
+    ports_of(|vendor, _| vendor == 0x1366)
+}
+
+fn ports_of(is_board: fn(u16, u16) -> bool) -> Result<Vec<PathBuf>> {
     let ports = serialport::available_ports().context("cannot list the serial ports")?;
     let boards = ports
         .into_iter()

@@ -7,7 +7,7 @@ mod port;
 mod provision;
 
 pub(crate) use backlog::Window;
-pub(crate) use board::boards;
+pub(crate) use board::{boards, m4_kits};
 pub use board::{Board, NO_RADIO};
 pub use flash::{flash, Bootloader};
 pub(crate) use port::Port;

@@ -35,6 +35,8 @@ pub enum Command {
     },
     /// Add gateways, each with its own certificate, host name and radio network
     AddGateway(Issue),
+    /// Add Cortex-M4 nodes, each with its own certificate for TLS to the broker
+    AddM4Node(Issue),
     /// Add subscribers, which can read every topic and write none
     AddSubscriber(Issue),
     #[command(flatten)]
@@ -72,9 +74,9 @@ pub enum Command {
     Write {
         /// The site's folder
         dir: PathBuf,
-        /// A gateway's name, or "broker"
+        /// A gateway's or an M4 node's name, or "broker"
         name: String,
-        /// An image file (raw, qcow2, VHD), a mounted boot partition, or a folder
+        /// An image file (raw, qcow2, VHD), a mounted boot partition, or a folder. For an M4 node, a new .hex file
         target: PathBuf,
         /// Write a band, mode, channel or network that the gateway's nodes were not given
         #[arg(long)]

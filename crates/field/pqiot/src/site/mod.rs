@@ -51,6 +51,9 @@ pub fn run(command: Command) -> Result<ExitCode> {
         Command::AddGateway(issue) => {
             change(&issue, |site| site.add_gateways(&issue.names, issue.days))
         }
+        Command::AddM4Node(issue) => {
+            change(&issue, |site| site.add_m4_nodes(&issue.names, issue.days))
+        }
         Command::AddSubscriber(issue) => {
             change(&issue, |site| site.add_subscribers(&issue.names, issue.days))
         }
@@ -67,7 +70,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
         {
             let count = Site::open(&dir)?.revoke_with_broker(&names)?;
             print(format_args!("Certificates revoked: {count}. The broker has new keys."))?;
-            eprintln!("It can take no order now, so give it those with `pqiot site write`. Gateways then get the list with `pqiot site push DIR`.");
+            eprintln!("It can take no order now, so give it those with `pqiot site write`. Gateways then get the list with `pqiot site push DIR`, and M4 nodes with a new identity.");
             Ok(())
         }
         Command::Revoke { dir, names, old, .. } => {
@@ -81,7 +84,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
             }
             eprintln!("`pqiot site serve` follows at once. The broker's image gets the new list with `pqiot site push DIR broker`, and any other with `write`.");
             if names.iter().any(|name| name == BROKER) {
-                eprintln!("Gateways refuse those certificates once they have the list too: `pqiot site push DIR`.");
+                eprintln!("Gateways refuse those certificates once they have the list too: `pqiot site push DIR`. An M4 node gets it with a new identity, from `write`.");
             }
             Ok(())
         }
@@ -137,6 +140,13 @@ fn show(listed: Vec<Row>) -> Result<()> {
 
 fn write(dir: &Path, name: &str, target: &Path, allow_radio_change: bool) -> Result<()> {
     let site = Site::open(dir)?;
+    if site.is_m4_node(name)? {
+        site.write_m4_identity(name, target)?;
+        drop(site);
+        print(format_args!("Wrote the identity of {name} into {}.", target.display()))?;
+        eprintln!("Flash it beside m4-node.hex, on one board only, and then delete it: it holds the node's key.");
+        return Ok(());
+    }
     if !allow_radio_change {
         site.check_tuning(name)?;
     }

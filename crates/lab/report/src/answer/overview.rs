@@ -4,7 +4,7 @@ use pqiot_runs::machine_name;
 use serde::Serialize;
 
 use super::{modules, overhead::overhead, recommendation::Recommendation, trust::Trust};
-use crate::{contrast::Contrast, data::Data, library};
+use crate::{contrast::Contrast, data::Data, library, m4::M4};
 
 #[derive(Debug, Serialize)]
 pub struct Answer {
@@ -17,6 +17,9 @@ pub struct Answer {
     pub library: Option<Contrast>,
     /// How the user's own modules compare.
     pub modules: Vec<String>,
+    pub m4: Vec<String>,
+    /// If so, the run cannot say what a gateway should use.
+    pub has_only_m4: bool,
 }
 
 impl Answer {
@@ -28,6 +31,8 @@ impl Answer {
             overhead: overhead(data, &recommendation),
             library: library::finding(data, recommendation.algorithm.as_deref()),
             modules: modules::sentences(data, recommendation.algorithm.as_deref()),
+            m4: M4::of(data).map(|m4| m4.sentences()).unwrap_or_default(),
+            has_only_m4: M4::is_alone_in(data),
             recommendation,
         }
     }

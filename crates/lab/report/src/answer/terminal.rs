@@ -7,16 +7,18 @@ use crate::{contrast::Contrast, data::Data, wording::list};
 
 /// Returns the summary with which `pqiot bench` ends. It has no final newline.
 pub fn summary(results: &Results) -> String {
-    let Answer { machine, trust, recommendation, overhead, library, modules } =
+    let Answer { machine, trust, recommendation, overhead, library, modules, m4, has_only_m4 } =
         Answer::of(&Data::new(results));
     let mut lines =
         vec![format!("Trust in this run on {machine}: {}. {}", trust.level, trust.verdict)];
     lines.extend(trust.reasons.iter().map(|reason| format!("  {reason}")));
-    lines.extend([recommendation.headline, format!("  {}", recommendation.merit)]);
-    lines.extend(recommendation.certificates.map(|advice| format!("  {advice}")));
-    lines.extend(table(&overhead));
+    if !has_only_m4 {
+        lines.extend([recommendation.headline, format!("  {}", recommendation.merit)]);
+        lines.extend(recommendation.certificates.map(|advice| format!("  {advice}")));
+        lines.extend(table(&overhead));
+    }
     lines.extend(library.map(|library| library.headline));
-    lines.extend(modules);
+    lines.extend(modules.into_iter().chain(m4));
     let swept = list(results.run.settings.sweeps.iter().map(|sweep| sweep.factor.to_string()));
     lines.extend(
         (!swept.is_empty()).then(|| format!("The report has a chart for each sweep: {swept}.")),

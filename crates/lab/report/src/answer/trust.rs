@@ -4,7 +4,7 @@ use pqiot_results::{Metric, Statistics, Summary};
 use pqiot_runs::{busy_percent, handshake_busy_percent, Outcome, Scenario, Suite};
 use serde::Serialize;
 
-use crate::{clock::Clock, data::Data, wording::list};
+use crate::{clock::Clock, data::Data, m4::M4, wording::list};
 
 /// With fewer samples, a median's interval spans more than the middle third of them.
 const ENOUGH_SAMPLES: f64 = 30.0;
@@ -33,7 +33,7 @@ type Reason = (TrustLevel, String);
 
 impl Trust {
     pub fn of(data: &Data) -> Self {
-        let mut reasons = conditions(data);
+        let mut reasons = if M4::is_alone_in(data) { Vec::new() } else { conditions(data) };
         reasons.extend(completeness(data).into_iter().chain(samples(data)).chain(repeats(data)));
         reasons.sort_by_key(|reason| reason.0);
         let level = reasons.first().map_or(TrustLevel::Good, |reason| reason.0);
@@ -45,7 +45,11 @@ impl Trust {
 /// Says which of the figures that the run has can be relied on.
 fn verdict(data: &Data, level: TrustLevel) -> String {
     let has = |metric| data.summaries().iter().any(|summary| summary.of.metric == metric);
-    let counts = [(Metric::Bytes, "bytes"), (Metric::PeakMemory, "memory")];
+    let counts = [
+        (Metric::Bytes, "bytes"),
+        (Metric::PeakMemory, "memory"),
+        (Metric::FlashBytes, "figures for the M4"),
+    ];
     let counts = list(counts.into_iter().filter(|count| has(count.0)).map(|count| count.1));
     match (level, counts.is_empty()) {
         _ if !data.results.edited.is_empty() => {
@@ -120,7 +124,11 @@ fn completeness(data: &Data) -> Vec<Reason> {
 
 /// Returns the times of `suite` that the conclusions rest on.
 fn times<'a>(data: &'a Data, suite: Suite) -> impl Iterator<Item = &'a Summary<'a>> {
-    let metric = if suite == Suite::Cpu { data.clock } else { Clock::Wall }.metric();
+    let metric = match suite {
+        Suite::Cpu => data.clock.metric(),
+        Suite::M4 => M4::of(data).map_or(Metric::Cycles, |m4| m4.work),
+        _ => Clock::Wall.metric(),
+    };
     data.summaries().iter().filter(move |Summary { of, .. }| {
         (of.suite, &of.scenario, of.metric) == (suite, &Scenario::DEFAULT, metric)
     })
@@ -131,7 +139,11 @@ fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
 }
 
 fn samples(data: &Data) -> Option<Reason> {
-    let suites = [(Suite::Cpu, "an operation"), (Suite::Handshake, "a connection")];
+    let suites = [
+        (Suite::Cpu, "an operation"),
+        (Suite::Handshake, "a connection"),
+        (Suite::M4, "an operation on the M4"),
+    ];
     let counts = Vec::from_iter(suites.into_iter().filter_map(|(suite, what)| {
         Some((median(times(data, suite).map(|summary| summary.statistics.n as f64))?, what))
     }));

@@ -12,6 +12,7 @@ pub mod energy;
 mod guideline;
 mod handshake;
 mod link;
+mod m4;
 mod memory;
 mod power;
 mod published;
@@ -65,6 +66,7 @@ pub fn questions(data: &Data) -> Result<Vec<Question>> {
             "What changes with the link, the load and the PKI?",
             sweeps::sections(data),
         ),
+        question("microcontroller", "What does it cost a Cortex-M4?", vec![m4::section(data)?]),
         question("repeatability", "Do the figures repeat?", vec![repeats::section(data)]),
         question(
             "battery",
@@ -88,7 +90,7 @@ pub fn questions(data: &Data) -> Result<Vec<Question>> {
     questions.retain_mut(|question| {
         question.sections.retain_mut(|section| {
             section.finish(&mut ids);
-            if !data.ranks_times() && section.id != energy::ID {
+            if !data.ranks_times() && ![energy::ID, m4::ID].contains(&section.id) {
                 section.remark("From an emulated run, whose times say nothing about a real board.");
             }
             !section.blocks.is_empty()

@@ -104,7 +104,7 @@ impl Quantity {
         match self.suite {
             Suite::Cpu => entry.mean_estimate(self.name, self.metric),
             Suite::Memory => entry.memory_estimate(),
-            Suite::Handshake => entry.mean_estimate(CONNECT, self.metric),
+            Suite::Handshake | Suite::M4 => entry.mean_estimate(CONNECT, self.metric),
         }
     }
 
@@ -140,7 +140,7 @@ impl Quantity {
         });
         let axis = match self.suite {
             Suite::Handshake => Axis::linear(self.unit.name),
-            Suite::Cpu | Suite::Memory => Axis::log(self.unit.name),
+            Suite::Cpu | Suite::Memory | Suite::M4 => Axis::log(self.unit.name),
         };
         let legend = ["this run", "Septien-Hernandez et al. (2022)"];
         Ok((Label::plain(&self.title), Chart::dots(axis, &legend, rows.collect::<Result<_>>()?)))

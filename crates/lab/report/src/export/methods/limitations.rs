@@ -4,13 +4,17 @@ use pqiot_results::Metric;
 use pqiot_runs::{busy_percent, handshake_busy_percent, is_emulated, Factor, Outcome, Run};
 
 use super::words::{counted, list};
-use crate::{clock::Clock, data::Data, page::Section, sections::energy};
+use crate::{clock::Clock, data::Data, m4::M4, page::Section, sections::energy};
 
 /// With more failures, the rest are only counted.
 const MAX_NAMED_FAILURES: usize = 10;
 
 pub fn sentences(data: &Data, sections: &[Section]) -> Vec<String> {
-    let mut sentences = [processor(data), completeness(data), network(data.run)].concat();
+    let processor = if M4::is_alone_in(data) { Vec::new() } else { processor(data) };
+    let mut sentences = [processor, completeness(data), network(data.run)].concat();
+    if data.run.conditions.m4.as_ref().is_some_and(|firmware| firmware.emulated) {
+        sentences.push("The Cortex-M4 was emulated, so its figures are instructions, which are fewer than a real one's cycles.".to_owned());
+    }
     if data.run.recorded_memory_without_keys() {
         sentences.push(
             "The run recorded peak memory without the keys, whose sizes were added afterwards."

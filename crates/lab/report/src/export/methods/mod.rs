@@ -4,6 +4,7 @@
 
 mod connections;
 mod limitations;
+mod m4;
 mod operations;
 mod setup;
 mod statistics;
@@ -17,6 +18,7 @@ pub fn document(data: &Data, sections: &[Section]) -> String {
         setup::sentences(data),
         operations::sentences(data),
         connections::sentences(data),
+        m4::sentences(data),
         statistics::sentences(data),
     ];
     let paragraphs =

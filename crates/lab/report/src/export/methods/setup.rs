@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use pqiot_runs::{is_emulated, machine_name, Range, Run, COMMIT_KEY};
+use pqiot_runs::{is_emulated, machine_name, Range, Run, Suite, COMMIT_KEY};
 
 use super::words::{counted, list, versioned};
-use crate::data::{in_catalogue, Data};
+use crate::{
+    data::{in_catalogue, Data},
+    m4::M4,
+};
 
 /// The names of the libraries of algorithms, and their keys in `versions`.
 const LIBRARIES: [(&str, &str); 3] =
@@ -17,6 +20,9 @@ pub fn sentences(data: &Data) -> Vec<String> {
     let (run, used) = (data.run, used_libraries(data));
     let mut sentences = vec![format!("We measured with {} on {}.", program(run), machine(run))];
     sentences.extend(algorithms(data));
+    if M4::is_alone_in(data) {
+        return sentences;
+    }
     sentences.extend(conditions(run));
     sentences.extend(pqiot_runs::gateway_note(run));
     sentences.extend(libraries(run, &used));
@@ -98,7 +104,8 @@ fn conditions(run: &Run) -> Option<String> {
 fn used_libraries<'a>(data: &'a Data) -> BTreeSet<&'a str> {
     let signatures = data.run.connections.iter().flat_map(|over| over.pki.split('/'));
     let of_pkis = signatures.filter_map(in_catalogue).map(|known| known.primary().library());
-    let mut used = BTreeSet::from_iter(data.summaries().iter().map(|summary| summary.of.library()));
+    let here = data.summaries().iter().filter(|summary| summary.of.suite != Suite::M4);
+    let mut used = BTreeSet::from_iter(here.map(|summary| summary.of.library()));
     of_pkis.for_each(|library| _ = used.insert(library));
     used
 }

@@ -1,0 +1,48 @@
+//! The hardware under the firmware: an nRF52840 DK or, with the feature `emulated`, QEMU's mps2-an386.
+//!
+//! `chip` is all that differs between the two.
+#![no_std]
+#![allow(unsafe_code)]
+
+extern crate alloc;
+
+#[cfg_attr(feature = "emulated", path = "mps2.rs")]
+#[cfg_attr(not(feature = "emulated"), path = "nrf52840.rs")]
+mod chip;
+pub mod clock;
+pub mod fault;
+pub mod flash;
+pub mod layout;
+pub mod memory;
+pub mod random;
+pub mod serial;
+
+pub use chip::{feed_watchdog, temperature_quarters, NAME};
+use cortex_m_rt::exception;
+
+pub const IS_EMULATED: bool = cfg!(feature = "emulated");
+pub const RELEASE: &str = match IS_EMULATED {
+    true => concat!(env!("CARGO_PKG_VERSION"), "+emulated"),
+    false => env!("CARGO_PKG_VERSION"),
+};
+
+/// Starts the board. Returns the fault that has restarted it, if one has.
+pub fn init() -> Option<fault::Fault> {
+    let mut core = cortex_m::Peripherals::take().expect("the board is started once");
+    memory::init(&mut core.MPU);
+    let fault = fault::take();
+    chip::init(&mut core);
+    fault
+}
+
+pub fn restart() -> ! {
+    cortex_m::peripheral::SCB::sys_reset()
+}
+
+#[exception]
+unsafe fn DefaultHandler(number: i16) {
+    match number {
+        chip::TICK_INTERRUPT => clock::on_tick(),
+        _ => serial::on_interrupt(),
+    }
+}

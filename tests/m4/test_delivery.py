@@ -1,0 +1,108 @@
+"""The node's firmware in QEMU, through a gateway to a site's broker and collector."""
+
+import json
+import time
+from datetime import datetime
+
+import pytest
+
+from m4.rig import Rig, assert_no_gaps, codes, member, positions, wait_for_readings
+from testbed import Site, fetch, mosquitto_client, run, wait_for
+from testbed.m4 import FIRMWARE
+
+
+@pytest.fixture
+def rig(site):
+    site.serve()
+    with Rig(site) as rig:
+        wait_for_readings(site, 1)
+        yield rig
+
+
+def published_status(site):
+    if not (site.folder / "ann-files").exists():
+        site.do("add-subscriber", "ann")
+    client = mosquitto_client("mosquitto_sub", site.port, site.export("ann"))
+    return json.loads(run(*client, "-C", 1, "-t", "pqiot/barn/status").stdout)
+
+
+def test_a_reading_reaches_the_collector_and_the_gateway_cannot_read_it(site):
+    began = time.time()
+    site.serve()
+    with Rig(site) as rig:
+        rows = wait_for_readings(site, 3)
+        assert_no_gaps(rows)
+        for row in rows:
+            assert (row["gateway"], row["node"], row["temperature_c"]) == ("barn", "barn", "20.0")
+            assert row["emulated"] == "true"
+            assert began - 2 < datetime.fromisoformat(row["time"]).timestamp() < time.time() + 2
+
+        # The ClientHello's supported_groups has only X25519MLKEM768.
+        assert bytes.fromhex("000a 0004 0002 11ec") in rig.cable.from_node
+        for secret in b"temperature", b"pqiot/barn", b"pqiot site CA":
+            assert secret not in rig.cable.from_node + rig.cable.to_node
+
+        entry = member(site)
+        assert (entry["kind"], entry["state"]) == ("m4-node", "online")
+        assert entry["release"].endswith("+emulated")
+        assert codes(entry) == {"m4-node-emulated"}
+        assert "M4 node" in fetch(f"http://{site.page}/")
+        # A gateway with only M4 nodes misses no bridge.
+        assert rig.gateway.status()["problems"] == []
+        assert "barn is connected, with a full handshake" in rig.gateway.pqiot("status").stdout
+
+        memory = published_status(site)["memory"]
+        assert 70_000 < memory["stack_peak"] < 0.9 * memory["stack_size"]
+        assert 20_000 < memory["heap_peak"] < 0.7 * memory["heap_size"]
+
+        rig.node.program.stop()
+        rig.unplug()
+        wait_for(lambda: codes(member(site)) == {"m4-node-offline"}, backoff=True)
+
+
+def test_a_cut_link_loses_nothing_and_the_session_is_resumed(rig):
+    rig.cable.is_cut = True
+    wait_for(lambda: b"has lost the broker: no answer came in time" in rig.cable.from_node)
+    rig.cable.is_cut = False
+    rig.wait_for_log("barn is connected, with a resumed session")
+    assert_no_gaps(wait_for_readings(rig.site, 25))
+    assert published_status(rig.site)["resumed"]
+
+    rig.unplug()
+    rig.wait_for_log("cannot open")
+    rig.plug_in()
+    rig.cable.noise = 0.0005
+    rig.wait_for_log("barn is connected, with a resumed session", 2)
+    assert_no_gaps(rig.wait_for_more_readings(10))
+
+
+def test_readings_outlast_a_reset_and_an_absent_broker(rig):
+    rig.site.server.stop()
+    rig.wait_for_log("the gateway cannot reach 127.0.0.1")
+    stored = len(rig.site.stored())
+    # The node tries again after 1, 2 and 4 s, and takes a reading each second meanwhile.
+    wait_for(lambda: rig.cable.from_node.count(b"cannot connect") >= 2)
+    rig.node.reset()
+    rig.site.serve()
+    rows = wait_for(lambda: (2, 1) in positions(rows := rig.site.stored()) and rows, backoff=True)
+    assert_no_gaps(rows)
+    assert len([epoch for epoch, _ in positions(rows) if epoch == 1]) >= stored + 2
+
+
+def test_a_site_of_the_smaller_signature_works_too(tmp_path):
+    with Site(tmp_path, "--pki", "ML-DSA-65/ML-DSA-44", host="localhost") as site:
+        site.serve()
+        with Rig(site):
+            assert_no_gaps(wait_for_readings(site, 2))
+
+
+def test_a_stack_overflow_faults_and_is_reported(site):
+    """The first word of the flash is the stack's top. Here it leaves too little for a signature."""
+    elf = (FIRMWARE / "m4-node-emulated.elf").read_bytes()
+    top = (0x2000_0000 + 104 * 1024).to_bytes(4, "little")
+    cramped = site.folder / "cramped.elf"
+    cramped.write_bytes(elf.replace(top, (0x2000_0000 + 48 * 1024).to_bytes(4, "little"), 1))
+    site.serve()
+    with Rig(site, firmware=cramped) as rig:
+        rig.wait_for_log("it has restarted after a stack overflow")
+        assert member(site)["state"] == "never-seen"
