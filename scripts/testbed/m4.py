@@ -79,7 +79,7 @@ class QemuNode:
         self.program.wait_until(self.port.exists)
 
     def reset(self) -> None:
-        """Restarts the processor with no warning. The flash stays, and so QEMU must go on running."""
+        """Restarts the processor with no warning. Its flash stays as it is."""
         with socket.socket(socket.AF_UNIX) as monitor:
             monitor.connect(f"\0{self._monitor}")
             monitor.sendall(b"system_reset\n")

@@ -71,8 +71,8 @@ def test_a_cut_link_loses_nothing_and_the_session_is_resumed(rig):
     rig.unplug()
     rig.wait_for_log("cannot open")
     rig.plug_in()
-    rig.cable.noise = 0.0005
     rig.wait_for_log("barn is connected, with a resumed session", 2)
+    rig.cable.noise = 0.0005
     assert_no_gaps(rig.wait_for_more_readings(10))
 
 
@@ -98,10 +98,10 @@ def test_a_site_of_the_smaller_signature_works_too(tmp_path):
 
 def test_a_stack_overflow_faults_and_is_reported(site):
     """The first word of the flash is the stack's top. Here it leaves too little for a signature."""
-    elf = (FIRMWARE / "m4-node-emulated.elf").read_bytes()
-    top = (0x2000_0000 + 104 * 1024).to_bytes(4, "little")
-    cramped = site.folder / "cramped.elf"
-    cramped.write_bytes(elf.replace(top, (0x2000_0000 + 48 * 1024).to_bytes(4, "little"), 1))
+    cramped = site.folder / "cramped.bin"
+    run("arm-none-eabi-objcopy", "-O", "binary", FIRMWARE / "m4-node-emulated.elf", cramped)
+    with cramped.open("r+b") as flash:
+        flash.write((0x2000_0000 + 48 * 1024).to_bytes(4, "little"))
     site.serve()
     with Rig(site, firmware=cramped) as rig:
         rig.wait_for_log("it has restarted after a stack overflow")

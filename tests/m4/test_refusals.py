@@ -42,9 +42,10 @@ def test_a_broker_with_only_classical_groups_is_refused(site):
     broker = plain_broker(site, "X25519:P-256")
     with Rig(site) as rig:
         rig.wait_for_log("barn cannot connect: the broker lacks the node's post-quantum group")
-        wait_for(lambda: broker.output().count("no suitable key share") >= 3)
+        wait_for(lambda: rig.cable.from_node.count(b"the broker lacks") >= 3)
         assert "as barn" not in broker.output()
         broker.stop()
+        # This one also sends the root after its own certificate.
         plain_broker(site, "X25519:X25519MLKEM768")
         rig.wait_for_log("barn is connected")
 

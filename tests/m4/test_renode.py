@@ -1,4 +1,4 @@
-"""The builds for the nRF52840 itself, in Renode. Its temperature sensor and flash controller are our own models."""
+"""The nRF52840's own builds, in Renode, with our models of its sensor and its flash controller."""
 
 from pathlib import Path
 

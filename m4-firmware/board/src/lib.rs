@@ -12,7 +12,7 @@ mod chip;
 pub mod clock;
 pub mod fault;
 pub mod flash;
-pub mod layout;
+mod layout;
 pub mod memory;
 pub mod random;
 pub mod serial;

@@ -35,9 +35,8 @@ const RX: u32 = 2;
 
 /// Whoever starts QEMU loads 32 random bytes here, beyond the nRF52840's flash.
 const SEED: u32 = 0x10_0000;
-/// These two outlast a reset, and are zero when QEMU starts.
+/// It outlasts a reset, and is zero when QEMU starts.
 const SEEDS_TAKEN: u32 = 0x10_0020;
-const IS_FLASH_ERASED: u32 = 0x10_0024;
 
 #[derive(Clone, Copy)]
 enum Interrupt {
@@ -63,10 +62,6 @@ fn write(address: u32, word: u32) {
 }
 
 pub fn init(core: &mut cortex_m::Peripherals) {
-    if read(IS_FLASH_ERASED) == 0 {
-        layout::STORAGE.step_by(4).for_each(|address| write(address, u32::MAX));
-        write(IS_FLASH_ERASED, 1);
-    }
     write(TIMER_RELOAD, u32::MAX);
     write(TIMER_CONTROL, 1);
     core.SYST.set_clock_source(SystClkSource::Core);

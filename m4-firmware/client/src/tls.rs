@@ -10,8 +10,8 @@ use rustls::{
 
 use crate::{config::Config, error::Error, transport::Transport};
 
-/// The largest record, or message of the handshake, that is taken. A certificate of ML-DSA-87 has 7.5 kB.
-const MAX_INCOMING_BYTES: usize = 10 * 1024;
+/// It holds TLS's largest record. A message of the handshake, such as a chain, must fit too.
+const MAX_INCOMING_BYTES: usize = 17 * 1024;
 
 pub struct Tls {
     connection: UnbufferedClientConnection,

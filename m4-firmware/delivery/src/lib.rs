@@ -13,7 +13,7 @@ mod status;
 mod tests;
 
 pub use ack::Ack;
-pub use queue::{Layout, Queue};
+pub use queue::Queue;
 pub use reading::{Id, Now, Reading};
 pub use sender::{Round, Sender};
 pub use status::{Memory, Problem, Status, OFFLINE};

@@ -1,210 +1,232 @@
-//! The readings that the collector has not confirmed. They are in flash, and outlast a power cut.
+//! The readings that the collector has not confirmed: a ring of slots in flash (see docs/reference/m4.md).
+//!
+//! Each slot has its own checksum, and no page has a header. So a power cut or a
+//! bad cell costs only the slot that it hits.
 
 use alloc::vec::Vec;
-use core::ops::Range;
 
-use embassy_futures::block_on;
-use embedded_storage_async::nor_flash::MultiwriteNorFlash;
-use sequential_storage::{
-    cache::{NoCache, PagePointerCache},
-    erase_all, map, queue, Error,
-};
+use crc::{Crc, CRC_32_ISO_HDLC};
+use embedded_storage::nor_flash::NorFlash;
 use serde::{Deserialize, Serialize};
 
 use crate::reading::{Id, Now, Reading};
 
-/// The first byte of each stored item.
 const VERSION: u8 = 1;
-const MAX_ITEM_BYTES: usize = 64;
-const COUNTERS_KEY: u8 = 0;
+/// A record with its checksum. The word after it is cleared when the reading is confirmed.
+const RECORD_BYTES: usize = 44;
+const SLOT_BYTES: usize = RECORD_BYTES + 4;
+const ERASED: u8 = 0xff;
+static CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
 
-/// The addresses of two separate runs of pages.
-pub struct Layout {
-    pub readings: Range<u32>,
-    pub counters: Range<u32>,
-}
-
+/// The order of the fields is the stored format.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Counters {
-    key_id: u64,
-    epoch: u32,
+struct Record {
+    version: u8,
+    reading: Reading,
+    /// How many readings had been dropped by then.
     dropped: u32,
 }
 
-/// `PAGES` is the number of pages that hold readings.
-pub struct Queue<F, const PAGES: usize> {
+enum Slot {
+    Erased,
+    /// It is torn or damaged, or another firmware has left it.
+    Unusable,
+    Waiting(Record),
+    Confirmed(Record),
+}
+
+pub struct Queue<F> {
     flash: F,
-    layout: Layout,
-    cache: PagePointerCache<PAGES>,
-    counters: Counters,
-    sequence: u32,
+    /// The slot that is written next, and the first that may be waiting.
+    next: usize,
+    oldest: usize,
+    /// The id of the next reading.
+    id: Id,
     /// The position of the last reading that was added.
     newest: (u32, u32),
     waiting: u32,
-    was_damaged: bool,
+    dropped: u32,
 }
 
-type Result<T, F> =
-    core::result::Result<T, Error<<F as embedded_storage_async::nor_flash::ErrorType>::Error>>;
-
-fn encode(item: impl Serialize) -> Vec<u8> {
-    postcard::to_allocvec(&(VERSION, item)).expect("it has only numbers")
+#[derive(Debug)]
+pub enum Error<E> {
+    Flash(E),
+    /// A whole page of slots did not keep what was written.
+    WornOut,
 }
 
-fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Option<T> {
-    postcard::from_bytes(bytes.strip_prefix(&[VERSION])?).ok()
+impl<E> From<E> for Error<E> {
+    fn from(error: E) -> Self {
+        Self::Flash(error)
+    }
 }
 
-impl<F: MultiwriteNorFlash, const PAGES: usize> Queue<F, PAGES> {
-    /// Starts a new epoch. A board that has lost its counters, or never had any, takes `new_key_id`.
-    pub fn open(flash: F, layout: Layout, new_key_id: u64) -> Result<Self, F> {
-        let counters = Counters { key_id: new_key_id, epoch: 0, dropped: 0 };
-        let cache = PagePointerCache::new();
-        let mut queue = Self {
-            flash,
-            layout,
-            cache,
-            counters,
-            sequence: 0,
-            newest: (0, 0),
-            waiting: 0,
-            was_damaged: false,
-        };
-        let stored = queue.load_counters();
-        let (mut waiting, mut newest) = (0, (0, 0));
-        let scan = queue.visit(|reading| {
-            (waiting, newest) = (waiting + 1, reading.id.position());
-            Some(false)
-        });
-        (queue.waiting, queue.newest) = (waiting, newest);
-        queue.counters = stored.unwrap_or(queue.counters);
-        match scan {
-            Err(Error::Storage { .. }) => scan?,
-            Err(_) => queue.erase_readings()?,
-            Ok(()) => {}
+impl<F: NorFlash> Queue<F> {
+    const PAGE_SLOTS: usize = F::ERASE_SIZE / SLOT_BYTES;
+
+    /// Starts a new epoch. A board that has no readings in its flash, not even confirmed ones, takes `new_key_id`.
+    pub fn open(flash: F, new_key_id: u64) -> Result<Self, F::Error> {
+        let id = Id { key_id: new_key_id, epoch: 1, sequence: 0 };
+        let mut queue =
+            Self { flash, next: 0, oldest: 0, id, newest: (0, 0), waiting: 0, dropped: 0 };
+        let mut oldest = (u32::MAX, u32::MAX);
+        for slot in 0..queue.slots() {
+            let (Record { reading: Reading { id, .. }, dropped, .. }, is_waiting) =
+                match queue.read(slot)? {
+                    Slot::Waiting(record) => (record, true),
+                    Slot::Confirmed(record) => (record, false),
+                    Slot::Erased | Slot::Unusable => continue,
+                };
+            if id.position() > queue.newest {
+                (queue.newest, queue.next, queue.dropped) =
+                    (id.position(), queue.after_slot(slot), dropped);
+                queue.id = Id { epoch: id.epoch + 1, sequence: 0, ..id };
+            }
+            if is_waiting && id.position() < oldest {
+                (oldest, queue.oldest) = (id.position(), slot);
+            }
+            queue.waiting += u32::from(is_waiting);
         }
-        // On a board that has never run this firmware, the flash holds whatever ran before.
-        queue.was_damaged &= stored.is_some();
-        queue.counters.epoch = queue.counters.epoch.max(newest.0) + 1;
-        if stored.is_none() {
-            block_on(erase_all(&mut queue.flash, queue.layout.counters.clone()))?;
-        }
-        queue.store_counters().map(|()| queue)
+        Ok(queue)
     }
 
     pub fn epoch(&self) -> u32 {
-        self.counters.epoch
+        self.id.epoch
     }
 
     pub fn waiting(&self) -> u32 {
         self.waiting
     }
 
-    /// Returns how many readings it has ever deleted unconfirmed.
+    /// Returns how many readings it has ever lost unconfirmed.
     pub fn dropped(&self) -> u32 {
-        self.counters.dropped
-    }
-
-    /// Returns true if it has had to erase the queue since the start.
-    pub fn was_damaged(&self) -> bool {
-        self.was_damaged
-    }
-
-    /// Adds a reading. If the queue is full, the oldest page of readings makes room.
-    pub fn push(&mut self, now: Now, temperature: Option<i16>) -> Result<(), F> {
-        let Counters { key_id, epoch, dropped } = self.counters;
-        let id = Id { key_id, epoch, sequence: self.sequence };
-        let item = encode(Reading { id, time: now.time(), temperature });
-        self.sequence += 1;
-        loop {
-            let Self { flash, layout, cache, .. } = self;
-            match block_on(queue::push(flash, layout.readings.clone(), cache, &item, false)) {
-                Ok(()) => break,
-                Err(Error::FullStorage) if self.drop_oldest()? => {}
-                Err(error @ Error::Storage { .. }) => return Err(error),
-                Err(_) => self.erase_readings()?,
-            }
-        }
-        (self.waiting, self.newest) = (self.waiting + 1, id.position());
-        if self.counters.dropped != dropped {
-            self.store_counters()?;
-        }
-        Ok(())
+        self.dropped
     }
 
     pub(crate) fn newest(&self) -> (u32, u32) {
         self.newest
     }
 
-    /// Returns up to `count` readings that come after `position`.
-    pub(crate) fn after(&mut self, position: (u32, u32), count: usize) -> Result<Vec<Reading>, F> {
+    /// Adds a reading. If the queue is full, the oldest page of readings makes room.
+    pub fn push(&mut self, now: Now, temperature: Option<i16>) -> Result<(), Error<F::Error>> {
+        let reading = Reading { id: self.id, time: now.time(), temperature };
+        self.id.sequence += 1;
+        for _ in 0..2 * Self::PAGE_SLOTS {
+            let slot = self.next;
+            if slot % Self::PAGE_SLOTS == 0 {
+                self.erase_page(slot)?;
+            }
+            self.next = self.after_slot(slot);
+            if self.write(slot, Record { version: VERSION, reading, dropped: self.dropped })? {
+                self.oldest = if self.waiting == 0 { slot } else { self.oldest };
+                (self.waiting, self.newest) = (self.waiting + 1, reading.id.position());
+                return Ok(());
+            }
+        }
+        Err(Error::WornOut)
+    }
+
+    /// Returns up to `count` waiting readings that come after `position`.
+    pub(crate) fn after(
+        &mut self,
+        position: (u32, u32),
+        count: usize,
+    ) -> Result<Vec<Reading>, F::Error> {
         let mut readings = Vec::new();
-        self.visit(|reading| {
-            readings.extend((reading.id.position() > position).then_some(*reading));
-            (readings.len() < count).then_some(false)
-        })?;
+        for slot in self.slots_in_use() {
+            match self.read(slot)? {
+                _ if readings.len() == count => break,
+                Slot::Waiting(Record { reading, .. }) if reading.id.position() > position => {
+                    readings.push(reading)
+                }
+                _ => {}
+            }
+        }
         Ok(readings)
     }
 
-    pub(crate) fn release(&mut self, ids: &[Id]) -> Result<(), F> {
-        let Some(last) = ids.iter().map(|id| id.position()).max() else { return Ok(()) };
-        self.visit(|reading| (reading.id.position() <= last).then(|| ids.contains(&reading.id)))
+    /// Marks those readings as confirmed.
+    pub(crate) fn release(&mut self, ids: &[Id]) -> Result<(), F::Error> {
+        let (last, mut first_kept) = (ids.iter().map(|id| id.position()).max(), None);
+        for slot in self.slots_in_use() {
+            let Slot::Waiting(Record { reading: Reading { id, .. }, .. }) = self.read(slot)? else {
+                continue;
+            };
+            if ids.contains(&id) {
+                self.flash.write(Self::address(slot) + RECORD_BYTES as u32, &[0; 4])?;
+                self.waiting = self.waiting.saturating_sub(1);
+                continue;
+            }
+            first_kept.get_or_insert(slot);
+            if Some(id.position()) > last {
+                break;
+            }
+        }
+        match first_kept {
+            Some(slot) => self.oldest = slot,
+            // Any that still count as waiting have been damaged since they were written.
+            None => self.dropped += core::mem::take(&mut self.waiting),
+        }
+        Ok(())
     }
 
-    /// Shows `judge` each reading, oldest first. True deletes it, and None ends the visit.
-    fn visit(&mut self, mut judge: impl FnMut(&Reading) -> Option<bool>) -> Result<(), F> {
-        let Self { flash, layout, cache, waiting, .. } = self;
-        block_on(async {
-            let mut items = queue::iter(flash, layout.readings.clone(), cache).await?;
-            let mut buffer = [0; MAX_ITEM_BYTES];
-            while let Some(item) = items.next(&mut buffer).await? {
-                // An item of a later firmware stays for that firmware.
-                match decode(&item).map_or(Some(false), |reading| judge(&reading)) {
-                    Some(true) => {
-                        item.pop().await?;
-                        *waiting = waiting.saturating_sub(1);
-                    }
-                    Some(false) => {}
-                    None => break,
-                }
+    fn erase_page(&mut self, first: usize) -> Result<(), F::Error> {
+        let page = first..first + Self::PAGE_SLOTS;
+        for slot in page.clone() {
+            let is_waiting = u32::from(matches!(self.read(slot)?, Slot::Waiting(_)));
+            (self.waiting, self.dropped) =
+                (self.waiting.saturating_sub(is_waiting), self.dropped + is_waiting);
+        }
+        if page.contains(&self.oldest) {
+            self.oldest = page.end % self.slots();
+        }
+        self.flash.erase(Self::address(first), Self::address(first) + F::ERASE_SIZE as u32)
+    }
+
+    /// Returns false if the slot is not erased, or does not keep the record.
+    fn write(&mut self, slot: usize, record: Record) -> Result<bool, F::Error> {
+        if !matches!(self.read(slot)?, Slot::Erased) {
+            return Ok(false);
+        }
+        let mut bytes = [ERASED; RECORD_BYTES];
+        postcard::to_slice_crc32(&record, &mut bytes, CRC.digest())
+            .expect("the longest record fits");
+        self.flash.write(Self::address(slot), &bytes)?;
+        Ok(matches!(self.read(slot)?, Slot::Waiting(_)))
+    }
+
+    fn read(&mut self, slot: usize) -> Result<Slot, F::Error> {
+        let mut bytes = [0; SLOT_BYTES];
+        self.flash.read(Self::address(slot), &mut bytes)?;
+        let (record, mark) = bytes.split_at(RECORD_BYTES);
+        // Only a mark that is wholly cleared counts, since a reading may be sent twice but not lost.
+        Ok(match postcard::from_bytes_crc32(record, CRC.digest()) {
+            Ok(record @ Record { version: VERSION, .. }) if mark == [0; 4] => {
+                Slot::Confirmed(record)
             }
-            Ok(())
+            Ok(record @ Record { version: VERSION, .. }) => Slot::Waiting(record),
+            _ if bytes == [ERASED; SLOT_BYTES] => Slot::Erased,
+            _ => Slot::Unusable,
         })
     }
 
-    /// Returns false if there is none.
-    fn drop_oldest(&mut self) -> Result<bool, F> {
-        let (Self { flash, layout, cache, .. }, mut buffer) = (&mut *self, [0; MAX_ITEM_BYTES]);
-        let oldest = block_on(queue::pop(flash, layout.readings.clone(), cache, &mut buffer))?;
-        self.waiting = self.waiting.saturating_sub(1);
-        self.counters.dropped += u32::from(oldest.is_some());
-        Ok(oldest.is_some())
+    /// Yields the slots from the oldest that may be waiting to the newest.
+    fn slots_in_use(&self) -> impl Iterator<Item = usize> {
+        let (oldest, slots) = (self.oldest, self.slots());
+        let count =
+            if self.waiting == 0 { 0 } else { (self.next + slots - oldest - 1) % slots + 1 };
+        (oldest..oldest + count).map(move |slot| slot % slots)
     }
 
-    /// The last resort, for flash that the library can neither read nor repair.
-    fn erase_readings(&mut self) -> Result<(), F> {
-        self.counters.dropped += self.waiting;
-        (self.cache, self.waiting, self.was_damaged) = (PagePointerCache::new(), 0, true);
-        block_on(erase_all(&mut self.flash, self.layout.readings.clone()))
+    fn slots(&self) -> usize {
+        self.flash.capacity() / F::ERASE_SIZE * Self::PAGE_SLOTS
     }
 
-    fn load_counters(&mut self) -> Option<Counters> {
-        let (range, mut buffer) = (self.layout.counters.clone(), [0; MAX_ITEM_BYTES]);
-        let cache = &mut NoCache::new();
-        let item = map::fetch_item(&mut self.flash, range, cache, &mut buffer, &COUNTERS_KEY);
-        decode(block_on(item).ok()??)
+    fn after_slot(&self, slot: usize) -> usize {
+        (slot + 1) % self.slots()
     }
 
-    fn store_counters(&mut self) -> Result<(), F> {
-        let (range, mut buffer) = (self.layout.counters.clone(), [0; MAX_ITEM_BYTES]);
-        let (cache, item) = (&mut NoCache::new(), encode(self.counters));
-        block_on(map::store_item(
-            &mut self.flash,
-            range,
-            cache,
-            &mut buffer,
-            &COUNTERS_KEY,
-            &&*item,
-        ))
+    fn address(slot: usize) -> u32 {
+        (slot / Self::PAGE_SLOTS * F::ERASE_SIZE + slot % Self::PAGE_SLOTS * SLOT_BYTES) as u32
     }
 }

@@ -11,7 +11,7 @@ pub struct Id {
     /// A random number that a board takes at its first start. It is no part of its TLS key.
     #[serde(with = "postcard::fixint::le")]
     pub key_id: u64,
-    /// The number of the start.
+    /// It grows with each start.
     pub epoch: u32,
     pub sequence: u32,
 }

@@ -5,8 +5,7 @@
 
 use alloc::{string::String, vec::Vec};
 
-use embedded_storage_async::nor_flash::MultiwriteNorFlash;
-use sequential_storage::Error;
+use embedded_storage::nor_flash::NorFlash;
 use serde::Serialize;
 
 use crate::{
@@ -75,11 +74,11 @@ impl Sender {
     }
 
     /// Returns the round that is due, if one is.
-    pub fn poll<F: MultiwriteNorFlash, const PAGES: usize>(
+    pub fn poll<F: NorFlash>(
         &mut self,
         now_ms: u64,
-        queue: &mut Queue<F, PAGES>,
-    ) -> Result<Option<Round>, Error<F::Error>> {
+        queue: &mut Queue<F>,
+    ) -> Result<Option<Round>, F::Error> {
         let is_status_due = now_ms >= self.next_status_ms;
         if self.is_waiting && !is_status_due {
             return Ok(None);
@@ -105,12 +104,12 @@ impl Sender {
         Ok(Some(Round { readings, probe: self.probe }))
     }
 
-    pub fn handle_ack<F: MultiwriteNorFlash, const PAGES: usize>(
+    pub fn handle_ack<F: NorFlash>(
         &mut self,
         now_ms: u64,
         ack: Ack,
-        queue: &mut Queue<F, PAGES>,
-    ) -> Result<(), Error<F::Error>> {
+        queue: &mut Queue<F>,
+    ) -> Result<(), F::Error> {
         let confirmed = Vec::from_iter(ack.readings.iter().filter_map(|id| Id::parse(id)));
         queue.release(&confirmed)?;
         self.unconfirmed.retain(|id| !confirmed.contains(id));

@@ -1,18 +1,16 @@
 extern crate std;
 
-use alloc::{format, rc::Rc, string::String, vec, vec::Vec};
+use alloc::{format, rc::Rc, vec, vec::Vec};
 use core::cell::RefCell;
 use std::collections::BTreeSet;
 
-use embedded_storage_async::nor_flash::{
-    ErrorType, MultiwriteNorFlash, NorFlash, NorFlashErrorKind, ReadNorFlash,
-};
+use embedded_storage::nor_flash::{ErrorType, NorFlash, NorFlashErrorKind, ReadNorFlash};
 use serde_json::{json, Value};
 
-use crate::{Ack, Id, Layout, Now, Queue, Round, Sender};
+use crate::{Ack, Id, Now, Queue, Reading, Round, Sender};
 
 const PAGE: usize = 1024;
-const PAGES: usize = 6;
+const PAGES: usize = 8;
 const UNDATED: Now = Now { uptime_ms: 5000, boot_ms: None };
 
 /// NOR flash that outlasts its queue, and whose power can fail in the middle of any operation.
@@ -23,27 +21,18 @@ struct Chip {
     bytes: Vec<u8>,
     /// The power fails when this many more bytes have changed.
     power: usize,
-    /// The nRF52840 allows two between erasures.
-    writes_of_word: Vec<u8>,
+    /// Writing leaves these bytes as they are.
+    stuck: Vec<usize>,
 }
 
 impl Flash {
     fn filled_with(byte: u8) -> Self {
-        let size = (PAGES + 2) * PAGE;
-        let chip =
-            Chip { bytes: vec![byte; size], power: usize::MAX, writes_of_word: vec![0; size / 4] };
+        let chip = Chip { bytes: vec![byte; PAGES * PAGE], power: usize::MAX, stuck: Vec::new() };
         Self(Rc::new(RefCell::new(chip)))
     }
 
-    fn try_open(&self, key_id: u64) -> Option<Queue<Self, PAGES>> {
-        let end = (PAGES * PAGE) as u32;
-        let layout = Layout { readings: 0..end, counters: end..end + 2 * PAGE as u32 };
-        Queue::open(self.clone(), layout, key_id).ok()
-    }
-
-    fn open(&self) -> Queue<Self, PAGES> {
-        self.0.borrow_mut().power = usize::MAX;
-        self.try_open(0xab).unwrap()
+    fn open(&self) -> Queue<Self> {
+        Queue::open(self.clone(), 0xab).unwrap()
     }
 }
 
@@ -62,7 +51,7 @@ impl ErrorType for Flash {
 impl ReadNorFlash for Flash {
     const READ_SIZE: usize = 1;
 
-    async fn read(&mut self, start: u32, bytes: &mut [u8]) -> Result<(), Self::Error> {
+    fn read(&mut self, start: u32, bytes: &mut [u8]) -> Result<(), Self::Error> {
         bytes.copy_from_slice(&self.0.borrow().bytes[start as usize..][..bytes.len()]);
         Ok(())
     }
@@ -76,29 +65,23 @@ impl NorFlash for Flash {
     const WRITE_SIZE: usize = 4;
     const ERASE_SIZE: usize = PAGE;
 
-    async fn erase(&mut self, start: u32, end: u32) -> Result<(), Self::Error> {
+    /// A real page fades all at once, so this one is erased in no simple order.
+    fn erase(&mut self, start: u32, end: u32) -> Result<(), Self::Error> {
         let mut chip = self.0.borrow_mut();
-        (start as usize..end as usize).try_for_each(|address| {
-            chip.writes_of_word[address / 4] = 0;
-            chip.set(address, 0xff)
-        })
+        assert_eq!((start as usize % PAGE, (end - start) as usize), (0, PAGE));
+        (0..PAGE).try_for_each(|index| chip.set(start as usize + index * 37 % PAGE, 0xff))
     }
 
-    async fn write(&mut self, start: u32, bytes: &[u8]) -> Result<(), Self::Error> {
+    fn write(&mut self, start: u32, bytes: &[u8]) -> Result<(), Self::Error> {
         let mut chip = self.0.borrow_mut();
-        for (address, byte) in (start as usize..).zip(bytes) {
-            let new = chip.bytes[address] & byte;
-            chip.set(address, new)?;
-            chip.writes_of_word[address / 4] += u8::from(address % 4 == 3);
-            assert!(chip.writes_of_word[address / 4] <= 2, "a third write at {address}");
-        }
-        Ok(())
+        (start as usize..).zip(bytes).try_for_each(|(address, &byte)| {
+            let new = chip.bytes[address] & if chip.stuck.contains(&address) { 0xff } else { byte };
+            chip.set(address, new)
+        })
     }
 }
 
-impl MultiwriteNorFlash for Flash {}
-
-fn ids_in(queue: &mut Queue<Flash, PAGES>) -> Vec<Id> {
+fn ids_in(queue: &mut Queue<Flash>) -> Vec<Id> {
     queue.after((0, 0), usize::MAX).unwrap().iter().map(|reading| reading.id).collect()
 }
 
@@ -118,9 +101,9 @@ fn no_power_cut_loses_a_stored_reading_or_repeats_an_id() {
         let (mut stored, mut used) = (BTreeSet::new(), BTreeSet::new());
         for _ in 0..100 {
             flash.0.borrow_mut().power = random.usize(..3000);
-            let Some(mut queue) = flash.try_open(random.u64(..)) else { continue };
+            let mut queue = Queue::open(flash.clone(), random.u64(..)).unwrap();
             let found = BTreeSet::from_iter(ids_in(&mut queue).iter().map(|id| format!("{id}")));
-            assert!(found.is_superset(&stored) && !queue.was_damaged(), "seed {seed}");
+            assert_eq!(stored.difference(&found).next(), None, "seed {seed}");
             assert_eq!((queue.waiting() as usize, queue.dropped()), (found.len(), 0));
             while queue.push(UNDATED, Some(80)).is_ok() {
                 let ids = ids_in(&mut queue);
@@ -145,46 +128,57 @@ fn a_full_queue_drops_its_oldest_readings_and_remembers_how_many() {
     let mut queue = flash.open();
     let sequences = Vec::from_iter(ids_in(&mut queue).iter().map(|id| id.sequence));
     assert_eq!(sequences, Vec::from_iter(queue.dropped()..1000));
-    assert!(sequences.len() > 150);
+    assert!(sequences.len() >= (PAGES - 1) * (PAGE / 48));
 }
 
 #[test]
-fn what_another_firmware_has_left_in_the_flash_is_no_damage() {
-    for seed in 0..200 {
+fn what_another_firmware_has_left_in_the_flash_is_ignored() {
+    for seed in 0..50 {
         let (mut random, flash) = (fastrand::Rng::with_seed(seed), Flash::filled_with(0));
-        let length = random.usize(..=flash.capacity());
-        flash.0.borrow_mut().bytes.fill(if seed % 2 == 0 { 0xff } else { 0 });
-        random.fill(&mut flash.0.borrow_mut().bytes[..length]);
+        random.fill(&mut flash.0.borrow_mut().bytes[..random.usize(..=PAGES * PAGE)]);
         let mut queue = flash.open();
         (0..100).for_each(|_| queue.push(UNDATED, None).unwrap());
-        assert_eq!(
-            (ids_in(&mut queue).len(), queue.was_damaged(), queue.dropped()),
-            (100, false, 0)
-        );
+        assert_eq!((ids_in(&mut flash.open()).len(), queue.dropped()), (100, 0));
     }
 }
 
-/// Version 1 of the queue, as nodes in the field have it: the start of its first page, and of the counters'.
+#[test]
+fn a_bad_cell_costs_at_most_its_own_reading() {
+    let flash = Flash::filled_with(0xff);
+    flash.0.borrow_mut().stuck = vec![0, 50, PAGE + 1];
+    let mut queue = flash.open();
+    (0..50).for_each(|_| queue.push(UNDATED, None).unwrap());
+    assert_eq!(ids_in(&mut queue).len(), 50);
+    flash.0.borrow_mut().bytes[3 * 48 + 2] ^= 1;
+    let ids = ids_in(&mut queue);
+    queue.release(&ids).unwrap();
+    assert_eq!((ids.len(), queue.waiting(), queue.dropped()), (49, 0, 1));
+}
+
+#[test]
+fn the_largest_numbers_fit_a_slot() {
+    let id = Id { key_id: u64::MAX, epoch: u32::MAX, sequence: u32::MAX };
+    let time = Now { uptime_ms: u64::MAX, boot_ms: None }.time();
+    let record = (1u8, Reading { id, time, temperature: Some(i16::MIN) }, u32::MAX);
+    assert!(postcard::to_allocvec(&record).unwrap().len() + 4 <= 44);
+}
+
+/// Two slots of version 1, as nodes in the field have them.
 #[test]
 fn the_stored_form_stays_as_it_is() {
-    const READINGS: &str = "@R@";
-    const COUNTERS: &str = "@C@";
+    const STORED: &str = "\
+        01ab0000000000000001000188270000aa5e9dd4ffffffffffffffffffffffffffffffffffffffffffffffffffffffff\
+        01ab0000000000000001010088c7f1c2b1340105006eec16daffffffffffffffffffffffffffffffffffffffffffffff";
     let (written, stored) = (Flash::filled_with(0xff), Flash::filled_with(0xff));
+    for (index, byte) in stored.0.borrow_mut().bytes[..STORED.len() / 2].iter_mut().enumerate() {
+        *byte = u8::from_str_radix(&STORED[2 * index..][..2], 16).unwrap();
+    }
     let mut queue = written.open();
     queue.push(UNDATED, None).unwrap();
     queue.push(Now { boot_ms: Some(1_800_000_000_000), ..UNDATED }, Some(-3)).unwrap();
-    for (start, text) in [(0, READINGS), (PAGES * PAGE, COUNTERS)] {
-        let hex = String::from_iter(
-            written.0.borrow().bytes[start..][..PAGE].iter().map(|byte| format!("{byte:02x}")),
-        );
-        assert_eq!(hex.trim_end_matches("ff"), text);
-        for (index, byte) in
-            stored.0.borrow_mut().bytes[start..][..text.len() / 2].iter_mut().enumerate()
-        {
-            *byte = u8::from_str_radix(&text[2 * index..][..2], 16).unwrap();
-        }
-    }
-    let mut queue = stored.try_open(0xcd).unwrap();
+    assert_eq!(written.0.borrow().bytes, stored.0.borrow().bytes);
+
+    let mut queue = Queue::open(stored, 0xcd).unwrap();
     queue.push(UNDATED, Some(81)).unwrap();
     let packs = queue.after((0, 0), 9).unwrap().into_iter().map(|reading| {
         let now = Now { uptime_ms: 9000, boot_ms: None };

@@ -2,24 +2,17 @@
 
 use alloc::{format, string::String, vec::Vec};
 
-use m4_board::{
-    clock::uptime_ms,
-    fault::Fault,
-    flash::Storage,
-    layout::{COUNTERS, PAGE_BYTES, QUEUE},
-    IS_EMULATED,
-};
+use m4_board::{clock::uptime_ms, fault::Fault, flash::Storage, IS_EMULATED};
 use m4_client::wall_clock;
-use m4_delivery::{Layout, Now, Problem, Queue};
+use m4_delivery::{Now, Problem, Queue};
 
-const QUEUE_PAGES: usize = ((QUEUE.end - QUEUE.start) / PAGE_BYTES) as usize;
 /// A restart or a loss is a problem for this long.
 const NOTICE_MS: u64 = 24 * 3_600_000;
-/// Every error of the flash restarts the node, which then repairs or erases the queue.
-pub const FLASH_WORKS: &str = "the flash has failed";
+/// An error of the flash restarts the node, which reports it as a fault.
+pub const FLASH_FAILED: &str = "the flash has failed";
 
 pub struct Recorder {
-    pub queue: Queue<Storage, QUEUE_PAGES>,
+    pub queue: Queue<Storage>,
     interval_ms: u64,
     next_ms: u64,
     is_sensor_silent: bool,
@@ -34,8 +27,7 @@ pub fn now() -> Now {
 impl Recorder {
     pub fn open(interval_s: u32, fault: Option<Fault>) -> Self {
         let key_id = getrandom::u64().expect("the generator is seeded");
-        let layout = Layout { readings: QUEUE, counters: COUNTERS };
-        let queue = Queue::open(Storage, layout, key_id).expect(FLASH_WORKS);
+        let queue = Queue::open(Storage, key_id).expect(FLASH_FAILED);
         let interval_ms = 1000 * u64::from(interval_s.max(1));
         // After a fault it waits, so that one which recurs adds no more readings than the interval does.
         let next_ms = if fault.is_some() { interval_ms } else { 0 };
@@ -49,7 +41,7 @@ impl Recorder {
         }
         self.next_ms = (now.uptime_ms + 1).next_multiple_of(self.interval_ms);
         let (temperature, dropped) = (m4_board::temperature_quarters(), self.queue.dropped());
-        self.queue.push(now, temperature).expect(FLASH_WORKS);
+        self.queue.push(now, temperature).expect(FLASH_FAILED);
         self.is_sensor_silent = temperature.is_none();
         if self.queue.dropped() != dropped {
             self.dropped_at_ms = Some(now.uptime_ms);
@@ -70,13 +62,6 @@ impl Recorder {
                 when(
                     self.dropped_at_ms.is_some_and(is_recent),
                     "it has dropped its oldest readings",
-                ),
-            ),
-            (
-                "data-damaged",
-                when(
-                    self.queue.was_damaged() && is_recent(0),
-                    "its queue was damaged, and is erased",
                 ),
             ),
             (

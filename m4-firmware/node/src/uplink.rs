@@ -6,7 +6,7 @@ use m4_board::{clock::uptime_ms, memory, serial, IS_EMULATED, RELEASE};
 use m4_client::{wall_clock, Config, Connection, Error, Event, Login, Transport};
 use m4_delivery::{Ack, Memory, Round, Sender, Status, OFFLINE};
 
-use crate::recorder::{now, Recorder, FLASH_WORKS};
+use crate::recorder::{now, Recorder, FLASH_FAILED};
 
 /// The delay before the next connection doubles between these two.
 const MIN_DELAY_MS: u64 = 1000;
@@ -68,10 +68,10 @@ impl Uplink {
                     let Some(ack) = Ack::from_json(&payload) else { continue };
                     self.delay_ms = MIN_DELAY_MS;
                     ack.time_ms().into_iter().for_each(wall_clock::set);
-                    sender.handle_ack(uptime_ms(), ack, &mut recorder.queue).expect(FLASH_WORKS);
+                    sender.handle_ack(uptime_ms(), ack, &mut recorder.queue).expect(FLASH_FAILED);
                 }
                 (None, Some(sender)) => {
-                    let round = sender.poll(uptime_ms(), &mut recorder.queue).expect(FLASH_WORKS);
+                    let round = sender.poll(uptime_ms(), &mut recorder.queue).expect(FLASH_FAILED);
                     let Some(round) = round else { return Ok(()) };
                     publish(connection, name, round, recorder, sender.refusal());
                 }
