@@ -9,7 +9,7 @@ from crate_checks import metadata
 
 Check = tuple[str, str]
 
-EVERY_SUITE = "chain build formats field fleet"
+EVERY_SUITE = "chain build formats field fleet m4"
 # The tests in tests/ that bear on each part. A file takes the first pattern that it matches.
 TESTS = {
     "crates/field/agent/*": "fleet/test_orders.py formats",
@@ -23,7 +23,10 @@ TESTS = {
     "crates/field/device/*": "fleet/test_key_files.py fleet/test_write.py formats/test_settings.py",
     "crates/field/doctor/*": "fleet/test_maintenance.py fleet/test_problems.py",
     "crates/field/fleet/*": "fleet/test_page.py fleet/test_problems.py",
+    "crates/field/gateway/src/m4_ports.rs": "m4/test_delivery.py",
     "crates/field/gateway/*": "field/test_gateway.py formats/test_queue.py",
+    "crates/field/m4/*": "m4 fleet/test_m4_members.py",
+    "crates/field/relay/*": "m4",
     "crates/field/mqtt/*": "fleet/test_failures.py fleet/test_resumption.py",
     "crates/field/orders/*": "fleet/test_orders.py fleet/test_signed.py",
     "crates/field/pqiot/*": "chain/test_commands.py field/test_display.py fleet/test_site_tool.py",
@@ -31,8 +34,10 @@ TESTS = {
     "crates/field/protocol/*": "formats/test_collector.py formats/test_queue.py",
     "crates/field/radio/*": "formats/test_radio.py field/test_usb.py field/test_air.py",
     "crates/field/signing/*": "fleet/test_signed.py formats/test_orders.py",
+    "crates/field/site/src/m4.rs": "m4/test_refusals.py fleet/test_m4_members.py",
     "crates/field/site/*": "fleet/test_site_safety.py fleet/test_site_tool.py formats",
     "crates/field/update/*": "fleet/test_trial.py formats/test_updates.py",
+    "crates/lab/*m4*": "m4/test_suite.py",
     "crates/lab/*": "chain formats/test_results.py",
     "crates/plugins/members/*": "fleet/test_members.py fleet/test_serve.py",
     "crates/plugins/*": "chain fleet/test_library.py fleet/test_resumption.py",
@@ -40,6 +45,7 @@ TESTS = {
     "Cargo.*": EVERY_SUITE,
     "modules/*": "chain",
     "examples/*": "chain/test_module_build.py chain/test_bench_modules.py",
+    "m4-firmware/*": "m4",
     "monitoring/*": "fleet/test_problems.py",
     "node-firmware/*": "field formats/test_radio.py fleet/test_nodes.py",
     "*.md": "build/test_docs.py chain/test_commands.py",
@@ -55,6 +61,7 @@ RUST_CHECKS = {
     "crates": ["crates/*", "Cargo.*", "modules/interface/*", "board/*/pqiot.toml", "*/settings.md"],
     "modules": ["modules/*"],
     "conformance": ["crates/field/radio/*", "node-firmware/*"],
+    "m4": ["m4-firmware/*", "crates/field/m4/*", "crates/lab/m4-jobs/*"],
 }
 # What shows only in an image, a package or the cluster.
 ONLY_IN_FULL = [

@@ -4,6 +4,7 @@ import os
 import random
 import select
 import socket
+import subprocess
 import threading
 import tty
 from pathlib import Path
@@ -92,7 +93,6 @@ def renode(programs: Programs, prefix: Path, firmware: Path, port: Path, *hex: P
     """Starts a build for the nRF52840 in Renode, which conda has installed in `prefix`."""
     erased = programs.folder / "erased.bin"
     erased.write_bytes(b"\xff" * (1 << 20))
-    script = programs.folder / "m4.resc"
     lines = [
         "mach create",
         f'machine LoadPlatformDescription "{SCRIPTS}/emulator/nrf52840.repl"',
@@ -105,9 +105,10 @@ def renode(programs: Programs, prefix: Path, firmware: Path, port: Path, *hex: P
         "logLevel 3",
         "start",
     ]
-    script.write_text("\n".join(lines) + "\n")
-    command = [prefix / "bin/renode", "--disable-gui", "--port", "-1", "--plain", script]
-    program = programs.program("renode", *command).start(
+    # Without --console, its monitor would listen on a port.
+    command = [prefix / "bin/renode", "--disable-gui", "--console", "--plain"]
+    command += ["--execute", "; ".join(lines)]
+    program = programs.program("renode", *command, stdin=subprocess.PIPE).start(
         CONDA_PREFIX=prefix,
         DOTNET_ROOT=prefix / "lib/dotnet",
         DOTNET_CLI_TELEMETRY_OPTOUT=1,

@@ -42,8 +42,8 @@ pub fn init(core: &mut cortex_m::Peripherals) {
 
         RTC1.prescaler.write(|w| w.bits(LOW_FREQUENCY_HZ / TIMER_HZ as u32 - 1));
         RTC1.evtenset.write(|w| w.tick().set());
-        RTC1.intenset.write(|w| w.tick().set());
         RTC1.tasks_start.write(|w| w.bits(1));
+        RTC1.intenset.write(|w| w.tick().set());
 
         P0.outset.write(|w| w.bits(1 << TX_PIN));
         P0.pin_cnf[usize::from(TX_PIN)].write(|w| w.dir().output());
@@ -59,8 +59,21 @@ pub fn init(core: &mut cortex_m::Peripherals) {
         NVIC::unmask(Interrupt::RTC1);
         NVIC::unmask(Interrupt::UARTE0_UART0);
     }
+    follow_debug_protection();
     core.DCB.enable_trace();
     core.DWT.enable_cycle_counter();
+}
+
+/// On newer chips, the debug port opens only if both the UICR and the firmware say so. The firmware
+/// follows the UICR, since a new identity would otherwise cost an erasure of the queue.
+fn follow_debug_protection() {
+    // The crate of registers is older than this one.
+    const APPROTECT_DISABLE: *mut u32 = 0x4000_0558 as _;
+    const DISABLED: u8 = 0x5a;
+    if peripherals().UICR.approtect.read().bits() as u8 == DISABLED {
+        // SAFETY: it is that register's value for an open port.
+        unsafe { APPROTECT_DISABLE.write_volatile(DISABLED.into()) };
+    }
 }
 
 /// Returns true if the watchdog caused the last reset, and forgets that.

@@ -135,7 +135,8 @@ fn a_full_queue_drops_its_oldest_readings_and_remembers_how_many() {
 fn what_another_firmware_has_left_in_the_flash_is_ignored() {
     for seed in 0..50 {
         let (mut random, flash) = (fastrand::Rng::with_seed(seed), Flash::filled_with(0));
-        random.fill(&mut flash.0.borrow_mut().bytes[..random.usize(..=PAGES * PAGE)]);
+        let length = random.usize(..=PAGES * PAGE);
+        random.fill(&mut flash.0.borrow_mut().bytes[..length]);
         let mut queue = flash.open();
         (0..100).for_each(|_| queue.push(UNDATED, None).unwrap());
         assert_eq!((ids_in(&mut flash.open()).len(), queue.dropped()), (100, 0));
