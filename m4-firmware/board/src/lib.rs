@@ -1,13 +1,9 @@
 //! The hardware under the firmware: an nRF52840 DK or, with the feature `emulated`, QEMU's mps2-an386.
-//!
-//! `chip` is all that differs between the two.
 #![no_std]
 #![allow(unsafe_code)]
 
 extern crate alloc;
 
-#[cfg_attr(feature = "emulated", path = "mps2.rs")]
-#[cfg_attr(not(feature = "emulated"), path = "nrf52840.rs")]
 mod chip;
 pub mod clock;
 pub mod fault;

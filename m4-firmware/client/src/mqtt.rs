@@ -15,9 +15,15 @@ const KEEP_ALIVE_S: u16 = 90;
 /// How long the broker may be silent while it owes a CONNACK or a PUBACK.
 const ANSWER_TIMEOUT_MS: u64 = 20_000;
 /// An ack of a hundred readings has less than 5 kB.
-const MAX_PACKET_BYTES: usize = 8 * 1024;
+const MAX_RECEIVED_BYTES: usize = 8 * 1024;
 /// More than the headers of any packet need.
 const HEADER_BYTES: usize = 32;
+/// The first bytes of the packets that a broker sends this client.
+const CONNACK: u8 = 0x20;
+const PUBLISH: u8 = 0x30;
+const RETAINED_PUBLISH: u8 = 0x31;
+const PUBACK: u8 = 0x40;
+const SUBACK: u8 = 0x90;
 
 pub struct Login<'a> {
     pub client_id: &'a str,
@@ -120,6 +126,15 @@ impl Connection {
 
     fn next_event(&mut self) -> Result<Option<Event>, Error> {
         while let Some(bytes) = self.take_packet()? {
+            // The decoder panics on a packet that is too short for its type, so it gets only these.
+            if !matches!(
+                bytes[..],
+                [CONNACK | PUBACK, 2, ..]
+                    | [SUBACK, 3, ..]
+                    | [PUBLISH | RETAINED_PUBLISH, _, _, _, ..]
+            ) {
+                return Err(Error::NotMqtt);
+            }
             match mqttrs::decode_slice(&bytes).map_err(|_| Error::NotMqtt)? {
                 Some(Packet::Publish(message)) => {
                     return Ok(Some(Event::Message(message.payload.into())))
@@ -141,9 +156,11 @@ impl Connection {
 
     fn take_packet(&mut self) -> Result<Option<Vec<u8>>, Error> {
         let received = &mut self.tls.received;
+        if received.len() > MAX_RECEIVED_BYTES {
+            return Err(Error::TooLarge);
+        }
         let mut packet = vec![0; received.len()];
         match mqttrs::clone_packet(received, &mut packet).map_err(|_| Error::NotMqtt)? {
-            0 if received.len() > MAX_PACKET_BYTES => Err(Error::TooLarge),
             0 => Ok(None),
             length => {
                 packet.truncate(length);

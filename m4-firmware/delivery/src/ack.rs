@@ -31,9 +31,4 @@ impl Ack {
     pub fn from_json(payload: &[u8]) -> Option<Self> {
         serde_json::from_slice(payload).ok().filter(|ack: &Self| ack.version == 1)
     }
-
-    /// Returns the collector's time, in milliseconds since 1970, if it trusts its clock.
-    pub fn time_ms(&self) -> Option<u64> {
-        self.answer?.time_ms
-    }
 }

@@ -9,7 +9,7 @@ use embedded_storage::nor_flash::NorFlash;
 use serde::Serialize;
 
 use crate::{
-    ack::Ack,
+    ack::{Ack, Answer},
     queue::Queue,
     reading::{Id, Reading},
 };
@@ -104,6 +104,15 @@ impl Sender {
         Ok(Some(Round { readings, probe: self.probe }))
     }
 
+    /// Returns the collector's time, in milliseconds since 1970. A late answer has none that is still true.
+    pub fn time_in(&self, ack: &Ack) -> Option<u64> {
+        self.awaited_answer(ack)?.time_ms
+    }
+
+    fn awaited_answer(&self, ack: &Ack) -> Option<Answer> {
+        ack.answer.filter(|answer| self.is_waiting && answer.probe == self.probe.id)
+    }
+
     pub fn handle_ack<F: NorFlash>(
         &mut self,
         now_ms: u64,
@@ -113,10 +122,10 @@ impl Sender {
         let confirmed = Vec::from_iter(ack.readings.iter().filter_map(|id| Id::parse(id)));
         queue.release(&confirmed)?;
         self.unconfirmed.retain(|id| !confirmed.contains(id));
-        if let Some(refusal) = ack.refused.into_iter().next() {
-            self.refusal = Some(refusal.reason);
+        if let Some(refusal) = ack.refused.first() {
+            self.refusal = Some(refusal.reason.clone());
         }
-        if ack.answer.is_some_and(|answer| self.is_waiting && answer.probe == self.probe.id) {
+        if self.awaited_answer(&ack).is_some() {
             (self.has_collector, self.is_waiting) = (true, false);
             self.next_status_ms = now_ms + 1000 * u64::from(STATUS_INTERVAL_S);
             self.probe.run = ack.mark.map(|(run, _)| run);

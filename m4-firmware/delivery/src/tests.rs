@@ -87,8 +87,9 @@ fn ids_in(queue: &mut Queue<Flash>) -> Vec<Id> {
 
 fn ack(confirmed: &[Id], round: Option<&Round>) -> Ack {
     let readings = Vec::from_iter(confirmed.iter().map(|id| format!("{id}")));
-    let answer =
-        round.map(|round| json!({"probe": json!(round.probe)["id"], "takes_batches": true}));
+    let answer = round.map(
+        |round| json!({"probe": json!(round.probe)["id"], "time_ms": 5, "takes_batches": true}),
+    );
     let json =
         json!({"version": 1, "readings": readings, "answer": answer, "mark": [7, 1], "later": {}});
     Ack::from_json(format!("{json}").as_bytes()).unwrap()
@@ -244,6 +245,13 @@ fn every_reading_arrives_over_a_lossy_link_and_none_is_released_before() {
         }
         assert_eq!((collected.len(), queue.waiting()), (120, 0), "seed {seed}");
     }
+}
+
+#[test]
+fn only_the_answer_to_the_last_probe_tells_the_time() {
+    let (mut sender, mut queue) = (Sender::new(0), Flash::filled_with(0xff).open());
+    let rounds = [0, 10_000].map(|now_ms| sender.poll(now_ms, &mut queue).unwrap().unwrap());
+    assert_eq!(rounds.map(|round| sender.time_in(&ack(&[], Some(&round)))), [None, Some(5)]);
 }
 
 #[test]

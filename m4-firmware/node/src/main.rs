@@ -44,7 +44,7 @@ fn main() -> ! {
     }
     if let Some(fault) = &fault {
         serial::log(&format!("it has restarted after {fault}"));
-        // A fault that recurs must not flood the line, or fill the queue.
+        // A fault that recurs must not flood the line.
         sleep(1000);
     }
     random::reseed();
@@ -53,8 +53,9 @@ fn main() -> ! {
     let config = Config::new(&identity.credentials, &ALGORITHMS);
     let config = config.unwrap_or_else(|error| complain_for_ever(&error.to_string()));
 
+    let mut uplink = Uplink::new(identity.name, config, fault.is_some());
     let mut recorder = Recorder::open(identity.interval_s, fault);
-    let (mut uplink, mut transport) = (Uplink::new(identity.name, config), Serial::default());
+    let mut transport = Serial::default();
     loop {
         m4_board::feed_watchdog();
         recorder.measure_if_due();

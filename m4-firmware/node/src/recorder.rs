@@ -29,9 +29,7 @@ impl Recorder {
         let key_id = getrandom::u64().expect("the generator is seeded");
         let queue = Queue::open(Storage, key_id).expect(FLASH_FAILED);
         let interval_ms = 1000 * u64::from(interval_s.max(1));
-        // After a fault it waits, so that one which recurs adds no more readings than the interval does.
-        let next_ms = if fault.is_some() { interval_ms } else { 0 };
-        Self { queue, interval_ms, next_ms, is_sensor_silent: false, dropped_at_ms: None, fault }
+        Self { queue, interval_ms, next_ms: 0, is_sensor_silent: false, dropped_at_ms: None, fault }
     }
 
     pub fn measure_if_due(&mut self) {

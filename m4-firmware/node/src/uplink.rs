@@ -22,8 +22,10 @@ pub struct Uplink {
 }
 
 impl Uplink {
-    pub fn new(name: &'static str, config: Config) -> Self {
-        Self { name, config, session: None, connect_at_ms: 0, delay_ms: MIN_DELAY_MS }
+    /// A fault may recur with each connection. So after one, the node first measures for a while.
+    pub fn new(name: &'static str, config: Config, after_fault: bool) -> Self {
+        let connect_at_ms = if after_fault { MAX_DELAY_MS } else { 0 };
+        Self { name, config, session: None, connect_at_ms, delay_ms: MIN_DELAY_MS }
     }
 
     pub fn poll(&mut self, recorder: &mut Recorder, transport: &mut impl Transport) {
@@ -67,7 +69,7 @@ impl Uplink {
                 (Some(Event::Message(payload)), Some(sender)) => {
                     let Some(ack) = Ack::from_json(&payload) else { continue };
                     self.delay_ms = MIN_DELAY_MS;
-                    ack.time_ms().into_iter().for_each(wall_clock::set);
+                    sender.time_in(&ack).into_iter().for_each(wall_clock::set);
                     sender.handle_ack(uptime_ms(), ack, &mut recorder.queue).expect(FLASH_FAILED);
                 }
                 (None, Some(sender)) => {

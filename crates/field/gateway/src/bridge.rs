@@ -42,6 +42,8 @@ type Input = (Result<Option<Result<Reply, Noise>>>, Window);
 pub struct Bridge {
     pub home: GatewayPaths,
     pub radio: Radio,
+    /// They are not probed, though their adapters may be those of an Arduino.
+    pub m4_ports: Vec<PathBuf>,
     pub receiver: Receiver,
     pub transmitter: Transmitter,
     pub state: Latest<status::Bridge>,
@@ -58,7 +60,8 @@ impl Bridge {
                 search = Search::default();
                 (Level::Info, status::Bridge::PAUSED.to_owned())
             } else {
-                let found = search.find(self.radio.port.as_deref(), || self.must_release_ports());
+                let found = search
+                    .find(self.radio.port.as_deref(), &self.m4_ports, || self.must_release_ports());
                 match found.and_then(|(port, identity)| self.serve(port, identity)) {
                     Ok(()) => continue,
                     Err(error) => (Level::Warn, format!("{error:#}")),
@@ -222,13 +225,16 @@ impl DeviceFile {
 }
 
 impl Search {
-    /// Probes the `configured` port, or else every board on USB.
+    /// Probes the `configured` port, or else every board on USB but the `excluded`.
     fn find(
         &mut self,
         configured: Option<&Path>,
+        excluded: &[PathBuf],
         is_cancelled: impl Fn() -> bool,
     ) -> Result<(Port, Identity)> {
-        let paths = configured.map_or_else(usb::boards, |path| Ok(vec![path.to_owned()]))?;
+        let mut paths = configured.map_or_else(usb::boards, |path| Ok(vec![path.to_owned()]))?;
+        let excluded = Vec::from_iter(excluded.iter().filter_map(|path| path.canonicalize().ok()));
+        paths.retain(|path| configured.is_some() || !excluded.contains(path));
         let present = Vec::from_iter(paths.iter().filter_map(|path| DeviceFile::at(path)));
         self.skipped.retain(|file, skip| {
             present.contains(file) && skip.until.is_none_or(|until| Instant::now() < until)

@@ -165,6 +165,7 @@ fn start_threads(
     let bridge = Bridge {
         home,
         radio: settings.radio,
+        m4_ports: m4_ports.configured.clone(),
         transmitter: Transmitter::new(frames.clone(), problems.clone()),
         receiver: Receiver {
             keys,

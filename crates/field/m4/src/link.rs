@@ -9,7 +9,7 @@ use smoltcp::{
     iface::{Config, Context, Interface, SocketHandle, SocketSet},
     phy::{self, Device, DeviceCapabilities, Medium},
     socket::tcp::{Socket, SocketBuffer},
-    time::Instant,
+    time::{Duration, Instant},
     wire::{HardwareAddress, IpCidr},
 };
 
@@ -26,6 +26,8 @@ const LOG_PREFIX: &str = "# ";
 const MAX_LOG_CHARS: usize = 200;
 /// RFC 6298's least retransmission timeout. smoltcp's is 10 ms, which is less than a signature takes.
 const MIN_RETRANSMISSION_MS: u64 = 1000;
+/// smoltcp does not probe a closed window, so these also make up for a lost update of it.
+const KEEP_ALIVE: Duration = Duration::from_secs(4);
 
 pub struct Link {
     interface: Interface,
@@ -34,7 +36,8 @@ pub struct Link {
     decoder: Decoder,
     /// TCP's clock. It stands still after each transmission, for `MIN_RETRANSMISSION_MS`.
     clock: Instant,
-    held_until_ms: u64,
+    /// The time from which it runs on.
+    runs_from_ms: u64,
 }
 
 impl Link {
@@ -45,7 +48,7 @@ impl Link {
         let mut interface = Interface::new(config, &mut line, Instant::ZERO);
         interface.update_ip_addrs(|addresses| addresses.extend([IpCidr::new(address.into(), 30)]));
         let (sockets, decoder) = (SocketSet::new(Vec::new()), Decoder::default());
-        Self { interface, sockets, line, decoder, clock: Instant::ZERO, held_until_ms: 0 }
+        Self { interface, sockets, line, decoder, clock: Instant::ZERO, runs_from_ms: 0 }
     }
 
     pub fn add_socket(&mut self) -> SocketHandle {
@@ -53,6 +56,7 @@ impl Link {
         let mut socket = Socket::new(buffer(), buffer());
         socket.set_nagle_enabled(false);
         socket.set_ack_delay(None);
+        socket.set_keep_alive(Some(KEEP_ALIVE));
         self.sockets.add(socket)
     }
 
@@ -89,15 +93,14 @@ impl Link {
             == smoltcp::iface::PollResult::SocketStateChanged
         {}
         if !self.line.output.is_empty() {
-            self.held_until_ms = now_ms + MIN_RETRANSMISSION_MS;
+            self.runs_from_ms = now_ms + MIN_RETRANSMISSION_MS;
         }
         mem::take(&mut self.line.output)
     }
 
     fn advance_clock(&mut self, now_ms: u64) {
-        if now_ms >= self.held_until_ms {
-            self.clock = Instant::from_millis(now_ms as i64);
-        }
+        self.clock += Duration::from_millis(now_ms.saturating_sub(self.runs_from_ms));
+        self.runs_from_ms = self.runs_from_ms.max(now_ms);
     }
 }
 
@@ -160,10 +163,12 @@ mod tests {
         let (mut node, mut gateway) = (Link::new(NODE, 1), Link::new(GATEWAY, 2));
         let (client, server) = (node.add_socket(), gateway.add_socket());
         gateway.socket(server).listen(PORT).unwrap();
+        gateway.socket(server).set_timeout(Some(Duration::from_secs(120)));
         let (socket, context) = node.socket_with_context(client);
         socket.connect(context, (GATEWAY, PORT), 50_000).unwrap();
         let sent = Vec::from_iter((0..20_000u32).map(|index| (index % 251) as u8));
-        let (mut left, mut received, mut total, mut waiting) = (&sent[..], vec![], 0, vec![]);
+        let (mut left, mut received, mut total, mut waiting) =
+            (&sent[..], Vec::<u8>::new(), 0, vec![]);
         for now_ms in (0..600_000).step_by(10) {
             left = &left[gateway.socket(server).send_slice(left).unwrap_or(0)..];
             let mut down = gateway.transmit(now_ms);
@@ -204,6 +209,17 @@ mod tests {
     #[test]
     fn nothing_is_sent_again_while_the_node_computes() {
         assert!(transfer(|_, _| {}, 900) <= transfer(|_, _| {}, 0) + 10);
+    }
+
+    #[test]
+    fn a_pause_after_hours_of_traffic_is_no_timeout() {
+        let mut link = Link::new(NODE, 1);
+        for now_ms in (0..7_200_000).step_by(500) {
+            link.line.output.push(slip::END);
+            link.transmit(now_ms);
+        }
+        link.transmit(7_203_000);
+        assert_eq!(link.clock, Instant::from_millis(2500));
     }
 
     #[test]

@@ -30,15 +30,17 @@ pub fn init(core: &mut cortex_m::Peripherals) {
     let Peripherals { CLOCK, NVMC, P0, RTC1, UART0, WDT, .. } = peripherals();
     // SAFETY: the values are in the ranges of the product specification.
     unsafe {
-        WDT.crv.write(|w| w.bits(WATCHDOG_SECONDS * LOW_FREQUENCY_HZ));
-        WDT.tasks_start.write(|w| w.bits(1));
         NVMC.icachecnf.write(|w| w.cacheen().enabled());
 
         // The UART and the temperature are accurate only with the crystal.
         CLOCK.tasks_hfclkstart.write(|w| w.bits(1));
         while CLOCK.events_hfclkstarted.read().bits() == 0 {}
+        // The watchdog would start this clock too, on its far less accurate RC oscillator.
         CLOCK.lfclksrc.write(|w| w.src().xtal());
         CLOCK.tasks_lfclkstart.write(|w| w.bits(1));
+        while CLOCK.events_lfclkstarted.read().bits() == 0 {}
+        WDT.crv.write(|w| w.bits(WATCHDOG_SECONDS * LOW_FREQUENCY_HZ));
+        WDT.tasks_start.write(|w| w.bits(1));
 
         RTC1.prescaler.write(|w| w.bits(LOW_FREQUENCY_HZ / TIMER_HZ as u32 - 1));
         RTC1.evtenset.write(|w| w.tick().set());
@@ -59,9 +61,22 @@ pub fn init(core: &mut cortex_m::Peripherals) {
         NVIC::unmask(Interrupt::RTC1);
         NVIC::unmask(Interrupt::UARTE0_UART0);
     }
+    calibrate_temperature();
     follow_debug_protection();
     core.DCB.enable_trace();
     core.DWT.enable_cycle_counter();
+}
+
+/// The sensor is linear only with the factory's coefficients, which it does not load itself (erratum 66).
+fn calibrate_temperature() {
+    let Peripherals { FICR, TEMP, .. } = peripherals();
+    macro_rules! copy {
+        ($($register:ident)*) => {
+            // SAFETY: each register takes the value of its namesake in the FICR.
+            $(TEMP.$register.write(|w| unsafe { w.bits(FICR.temp.$register.read().bits()) });)*
+        };
+    }
+    copy!(a0 a1 a2 a3 a4 a5 b0 b1 b2 b3 b4 b5 t0 t1 t2 t3 t4);
 }
 
 /// On newer chips, the debug port opens only if both the UICR and the firmware say so. The firmware
@@ -79,9 +94,11 @@ fn follow_debug_protection() {
 /// Returns true if the watchdog caused the last reset, and forgets that.
 pub fn take_watchdog_reset() -> bool {
     let reasons = &peripherals().POWER.resetreas;
-    let was_watchdog = reasons.read().dog().is_detected();
-    reasons.write(|w| w.dog().detected());
-    was_watchdog
+    let found = reasons.read();
+    // SAFETY: writing a one clears a reason.
+    reasons.write(|w| unsafe { w.bits(found.bits()) });
+    // The reset pin can set other reasons too (erratum 136).
+    found.dog().is_detected() && !found.resetpin().is_detected()
 }
 
 pub fn feed_watchdog() {
