@@ -57,6 +57,12 @@ def test_it_takes_nothing_through_the_broker(site, command):
     assert "barn is an M4 node" in site.do(command, "barn", status=2).stderr
 
 
+def test_the_commands_for_radio_nodes_say_that_it_is_none(site):
+    site.m4_node("barn")
+    site.do("add-gateway", "roof")
+    assert "barn is an M4 node" in site.do("remove-node", "roof", "barn", status=2).stderr
+
+
 @pytest.mark.parametrize("line", ["collector = false", 'password = "my password"'])
 def test_settings_that_it_cannot_follow_are_refused(site, line):
     identity = site.m4_node("barn")

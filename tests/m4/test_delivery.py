@@ -1,6 +1,7 @@
 """The node's firmware in QEMU, through a gateway to a site's broker and collector."""
 
 import json
+import signal
 import time
 from datetime import datetime
 
@@ -48,7 +49,10 @@ def test_a_reading_reaches_the_collector_and_the_gateway_cannot_read_it(site):
         assert codes(entry) == {"m4-node-emulated"}
         assert "M4 node" in fetch(f"http://{site.page}/")
         # A gateway with only M4 nodes misses no bridge.
-        assert rig.gateway.status()["problems"] == []
+        status = rig.gateway.status(
+            lambda status: "barn is connected" in str(status.get("m4_ports"))
+        )
+        assert "bridge-missing" not in {each["code"] for each in status["problem_details"]}
         assert "barn is connected, with a full handshake" in rig.gateway.pqiot("status").stdout
 
         memory = published_status(site)["memory"]
@@ -74,6 +78,7 @@ def test_a_cut_link_loses_nothing_and_the_session_is_resumed(rig):
     rig.wait_for_log("barn is connected, with a resumed session", 2)
     rig.cable.noise = 0.0005
     assert_no_gaps(rig.wait_for_more_readings(10))
+    assert b"TLS has failed" not in rig.cable.from_node
 
 
 def test_readings_outlast_a_reset_and_an_absent_broker(rig):
@@ -106,3 +111,27 @@ def test_a_stack_overflow_faults_and_is_reported(site):
     with Rig(site, firmware=cramped) as rig:
         rig.wait_for_log("it has restarted after a stack overflow")
         assert member(site)["state"] == "never-seen"
+
+
+@pytest.mark.long
+def test_the_gateway_notices_a_silent_node_and_its_return(rig):
+    rig.node.program.process.send_signal(signal.SIGSTOP)
+    rig.wait_for_log("the node has fallen silent")
+    rig.node.program.process.send_signal(signal.SIGCONT)
+    rig.wait_for_log("the node is back")
+    assert_no_gaps(rig.wait_for_more_readings())
+
+
+@pytest.mark.long
+def test_many_connections_do_not_exhaust_the_heap(rig):
+    for count in range(1, 31):
+        rig.unplug()
+        rig.plug_in()
+        rig.wait_for_log("connected, with a resumed session", count)
+        rig.wait_for_more_readings(1)
+        rig.site.server.stop()
+        rig.site.serve()
+        rig.wait_for_log("connected, with a full handshake", count + 1)
+        rows = rig.wait_for_more_readings(1)
+    assert_no_gaps(rows)
+    assert {epoch for epoch, _ in positions(rows)} == {1}

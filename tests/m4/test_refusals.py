@@ -1,7 +1,7 @@
 """Whom the node refuses, and who refuses the node."""
 
 from m4.rig import Rig, codes, member, wait_for_readings
-from testbed import Site, wait_for
+from testbed import Site, mosquitto_client, run, wait_for
 
 
 def plain_broker(site, groups):
@@ -29,13 +29,23 @@ def test_a_broker_of_another_ca_is_refused(site, tmp_path):
 
 def test_a_broker_of_another_name_is_refused(site):
     identity = site.m4_node("barn")
+    plain_broker(site, "X25519MLKEM768")
     (site.dir / "m4-nodes/barn/pqiot.toml").write_text('[broker]\nhost = "elsewhere.example"\n')
+    assert "would refuse the broker" in site.do("write", "barn", identity, status=2).stderr
+    site.do("renew", "broker", "--host", "elsewhere.example")
     site.do("write", "barn", identity)
-    site.serve()
     with Rig(site, identity) as rig:
-        # The gateway has led it to the site's broker all the same.
+        # The gateway has led it to its own broker all the same.
         rig.wait_for_log("barn cannot connect: the broker's certificate is for another name")
-    assert site.stored() == []
+
+
+def test_a_message_that_is_too_large_ends_only_the_connection(site):
+    plain_broker(site, "X25519MLKEM768")
+    with Rig(site) as rig:
+        client = mosquitto_client("mosquitto_pub", site.port, site.export("roof"))
+        run(*client, "-r", "-q", 1, "-t", "pqiot/barn/ack", "-m", "x" * 16_000)
+        wait_for(lambda: rig.cable.from_node.count(b"a message that is too large") >= 2)
+        assert b"restarted" not in rig.cable.from_node
 
 
 def test_a_broker_with_only_classical_groups_is_refused(site):

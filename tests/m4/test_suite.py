@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from support import Results, bench, started
+from support import Results, bench, pqiot_json, started
 from testbed import run
 from testbed.m4 import FIRMWARE
 
@@ -87,6 +87,16 @@ def test_the_report_calls_them_instructions_and_shows_the_studies(results, tmp_p
     assert round(155.147 * 64_000) in [
         round(float(cell)) for cell in row("schoeffel", MIXED) if re.fullmatch(r"[\d.]+", cell)
     ]
+
+
+def test_two_runs_are_compared_and_give_no_advice(results):
+    ratios = pqiot_json("compare", results.folder, results.folder)["ratios"]
+    assert {each["ratio"] for each in ratios if each["metric"] == "instructions"} == {1}
+    assert (
+        "encaps on the M4: stack bytes"
+        in run("pqiot", "compare", results.folder, results.folder).stdout
+    )
+    assert "only the m4 suite" in run("pqiot", "advise", results.folder, status=None).stderr
 
 
 def test_it_joins_another_suite_and_resumes(tmp_path):

@@ -14,8 +14,6 @@ use crate::{config::Config, error::Error, tls::Tls, transport::Transport};
 const KEEP_ALIVE_S: u16 = 90;
 /// How long the broker may be silent while it owes a CONNACK or a PUBACK.
 const ANSWER_TIMEOUT_MS: u64 = 20_000;
-/// An ack of a hundred readings has less than 5 kB.
-const MAX_RECEIVED_BYTES: usize = 8 * 1024;
 /// More than the headers of any packet need.
 const HEADER_BYTES: usize = 32;
 /// The first bytes of the packets that a broker sends this client.
@@ -156,9 +154,6 @@ impl Connection {
 
     fn take_packet(&mut self) -> Result<Option<Vec<u8>>, Error> {
         let received = &mut self.tls.received;
-        if received.len() > MAX_RECEIVED_BYTES {
-            return Err(Error::TooLarge);
-        }
         let mut packet = vec![0; received.len()];
         match mqttrs::clone_packet(received, &mut packet).map_err(|_| Error::NotMqtt)? {
             0 => Ok(None),

@@ -11,7 +11,9 @@ use rustls::{
 use crate::{config::Config, error::Error, transport::Transport};
 
 /// It holds TLS's largest record. A message of the handshake, such as a chain, must fit too.
-const MAX_INCOMING_BYTES: usize = 17 * 1024;
+const MAX_HANDSHAKE_BYTES: usize = 17 * 1024;
+/// The largest later record, and the most plain text that waits. An ack of a hundred readings has less than 5 kB.
+const MAX_RECEIVED_BYTES: usize = 8 * 1024;
 
 pub struct Tls {
     connection: UnbufferedClientConnection,
@@ -27,7 +29,7 @@ impl Tls {
     pub fn new(config: &Config) -> Result<Self, Error> {
         Ok(Self {
             connection: UnbufferedClientConnection::new(config.tls.clone(), config.broker.clone())?,
-            incoming: vec![0; MAX_INCOMING_BYTES],
+            incoming: vec![0; MAX_HANDSHAKE_BYTES],
             filled: 0,
             outgoing: Vec::new(),
             to_send: Vec::new(),
@@ -41,6 +43,13 @@ impl Tls {
 
     /// Reads once, and writes what it can. Returns true if any bytes were read.
     pub fn poll(&mut self, transport: &mut impl Transport) -> Result<bool, Error> {
+        // rustls copies each record of data, and the heap has no room for a copy of the largest.
+        if !self.connection.is_handshaking()
+            && self.incoming.len() > MAX_RECEIVED_BYTES.max(self.filled)
+        {
+            self.incoming.truncate(MAX_RECEIVED_BYTES.max(self.filled));
+            self.incoming.shrink_to_fit();
+        }
         if self.filled == self.incoming.len() {
             return Err(Error::TooLarge);
         }
@@ -65,6 +74,9 @@ impl Tls {
             ConnectionState::ReadTraffic(mut records) => {
                 while let Some(record) = records.next_record().transpose()? {
                     discard += record.discard;
+                    if self.received.len() + record.payload.len() > MAX_RECEIVED_BYTES {
+                        return Err(Error::TooLarge);
+                    }
                     self.received.extend(record.payload);
                 }
             }

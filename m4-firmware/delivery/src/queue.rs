@@ -5,8 +5,8 @@
 
 use alloc::vec::Vec;
 
-use crc::{Crc, CRC_32_ISO_HDLC};
 use embedded_storage::nor_flash::NorFlash;
+use pqiot_m4::checksum::CRC;
 use serde::{Deserialize, Serialize};
 
 use crate::reading::{Id, Now, Reading};
@@ -16,7 +16,6 @@ const VERSION: u8 = 1;
 const RECORD_BYTES: usize = 44;
 const SLOT_BYTES: usize = RECORD_BYTES + 4;
 const ERASED: u8 = 0xff;
-static CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
 
 /// The order of the fields is the stored format.
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -15,7 +15,12 @@ use pqiot_relay::{Event, Relay};
 
 use crate::{latest::Latest, shutdown::Shutdown, usb};
 
-const SEARCH_INTERVAL: Duration = Duration::from_secs(1);
+const REOPEN_INTERVAL: Duration = Duration::from_secs(1);
+/// Most gateways have no M4 node, and listing the ports reads much of sysfs.
+const SEARCH_INTERVAL: Duration = Duration::from_secs(10);
+/// A node sends a keep-alive every few seconds, or else tries to connect every 30.
+const MAX_SILENCE: Duration = Duration::from_secs(45);
+const SILENT: &str = "the node has fallen silent";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Whatever is on a port gets no more connections, and no more lines in the log, than these allow.
 const MIN_CONNECTION_INTERVAL: Duration = Duration::from_millis(500);
@@ -53,7 +58,11 @@ impl M4Ports {
                     })
                 });
             }
-            self.shutdown.sleep(SEARCH_INTERVAL);
+            self.shutdown.sleep(if self.configured.is_empty() {
+                SEARCH_INTERVAL
+            } else {
+                REOPEN_INTERVAL
+            });
         }
     }
 }
@@ -80,6 +89,11 @@ impl Port {
         self.report("no node has spoken yet".to_owned());
         let (mut next_connection, mut was_refused) = (Instant::now(), false);
         loop {
+            if relay.silence().is_some_and(|silence| silence > MAX_SILENCE) {
+                self.report(SILENT.to_owned());
+            } else if relay.silence().is_some() {
+                self.end_silence();
+            }
             for event in relay.poll()? {
                 match event {
                     // The gateway knows the cause better than the node, which sees only the refusal.
@@ -97,6 +111,13 @@ impl Port {
                     }
                 }
             }
+        }
+    }
+
+    /// After a short cut, a node may go on with its connection, and have nothing to say.
+    fn end_silence(&mut self) {
+        if self.state.update(|state| state.get(&self.path).is_some_and(|text| text == SILENT)) {
+            self.report("the node is back".to_owned());
         }
     }
 

@@ -3,8 +3,9 @@
 use alloc::vec::Vec;
 use core::{fmt, ops::Range};
 
-use crc::{Crc, CRC_32_ISO_HDLC};
 use serde::{Deserialize, Serialize};
+
+use crate::checksum::CRC;
 
 /// Its place in the flash.
 pub const FLASH: Range<u32> = 0xf_8000..0x10_0000;
@@ -12,7 +13,6 @@ pub const FLASH: Range<u32> = 0xf_8000..0x10_0000;
 pub const SIGNATURES: [&str; 2] = ["ML-DSA-44", "ML-DSA-65"];
 const MAGIC: &[u8] = b"PQM4";
 const VERSION: u8 = 1;
-static CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
 
 /// The order of the fields is the stored format.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

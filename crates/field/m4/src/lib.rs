@@ -3,6 +3,7 @@
 
 extern crate alloc;
 
+pub mod checksum;
 pub mod identity;
 pub mod link;
 pub mod slip;

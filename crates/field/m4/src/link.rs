@@ -13,7 +13,10 @@ use smoltcp::{
     wire::{HardwareAddress, IpCidr},
 };
 
-use crate::slip::{self, Decoder};
+use crate::{
+    checksum::CRC,
+    slip::{self, Decoder},
+};
 
 pub const BAUD: u32 = 115_200;
 pub const GATEWAY: Ipv4Addr = Ipv4Addr::new(169, 254, 1, 1);
@@ -23,6 +26,8 @@ pub const PORT: u16 = 8883;
 pub const WINDOW_BYTES: usize = 2048;
 /// A frame that starts with this is a line of the node's log. No IP packet does.
 const LOG_PREFIX: &str = "# ";
+/// A CRC follows each packet, since two flipped bits often cancel in TCP's checksum.
+const CRC_BYTES: usize = 4;
 const MAX_LOG_CHARS: usize = 200;
 /// RFC 6298's least retransmission timeout. smoltcp's is 10 ms, which is less than a signature takes.
 const MIN_RETRANSMISSION_MS: u64 = 1000;
@@ -78,8 +83,8 @@ impl Link {
             if let Some(text) = frame.strip_prefix(LOG_PREFIX.as_bytes()) {
                 let printable = text.iter().filter(|byte| (b' '..=b'~').contains(byte));
                 log(printable.take(MAX_LOG_CHARS).map(|&byte| char::from(byte)).collect());
-            } else {
-                self.line.received = Some(frame);
+            } else if let Some(packet) = without_crc(frame) {
+                self.line.received = Some(packet);
                 self.interface.poll_ingress_single(self.clock, &mut self.line, &mut self.sockets);
             }
         }
@@ -102,6 +107,14 @@ impl Link {
         self.clock += Duration::from_millis(now_ms.saturating_sub(self.runs_from_ms));
         self.runs_from_ms = self.runs_from_ms.max(now_ms);
     }
+}
+
+/// Returns None if the frame is damaged.
+fn without_crc(mut frame: Vec<u8>) -> Option<Vec<u8>> {
+    let (packet, crc) = frame.split_last_chunk::<CRC_BYTES>()?;
+    let length = (CRC.checksum(packet).to_le_bytes() == *crc).then_some(packet.len())?;
+    frame.truncate(length);
+    Some(frame)
 }
 
 /// Returns the bytes that carry a line of the log. They can be read in a terminal too.
@@ -134,7 +147,8 @@ impl Device for Line {
 
     fn capabilities(&self) -> DeviceCapabilities {
         let mut capabilities = DeviceCapabilities::default();
-        (capabilities.medium, capabilities.max_transmission_unit) = (Medium::Ip, slip::MTU);
+        (capabilities.medium, capabilities.max_transmission_unit) =
+            (Medium::Ip, slip::MTU - CRC_BYTES);
         capabilities
     }
 }
@@ -147,9 +161,11 @@ impl phy::RxToken for Received {
 
 impl phy::TxToken for Output<'_> {
     fn consume<R, F: FnOnce(&mut [u8]) -> R>(self, length: usize, fill: F) -> R {
-        let mut packet = vec![0; length];
-        let result = fill(&mut packet);
-        slip::encode(&packet, self.0);
+        let mut frame = vec![0; length + CRC_BYTES];
+        let (packet, crc) = frame.split_at_mut(length);
+        let result = fill(packet);
+        crc.copy_from_slice(&CRC.checksum(packet).to_le_bytes());
+        slip::encode(&frame, self.0);
         result
     }
 }
@@ -199,7 +215,7 @@ mod tests {
             let noise = |_, bytes: &mut Vec<u8>| match random.u8(..8) {
                 _ if bytes.is_empty() => {}
                 0 => bytes.truncate(random.usize(..bytes.len())),
-                1 => *random.choice(bytes).unwrap() ^= 1 << random.u8(..8),
+                1 => (0..4).for_each(|_| *random.choice(&mut *bytes).unwrap() ^= 1),
                 _ => {}
             };
             transfer(noise, 0);

@@ -38,6 +38,7 @@ pub fn status(folder: Folder, json: bool) -> Result<()> {
         problems::show(status.problem_details.iter().map(|problem| (None, problem)))?;
     }
     match status.nodes.is_empty() {
+        true if !status.m4_ports.is_empty() => Ok(()),
         true => print("\n There are no nodes yet; see `pqiot node --help`."),
         false => status
             .tables()

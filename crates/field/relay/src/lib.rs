@@ -44,6 +44,7 @@ pub struct Relay {
     current: SocketHandle,
     upstream: Option<TcpStream>,
     started: Instant,
+    heard: Option<Instant>,
 }
 
 impl Relay {
@@ -63,7 +64,16 @@ impl Relay {
         let mut link = Link::new(link::GATEWAY, fastrand::u64(..));
         let [listener, current] = [(); 2].map(|()| link.add_socket());
         let (line, started) = (File::from(line), Instant::now());
-        Ok(Self { line, unwritten: Vec::new(), link, listener, current, upstream: None, started })
+        Ok(Self {
+            line,
+            unwritten: Vec::new(),
+            link,
+            listener,
+            current,
+            upstream: None,
+            heard: None,
+            started,
+        })
     }
 
     /// Passes the node's newest connection on to `upstream`.
@@ -75,6 +85,11 @@ impl Relay {
         set_socket_linger(&upstream, Some(Duration::ZERO))?;
         self.upstream = Some(upstream);
         Ok(())
+    }
+
+    /// Returns how long ago the last byte came, if any has.
+    pub fn silence(&self) -> Option<Duration> {
+        self.heard.map(|heard| heard.elapsed())
     }
 
     /// Returns the first byte that waits on the newest connection. The benchmark tells its reports from TLS by it.
@@ -96,6 +111,9 @@ impl Relay {
             Ok(0) => bail!("it was unplugged"),
             read => unless_blocked(read).context("it was unplugged")?,
         };
+        if length > 0 {
+            self.heard = Some(Instant::now());
+        }
         let now_ms = self.started.elapsed().as_millis() as u64;
         self.link.receive(now_ms, &buffer[..length], |text| events.push(Event::Log(text)));
         if self.link.socket(self.listener).state() == State::Established {

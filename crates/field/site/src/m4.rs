@@ -49,6 +49,12 @@ impl Site {
         let broker =
             settings.broker.context(BadInput("the site's settings name no broker".into()))?;
         refuse_unless!(
+            self.hosts().iter().any(|host| host.eq_ignore_ascii_case(&broker.host)),
+            "{name} would refuse the broker, whose certificate has {} and not the `[broker] host` {}",
+            self.hosts().join(", "),
+            broker.host
+        );
+        refuse_unless!(
             broker.collector,
             "an M4 node keeps each reading until a collector confirms it, and this site has `[broker] collector = false`"
         );

@@ -55,6 +55,9 @@ impl Plan {
             let is_wanted = |known: &&Algorithm| all.iter().any(|wanted| wanted.name == known.name);
             self.algorithms = CATALOGUE.iter().filter(is_wanted).collect();
         }
+        if !self.suites.contains(&Suite::Handshake) {
+            self.set_pkis(Pki::for_benchmarks(), &[]);
+        }
         self.suites.push(Suite::M4);
         let pkis = options.pki.iter().map(|pki| pki.parse()).collect::<Result<_>>()?;
         self.m4 = Some(M4Plan::new(std::path::absolute(target)?, pkis));

@@ -1,10 +1,14 @@
 //! Looks up the m4 suite's figures, and words what they are.
 
+use pqiot_catalogue::FIELD_GROUP;
 use pqiot_pages::format::{Unit, CYCLES, INSTRUCTIONS};
-use pqiot_results::{Estimate, Metric};
-use pqiot_runs::{M4Firmware, Method, Scenario, Suite};
+use pqiot_results::{Estimate, Metric, Statistics};
+use pqiot_runs::{machine_name, M4Firmware, Method, Run, Scenario, Suite};
 
-use crate::data::{Data, Entry, CONNECT};
+use crate::{
+    data::{Data, Entry, CONNECT},
+    wording::list,
+};
 
 pub const RESUME: &str = "resume";
 
@@ -57,24 +61,38 @@ impl<'a> M4<'a> {
         }
     }
 
-    /// Returns what a connection costs under the first PKI, with the node's own group if that was measured.
+    /// Returns the cost of a connection under the first PKI or, if there is none, of the first algorithm.
     pub fn sentences(&self) -> Vec<String> {
         let first = self.connections.first().map(|entry| entry.pki);
-        let own = self.connections.iter().rfind(|entry| Some(entry.pki) == first);
+        let under_first = self.connections.iter().filter(|entry| Some(entry.pki) == first);
+        let own = under_first.min_by_key(|entry| entry.algorithm.name != FIELD_GROUP);
         let connection = own.and_then(|entry| {
-            let millions = |operation| Some(self.work_of(entry, operation)?.value / 1e6);
             Some(format!(
-                "A connection with {} and {} takes a Cortex-M4 {:.1} million {} on average, and a resumed one {:.1} million.",
+                "A connection with {} and {} takes a Cortex-M4 {}, and a resumed one {}.",
                 entry.algorithm.name,
                 entry.pki?,
-                millions(CONNECT)?,
-                self.unit.name,
-                millions(RESUME)?,
+                self.in_words(entry, CONNECT)?,
+                self.in_words(entry, RESUME)?,
             ))
         });
-        let count = self.operations.len();
-        let operations = (count > 0)
-            .then(|| format!("The report has {count} of its algorithms beside pqm4's figures."));
-        connection.into_iter().chain(operations).chain([self.basis()]).collect()
+        let operations = self.operations.first().and_then(|entry| {
+            let each = entry
+                .operations()
+                .map(|name| Some(format!("{name} {}", self.in_words(entry, name)?)));
+            let each: Vec<_> = each.into_iter().collect::<Option<_>>()?;
+            Some(format!("With {}, a Cortex-M4 needs for {}.", entry.algorithm.name, list(each)))
+        });
+        connection.or(operations).into_iter().chain([self.basis()]).collect()
     }
+
+    fn in_words(&self, entry: &Entry, operation: &str) -> Option<String> {
+        let Statistics { n, mean, .. } = entry.get(operation, self.work)?.statistics;
+        Some(format!("{:.1} million {} (the mean of {n})", mean / 1e6, self.unit.name))
+    }
+}
+
+/// Returns the name of what a run has measured: its computer or, with no other suite, its Cortex-M4.
+pub fn subject_of(run: &Run) -> String {
+    let alone = run.conditions.m4.as_ref().filter(|_| run.settings.suites == [Suite::M4]);
+    alone.map_or_else(|| machine_name(run), |firmware| firmware.board.clone())
 }

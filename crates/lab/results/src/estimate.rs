@@ -8,6 +8,8 @@ use crate::{interval::Interval, sample::Metric};
 
 /// Times differ by this share from one process to the next, with the layout of code and memory.
 const TIME_MARGIN: f64 = 0.05;
+/// Interrupts and rejection sampling move a count of instructions by this share, even between medians.
+const INSTRUCTION_MARGIN: f64 = 0.01;
 /// The two ends of a connection race to close it, which adds or saves this many packets.
 const CLOSING_PACKETS: f64 = 2.0;
 /// The Ethernet, IP and TCP headers of one such packet.
@@ -33,6 +35,14 @@ impl Estimate {
     pub fn new(metric: Metric, value: f64, interval: Option<Interval>, in_emulator: bool) -> Self {
         if metric.depends_on_speed() {
             return Self { value, interval, margin: value * TIME_MARGIN, is_emulated: in_emulator };
+        }
+        if metric == Metric::Instructions {
+            return Self {
+                value,
+                interval,
+                margin: value * INSTRUCTION_MARGIN,
+                is_emulated: false,
+            };
         }
         let margin = match metric {
             Metric::Packets => CLOSING_PACKETS,

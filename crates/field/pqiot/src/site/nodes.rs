@@ -72,7 +72,27 @@ pub struct NodeOfSite {
     name: String,
 }
 
+impl NodeOfSite {
+    /// A radio node may have the same name as an M4 node.
+    fn refuse_m4_node(&self) -> Result<()> {
+        let (site, name) = (Site::open(&self.dir)?, &self.name);
+        let is_on_radio = site.nodes(&self.gateway).is_ok_and(|nodes| nodes.find(name).is_ok());
+        refuse_unless!(
+            is_on_radio || !site.is_m4_node(name).unwrap_or(false),
+            "{name} is an M4 node, which belongs to no gateway. Set `[m4] interval` and write it again, or revoke it"
+        );
+        Ok(())
+    }
+}
+
 pub fn run(command: NodeCommand) -> Result<()> {
+    if let NodeCommand::Set { node, .. }
+    | NodeCommand::Rename { node, .. }
+    | NodeCommand::Move { node, .. }
+    | NodeCommand::Remove(node) = &command
+    {
+        node.refuse_m4_node()?;
+    }
     let (dir, gateways) = match command {
         NodeCommand::Add { dir, gateway, name, from, board, replace } => {
             let (paths, radio) = open(&dir, &gateway)?;

@@ -10,6 +10,7 @@ use crate::{
     basis::Basis,
     cost::Cost,
     data::{in_catalogue, Data},
+    m4::M4,
     ranking::Candidate,
 };
 
@@ -69,6 +70,9 @@ fn check_measured(
     requirements: &Requirements,
 ) -> Result<(), NoAdvice> {
     let refuse = |why| Err(NoAdvice::Unmeasured(why));
+    if M4::is_alone_in(data) {
+        return refuse("the advice is for gateways, and this run has only the m4 suite".to_owned());
+    }
     if kems.is_empty() {
         return refuse(
             "this run measured no sound post-quantum key exchange of the catalogue in all of its suites"

@@ -1,10 +1,14 @@
 //! The parts of the answer, side by side.
 
-use pqiot_runs::machine_name;
 use serde::Serialize;
 
 use super::{modules, overhead::overhead, recommendation::Recommendation, trust::Trust};
-use crate::{contrast::Contrast, data::Data, library, m4::M4};
+use crate::{
+    contrast::Contrast,
+    data::Data,
+    library,
+    m4::{self, M4},
+};
 
 #[derive(Debug, Serialize)]
 pub struct Answer {
@@ -26,7 +30,7 @@ impl Answer {
     pub fn of(data: &Data) -> Self {
         let recommendation = Recommendation::of(data);
         Self {
-            machine: machine_name(data.run),
+            machine: m4::subject_of(data.run),
             trust: Trust::of(data),
             overhead: overhead(data, &recommendation),
             library: library::finding(data, recommendation.algorithm.as_deref()),

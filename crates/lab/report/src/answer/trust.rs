@@ -48,7 +48,7 @@ fn verdict(data: &Data, level: TrustLevel) -> String {
     let counts = [
         (Metric::Bytes, "bytes"),
         (Metric::PeakMemory, "memory"),
-        (Metric::FlashBytes, "figures for the M4"),
+        (Metric::FlashBytes, "sizes on the M4"),
     ];
     let counts = list(counts.into_iter().filter(|count| has(count.0)).map(|count| count.1));
     match (level, counts.is_empty()) {
@@ -142,7 +142,7 @@ fn samples(data: &Data) -> Option<Reason> {
     let suites = [
         (Suite::Cpu, "an operation"),
         (Suite::Handshake, "a connection"),
-        (Suite::M4, "an operation on the M4"),
+        (Suite::M4, "each figure for the M4"),
     ];
     let counts = Vec::from_iter(suites.into_iter().filter_map(|(suite, what)| {
         Some((median(times(data, suite).map(|summary| summary.statistics.n as f64))?, what))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use pqiot_results::Results;
-use pqiot_runs::Run;
+use pqiot_runs::{M4Firmware, Run};
 
 use super::Pair;
 
@@ -48,6 +48,15 @@ fn conditions(run: &Run) -> BTreeMap<String, String> {
     all.extend(
         run.conditions.governor.clone().map(|governor| ("the governor".to_owned(), governor)),
     );
+    if let Some(M4Firmware { board, release, libraries, compilers, .. }) = &run.conditions.m4 {
+        let facts = [
+            ("board", board),
+            ("release", release),
+            ("libraries", libraries),
+            ("compilers", compilers),
+        ];
+        all.extend(facts.map(|(what, value)| (format!("the M4's {what}"), value.clone())));
+    }
     if let Some(first) = run.connections.iter().find(|over| over.scenario.point.is_none()) {
         all.extend(
             [("the link", &first.link), ("the certificates", &first.pki)]

@@ -94,6 +94,7 @@ impl<'a> Quantity<'a> {
             (Metric::Time | Metric::CpuTime, _) => format::MICROSECONDS,
             (Metric::Energy, _) => format::MICROJOULES,
             (Metric::Cycles, _) => format::CYCLES,
+            (Metric::Instructions, _) => format::INSTRUCTIONS,
             (Metric::Packets, _) => format::PACKETS,
             _ => format::BYTES,
         }
@@ -114,8 +115,9 @@ impl<'a> Quantity<'a> {
             other => other.to_string().replace('_', " "),
         };
         let unit = self.shown_in().name;
-        let unit = if unit == metric { String::new() } else { format!(", {unit}") };
-        format!("{}{scenario}: {metric}{unit}", self.operation)
+        let unit = if metric.ends_with(unit) { String::new() } else { format!(", {unit}") };
+        let place = if self.suite == Suite::M4 { " on the M4" } else { "" };
+        format!("{}{place}{scenario}: {metric}{unit}", self.operation)
     }
 }
 
@@ -143,7 +145,9 @@ impl<'a> Pair<'a> {
             }),
             verdict: Verdict::of(a.median, b.median),
             facts,
-            is_main: a.of.library() == facts.tls_library || a.of.scenario.method == Method::Liboqs,
+            is_main: a.of.library() == facts.tls_library
+                || a.of.scenario.method == Method::Liboqs
+                || a.of.suite == Suite::M4,
         }
     }
 

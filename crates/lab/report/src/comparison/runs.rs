@@ -1,18 +1,24 @@
 //! Pairs up the quantities that two runs share.
 
 use pqiot_results::{Metric, Results, Sample};
-use pqiot_runs::{busy_percent, is_emulated, machine_name, Factor};
+use pqiot_runs::{busy_percent, is_emulated, Factor};
 use serde::Serialize;
 
 use super::{differences, Pair, Quantity, Test};
+use crate::m4::subject_of;
 
-const METRICS: [Metric; 6] = [
+const METRICS: [Metric; 11] = [
     Metric::Time,
     Metric::Cycles,
     Metric::PeakMemory,
     Metric::Packets,
     Metric::Bytes,
     Metric::Energy,
+    Metric::Instructions,
+    Metric::StackBytes,
+    Metric::HeapBytes,
+    Metric::FlashBytes,
+    Metric::LinkBytes,
 ];
 
 #[derive(Serialize)]
@@ -51,7 +57,7 @@ impl<'a> Comparison<'a> {
             }
         }
         let warnings = differences::warnings(a, b, &ratios);
-        Self { a: machine_name(&a.run), b: machine_name(&b.run), warnings, ratios, tests }
+        Self { a: subject_of(&a.run), b: subject_of(&b.run), warnings, ratios, tests }
     }
 }
 

@@ -57,13 +57,25 @@ pub fn section(data: &Data) -> Section {
         facts: map.clone().into_iter().collect(),
     };
     let notes = run.notes.iter().cloned().chain(pqiot_runs::gateway_note(run)).collect();
+    let m4 = conditions.m4.iter().flat_map(|firmware| {
+        [
+            ("Board", firmware.board.clone()),
+            ("Emulated", yes_no(firmware.emulated)),
+            ("Release", firmware.release.clone()),
+            ("Libraries", firmware.libraries.clone()),
+            ("Compilers", firmware.compilers.clone()),
+        ]
+    });
+    let m4 = Content::Facts { facts: m4.map(|(name, value)| (name.to_owned(), value)).collect() };
+    let title = if conditions.m4.is_some() { "The computer that ran pqiot" } else { "The machine" };
     Section {
         id: "conditions",
         title: "Conditions",
         paragraphs: Vec::new(),
         blocks: vec![
             Block::new("notes", "Notes", Content::List { items: notes }),
-            Block::new("machine", "The machine", Content::Facts { facts: facts.into() }),
+            Block::new("m4", "The Cortex-M4", m4),
+            Block::new("machine", title, Content::Facts { facts: facts.into() }),
             Block::new("versions", "Versions", listed(&run.versions)),
             Block::new("build", "Compilers and flags", listed(&run.build)),
         ],

@@ -83,6 +83,13 @@ fn whole(value: Option<f64>, unit: Unit) -> Cell {
     value.map_or(cell.clone(), |value| cell.written(unit.show(value.round())))
 }
 
+fn ratio_heading(m4: &M4) -> &'static str {
+    match m4.firmware.emulated {
+        true => "Our instructions over their cycles",
+        false => "Our cycles over theirs",
+    }
+}
+
 fn most(entry: &Entry, operation: &str, metric: Metric) -> Cell {
     Cell::number(entry.get(operation, metric).map(|summary| summary.statistics.max), BYTES)
 }
@@ -112,7 +119,10 @@ fn work(m4: &M4, lines: &[Line]) -> [Block; 2] {
         Some(Row { label: line.label(), cells })
     });
     let mean = format!("Mean, {}", m4.unit.name);
-    let table = Content::table(&["n", &mean, "Mean's 95% interval", "pqm4, cycles", "Ratio"], rows);
+    let table = Content::table(
+        &["n", &mean, "Mean's 95% interval", "pqm4, cycles", ratio_heading(m4)],
+        rows,
+    );
     let note = "pqm4's figures are of its fastest assembly, on an STM32 whose flash has no wait states. For Falcon they are of its successor, FN-DSA.";
     [
         Block::new("work-chart", "Each operation, beside pqm4", Content::chart(chart)),
@@ -155,7 +165,8 @@ fn connections(m4: &M4) -> Block {
         ]
     });
     Block::new("connections", format!("A connection's {}", m4.unit.name), table).note(format!(
-        "{} All that the client does while awake, up to MQTT's CONNACK: TLS 1.3 with certificates at both ends, TCP, SLIP and the UART's interrupts.",
+        "{} All that the client does while awake, up to MQTT's CONNACK: TLS 1.3 with certificates at both ends, TCP, SLIP and the UART's interrupts. \
+         The work of signing with ML-DSA varies severalfold, so means whose intervals overlap are a tie.",
         m4.basis()
     ))
 }
@@ -217,8 +228,13 @@ fn schoeffel(m4: &M4) -> Block {
         Row { label, cells }
     });
     let ours = format!("This run, {}", m4.unit.name);
-    let columns =
-        [&*ours, "Published, as cycles", "Ratio", "Published, ms", "Their whole handshake, ms"];
+    let columns = [
+        &*ours,
+        "Published, cycles",
+        ratio_heading(m4),
+        "Published, ms",
+        "Their whole handshake, ms",
+    ];
     Block::new("schoeffel", "Beside Schöffel et al. (2022)", Content::table(&columns, rows).headed("Algorithm or PKI"))
         .paper("Schöffel, Tables A1 and A2")
         .note(format!(

@@ -27,6 +27,7 @@ use anyhow::Result;
 
 use crate::{
     data::Data,
+    m4::M4,
     page::{Ids, Question, Section},
 };
 
@@ -86,6 +87,10 @@ pub fn questions(data: &Data) -> Result<Vec<Question>> {
         question("background", "What are these algorithms?", vec![algorithms::section(data)]),
         question("method", "How was this run made?", vec![conditions::section(data)]),
     ];
+    if M4::is_alone_in(data) {
+        questions
+            .retain(|question| ["microcontroller", "background", "method"].contains(&question.id));
+    }
     let mut ids = Ids::default();
     questions.retain_mut(|question| {
         question.sections.retain_mut(|section| {
