@@ -128,3 +128,10 @@ def test_site_json_is_listed_and_loses_nothing_when_the_site_changes(tmp_path):
     certificate = site.export("new", env=clock) / "client.crt"
     text = run("openssl", "x509", "-text", "-in", certificate).stdout
     assert "Public Key Algorithm: ML-DSA-44" in text
+
+
+def test_site_json_with_an_m4_node_is_listed(tmp_path):
+    site = Site(tmp_path, env={"XDG_STATE_HOME": tmp_path / "state"})
+    shutil.copy(SAMPLES / "site-2.json", site.dir / "site.json")
+    stored = json.loads((SAMPLES / "site-2.json").read_text())["certificates"][-1]
+    assert site.listed()["barn", "m4-node"]["serial"] == stored["serial"]

@@ -8,7 +8,7 @@ from datetime import datetime
 import pytest
 
 from m4.rig import Rig, assert_no_gaps, codes, member, positions, wait_for_readings
-from testbed import Site, fetch, mosquitto_client, run, wait_for
+from testbed import Site, days_from_now, fetch, mosquitto_client, run, wait_for
 from testbed.m4 import FIRMWARE
 
 
@@ -94,11 +94,18 @@ def test_readings_outlast_a_reset_and_an_absent_broker(rig):
     assert len([epoch for epoch, _ in positions(rows) if epoch == 1]) >= stored + 2
 
 
-def test_a_site_of_the_smaller_signature_works_too(tmp_path):
-    with Site(tmp_path, "--pki", "ML-DSA-65/ML-DSA-44", host="localhost") as site:
+def test_an_old_identity_of_the_smaller_signature_resumes_its_first_session(tmp_path):
+    last_month = days_from_now(-30)
+    with Site(tmp_path, "--pki", "ML-DSA-65/ML-DSA-44", host="localhost", env=last_month) as site:
+        site.do("add-m4-node", "barn", env=last_month)
+        site.do("write", "barn", tmp_path / "barn.hex", env=last_month)
         site.serve()
-        with Rig(site):
-            assert_no_gaps(wait_for_readings(site, 2))
+        with Rig(site, tmp_path / "barn.hex") as rig:
+            [row, *_] = wait_for_readings(site, 1)
+            assert datetime.fromisoformat(row["time"]).timestamp() > time.time() - 3600
+            rig.unplug()
+            rig.plug_in()
+            rig.wait_for_log("barn is connected, with a resumed session")
 
 
 def test_a_stack_overflow_faults_and_is_reported(site):

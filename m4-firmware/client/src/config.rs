@@ -48,14 +48,14 @@ impl Config {
         roots.add(credentials.ca.into())?;
         let chain = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone());
         let chain = chain.build().expect("it has a root, and no revocation list to parse");
-        let verifier = Verifier { chain, revoked: credentials.revoked.clone() };
+        let clock = Clock { written_ms: credentials.written.saturating_mul(1000) };
+        let verifier = Verifier { chain, clock, revoked: credentials.revoked.clone() };
 
         let algorithm = algorithms.signs.iter().find(|known| known.name == credentials.algorithm);
         let algorithm = algorithm.ok_or(Error::UnknownAlgorithm)?;
         let key = Arc::new(PrivateKey { algorithm, secret: credentials.key });
         let certified = CertifiedKey::new(vec![credentials.certificate.into()], key);
 
-        let clock = Clock { floor_ms: credentials.written.saturating_mul(1000) };
         let mut tls = ClientConfig::builder_with_details(provider, Arc::new(clock))
             .with_protocol_versions(&[&TLS13])?
             // The verifier is rustls's own, with one more check.
@@ -86,17 +86,27 @@ impl ResolvesClientCert for OwnCertificate {
     }
 }
 
-/// Until the collector has told the time, certificates are checked as of when the identity was written.
-#[derive(Debug)]
+/// When the identity was written, plus the time since the start. That has surely come.
+#[derive(Debug, Clone, Copy)]
 struct Clock {
-    floor_ms: u64,
+    written_ms: u64,
+}
+
+impl Clock {
+    fn since(boot_ms: u64) -> UnixTime {
+        UnixTime::since_unix_epoch(Duration::from_millis(boot_ms.saturating_add(uptime_ms())))
+    }
+
+    /// Returns the time for certificates, which is the collector's once it is known.
+    fn date(self) -> UnixTime {
+        Self::since(wall_clock::boot_ms().unwrap_or(0).max(self.written_ms))
+    }
 }
 
 impl TimeProvider for Clock {
+    /// Returns the time for tickets. It never leaps, or the first ticket would seem expired.
     fn current_time(&self) -> Option<UnixTime> {
-        let boot_ms = wall_clock::boot_ms().unwrap_or(self.floor_ms);
-        let now_ms = self.floor_ms.max(boot_ms.saturating_add(uptime_ms()));
-        Some(UnixTime::since_unix_epoch(Duration::from_millis(now_ms)))
+        Some(Self::since(self.written_ms))
     }
 }
 
@@ -104,6 +114,7 @@ impl TimeProvider for Clock {
 #[derive(Debug)]
 struct Verifier {
     chain: Arc<WebPkiServerVerifier>,
+    clock: Clock,
     revoked: Vec<&'static [u8]>,
 }
 
@@ -114,8 +125,9 @@ impl ServerCertVerifier for Verifier {
         intermediates: &[CertificateDer],
         name: &ServerName,
         ocsp: &[u8],
-        now: UnixTime,
+        _: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
+        let now = self.clock.date();
         let verified =
             self.chain.verify_server_cert(certificate, intermediates, name, ocsp, now)?;
         let parsed = webpki::EndEntityCert::try_from(certificate);
