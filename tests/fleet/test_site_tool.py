@@ -154,7 +154,7 @@ def test_a_newer_site_json_or_a_mistake_in_the_settings_is_named(site, tmp_path)
         "bad settings must not block a revocation"
     )
     site_json = site.dir / "site.json"
-    site_json.write_text(site_json.read_text().replace('"version": 1', '"version": 2'))
+    site_json.write_text(site_json.read_text().replace('"version": 1', '"version": 3'))
     assert "newer pqiot" in site.do("list", status=2).stderr
 
 

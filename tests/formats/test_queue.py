@@ -44,9 +44,12 @@ def test_the_counters_and_the_newest_reading_are_in_the_status(gateway):
             {"name": "shed", **counters, "newest": WAITING[-1]},
         ],
     }
-    status = gateway.start().status(lambda status: status["bridge"]["problem"])
+    status = gateway.start().status(
+        lambda now: now["bridge"]["problem"] and now["broker"]["problem"]
+    )
     assert_includes(status, expected)
-    assert {each["code"] for each in status["problem_details"]} == {"bridge-missing", "queue-full"}
+    codes = {each["code"] for each in status["problem_details"]}
+    assert codes == {"bridge-missing", "broker-unreachable", "queue-full"}
 
 
 def test_every_waiting_reading_is_delivered(gateway):

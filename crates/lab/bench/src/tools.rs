@@ -27,10 +27,8 @@ fn needed(plan: &Plan) -> Vec<(&'static str, &'static str)> {
     }
     if let Some(m4) = &plan.m4 {
         programs.extend((!m4.is_board()).then_some(("qemu-system-arm", "qemu-system-arm")));
-        programs.push(("mosquitto", "mosquitto"));
+        programs.extend(Some(("mosquitto", "mosquitto")).filter(|new| !programs.contains(new)));
     }
-    programs.sort_unstable();
-    programs.dedup();
     programs
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{bail, Context, Result};
+use anyhow::{bail, ensure, Context, Result};
 use pqiot_radio::link::{Identity, Role};
 use serialport::SerialPortType::UsbPort;
 
@@ -34,6 +34,8 @@ pub(crate) fn m4_kits() -> Result<Vec<PathBuf>> {
 }
 
 fn ports_of(is_board: fn(u16, u16) -> bool) -> Result<Vec<PathBuf>> {
+    // The library would panic.
+    ensure!(Path::new("/sys/class/tty").is_dir(), "cannot list the serial ports without /sys");
     let ports = serialport::available_ports().context("cannot list the serial ports")?;
     let boards = ports
         .into_iter()
