@@ -1,9 +1,10 @@
 //! A host name or IP address, with a port.
 
 use std::{
-    fmt,
-    net::{IpAddr, Ipv6Addr},
+    fmt, io,
+    net::{IpAddr, Ipv6Addr, TcpStream, ToSocketAddrs},
     str::FromStr,
+    time::Duration,
 };
 
 use anyhow::{anyhow, Result};
@@ -20,6 +21,15 @@ pub struct Address {
 }
 
 impl Address {
+    /// Tries each of the host's addresses in turn, for `timeout` each.
+    pub fn connect(&self, timeout: Duration) -> io::Result<TcpStream> {
+        let mut outcome = Err(io::ErrorKind::NotFound.into());
+        for peer in (&*self.host, self.port).to_socket_addrs()? {
+            outcome = outcome.or_else(|_| TcpStream::connect_timeout(&peer, timeout));
+        }
+        outcome
+    }
+
     pub fn is_host(host: &str) -> bool {
         let is_label = |label: &str| {
             (1..=63).contains(&label.len())

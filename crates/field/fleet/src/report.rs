@@ -41,9 +41,8 @@ pub struct Gateway {
 }
 
 /// An M4 node has its own certificate, topics and queue, so it is listed with the gateways.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
 pub enum Kind {
     M4Node,
     #[default]

@@ -2,13 +2,13 @@
 
 use std::{
     collections::BTreeMap,
-    net::{TcpStream, ToSocketAddrs},
+    net::TcpStream,
     path::PathBuf,
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
 
-use anyhow::{anyhow, Context, Result};
+use anyhow::{Context, Result};
 use log::info;
 use pqiot_os::Address;
 use pqiot_relay::{Event, Relay};
@@ -126,12 +126,9 @@ impl Port {
             .broker
             .as_ref()
             .context("the gateway has no `[broker] host` to pass the node on to")?;
-        let cannot = || format!("the gateway cannot reach {broker}");
-        let mut outcome = Err(anyhow!("it has no address"));
-        for peer in (&*broker.host, broker.port).to_socket_addrs().with_context(cannot)? {
-            outcome = outcome.or_else(|_| Ok(TcpStream::connect_timeout(&peer, CONNECT_TIMEOUT)?));
-        }
-        outcome.with_context(cannot)
+        broker
+            .connect(CONNECT_TIMEOUT)
+            .with_context(|| format!("the gateway cannot reach {broker}"))
     }
 
     fn report(&mut self, text: String) {

@@ -20,6 +20,7 @@ mod machine;
 mod memory;
 mod metadata;
 mod modules;
+mod mosquitto;
 mod namespace;
 mod options;
 mod plan;

@@ -1,6 +1,6 @@
 //! A Mosquitto of the suite's own, with certificates made for it.
 
-use std::{fs, process::Stdio};
+use std::fs;
 
 use anyhow::Result;
 use pqiot_catalogue::Algorithm;
@@ -11,14 +11,11 @@ use pqiot_os::{
 };
 use pqiot_pki::Pki;
 use pqiot_runs::Method;
-use pqiot_tls::{
-    policy::{Tickets, TlsPolicy},
-    provider,
-};
+use pqiot_tls::policy::{Tickets, TlsPolicy};
 use tempfile::TempDir;
 
 use super::network::Network;
-use crate::{job::tls_library, worker};
+use crate::{job::tls_library, mosquitto, worker};
 
 pub struct Broker {
     pub endpoint: Endpoint,
@@ -97,14 +94,9 @@ impl Broker {
         if self.is_running() {
             return Ok(());
         }
-        let dir = self.folder.path();
-        let mut mosquitto = network.at_broker(process::command("mosquitto"));
-        mosquitto.args(["-c", "mosquitto.conf"]).current_dir(dir).stdout(Stdio::null());
-        mosquitto.env("OPENSSL_CONF", dir.join("openssl.cnf"));
-        mosquitto.envs(provider::folder().map(|folder| ("OPENSSL_MODULES", folder)));
-        worker::set_code_paths(&mut mosquitto, portable);
-        self.mosquitto =
-            Some(Daemon::start(&mut mosquitto, dir.join("mosquitto.log"), " running")?);
+        let mut command = network.at_broker(process::command("mosquitto"));
+        worker::set_code_paths(&mut command, portable);
+        self.mosquitto = Some(mosquitto::start(command, self.folder.path())?);
         Ok(())
     }
 }

@@ -3,7 +3,6 @@
 use std::{
     fs,
     net::{Ipv4Addr, SocketAddr, TcpListener},
-    process::Stdio,
 };
 
 use anyhow::{Context, Result};
@@ -21,6 +20,8 @@ use pqiot_tls::{
     provider,
 };
 use tempfile::TempDir;
+
+use crate::mosquitto;
 
 pub struct Broker {
     pub address: SocketAddr,
@@ -61,11 +62,7 @@ impl Broker {
             address.ip(),
         );
         fs::write(dir.join("mosquitto.conf"), configuration)?;
-        let mut command = process::command("mosquitto");
-        command.args(["-c", "mosquitto.conf"]).current_dir(dir).stdout(Stdio::null());
-        command.env("OPENSSL_CONF", dir.join("openssl.cnf"));
-        command.envs(provider::folder().map(|folder| ("OPENSSL_MODULES", folder)));
-        let mosquitto = Daemon::start(&mut command, dir.join("mosquitto.log"), " running")?;
+        let mosquitto = mosquitto::start(process::command("mosquitto"), dir)?;
         Ok(Self { address, group, pki, files, _mosquitto: mosquitto, _folder: folder })
     }
 

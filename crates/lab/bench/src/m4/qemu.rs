@@ -1,22 +1,21 @@
 //! QEMU's Cortex-M4, with a clock that counts instructions. Its UART is its only connection.
 
 use std::{
-    fs::{self, File},
+    fs,
     os::{fd::OwnedFd, unix::net::UnixStream},
     path::Path,
-    process::Child,
 };
 
 use anyhow::Result;
-use pqiot_os::process;
+use pqiot_os::process::{self, Daemon};
 use tempfile::TempDir;
 
 /// Where the emulator's firmware takes its seed from.
 const SEED_ADDRESS: u32 = 0x10_0000;
 
 pub struct Qemu {
-    child: Child,
-    folder: TempDir,
+    daemon: Daemon,
+    _folder: TempDir,
 }
 
 impl Qemu {
@@ -36,19 +35,13 @@ impl Qemu {
             .arg(format!("loader,file=seed,addr={SEED_ADDRESS:#x},force-raw=on"))
             .current_dir(folder.path())
             .stdin(OwnedFd::from(theirs.try_clone()?))
-            .stdout(OwnedFd::from(theirs))
-            .stderr(File::create(folder.path().join("log"))?);
-        Ok((Self { child: process::spawn(&mut command)?, folder }, ours.into()))
+            .stdout(OwnedFd::from(theirs));
+        // QEMU prints nothing when it is ready. The firmware's first report shows that.
+        let daemon = Daemon::start(&mut command, folder.path().join("log"), "")?;
+        Ok((Self { daemon, _folder: folder }, ours.into()))
     }
 
     pub fn log_tail(&self) -> String {
-        process::log_tail(&fs::read_to_string(self.folder.path().join("log")).unwrap_or_default())
-    }
-}
-
-impl Drop for Qemu {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        process::log_tail(&self.daemon.log())
     }
 }

@@ -7,7 +7,7 @@ use pqiot_pages::format::{Unit, BYTES, CYCLES, MILLISECONDS, TIMES};
 use pqiot_results::Metric;
 use serde::Deserialize;
 
-use super::charts;
+use super::{charts, tables};
 use crate::{
     data::{Data, Entry, CONNECT},
     m4::{M4, RESUME},
@@ -147,22 +147,17 @@ fn memory(lines: &[Line]) -> Block {
         .note("The heap holds what the operation returns. The flash is the whole algorithm's, without Keccak, as pqm4 counts it.")
 }
 
-fn of_connections(m4: &M4, columns: &[&str], cells: impl Fn(&Entry) -> Vec<Cell>) -> Content {
-    let rows = m4.connections.iter().map(|entry| Row { label: entry.label(), cells: cells(entry) });
-    Content::table(columns, rows).headed("PKI")
-}
-
 fn connections(m4: &M4) -> Block {
     let columns = ["n", "Mean", "Mean's 95% interval", "Maximum", "Resumed, mean"];
-    let table = of_connections(m4, &columns, |entry| {
+    let table = tables::of_entries(&m4.connections, &columns, |entry| {
         let full = entry.get(CONNECT, m4.work).map(|summary| summary.statistics);
-        vec![
+        Some(vec![
             Cell::count(full.map_or(0, |statistics| statistics.n)),
             whole(full.map(|statistics| statistics.mean), m4.unit),
             Cell::interval_of(m4.work_of(entry, CONNECT), m4.unit),
             Cell::number(full.map(|statistics| statistics.max), m4.unit),
             whole(entry.mean(RESUME, m4.work), m4.unit),
-        ]
+        ])
     });
     Block::new("connections", format!("A connection's {}", m4.unit.name), table).note(format!(
         "{} All that the client does while awake, up to MQTT's CONNACK: TLS 1.3 with certificates at both ends, TCP, SLIP and the UART's interrupts. \
@@ -174,7 +169,7 @@ fn connections(m4: &M4) -> Block {
 fn footprint(m4: &M4) -> Block {
     let columns =
         ["Stack", "Heap", "Algorithms' flash", "TLS", "On the link", "Resumed, on the link"];
-    let table = of_connections(m4, &columns, |entry| {
+    let table = tables::of_entries(&m4.connections, &columns, |entry| {
         let sizes = [Metric::StackBytes, Metric::HeapBytes, Metric::FlashBytes];
         let traffic = [
             (CONNECT, Metric::TlsBytes),
@@ -183,7 +178,7 @@ fn footprint(m4: &M4) -> Block {
         ];
         let traffic =
             traffic.map(|(operation, metric)| whole(entry.median(operation, metric), BYTES));
-        [sizes.map(|metric| most(entry, CONNECT, metric)), traffic].concat()
+        Some([sizes.map(|metric| most(entry, CONNECT, metric)), traffic].concat())
     });
     Block::new("footprint", "A connection's memory and traffic, bytes", table)
         .note("Memory is the largest seen, and traffic the median of both directions together. The flash leaves out Keccak, X25519 and TLS itself.")
