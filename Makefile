@@ -2,11 +2,12 @@
 
 SECONDS ?= 300
 IMAGE ?= output/quick/sdcard.img
+BROKER_IMAGE ?= output/quick/broker.img
 
 .DEFAULT_GOAL := all
 .NOTPARALLEL:
 .SUFFIXES:
-.PHONY: help demo test test-changed check test-long test-released test-field reproducible test-image test-cluster quick host firmware firmware-m4 simulator fuzz deb bench bench-m4 bench-fleet perf clean FORCE
+.PHONY: help demo test test-changed check test-long test-released test-field reproducible test-image test-network test-upgrade test-cluster quick host firmware firmware-m4 simulator fuzz deb bench bench-m4 bench-fleet perf clean FORCE
 
 help: ## This list
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 25
@@ -28,7 +29,7 @@ check: host simulator ## Lint, unit, chain, field, fleet and M4 tests, with no i
 	@scripts/check
 	@scripts/test no-image
 
-test-long: host simulator firmware-m4 quick test-released ## The tests that take too long for CI, and the whole full profile
+test-long: host simulator firmware-m4 quick test-released test-network test-upgrade ## The tests that take too long for CI, and the whole full profile
 	@scripts/sdk cargo test --release --locked --test known_answers -- slow_
 	@scripts/known-answers slow_
 	@scripts/sdk cargo test --release --locked --test simulation -- slow_
@@ -45,6 +46,12 @@ reproducible: ## Build twice, and compare the images and the firmware bit for bi
 
 test-image: host simulator ## The boot tests on any image: make test-image IMAGE=FILE
 	@scripts/test image $(IMAGE)
+
+test-network: host ## Wi-Fi, modems, a small MTU, IPv6 and clouds' mocks, on IMAGE= and BROKER_IMAGE=
+	@scripts/test-network $(IMAGE) $(BROKER_IMAGE) $(ARGS)
+
+test-upgrade: host ## A card of the last release takes the bundle beside IMAGE=, and goes back
+	@scripts/test upgrade $(IMAGE) $(ARGS)
 
 test-cluster: host ## HAProxy before three RabbitMQ nodes, as cluster/ sets them up
 	@scripts/test-cluster

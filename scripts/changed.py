@@ -66,7 +66,8 @@ RUST_CHECKS = {
 # What shows only in an image, a package or the cluster.
 ONLY_IN_FULL = [
     *(f"{folder}/*" for folder in ("board", "cluster", "configs", "overlay", "package")),
-    *(f"tests/{suite}/*" for suite in "boot broker cluster compat faults long package".split()),
+    *(f"tests/{suite}/*" for suite in "boot broker cluster compat faults long".split()),
+    *(f"tests/{suite}/*" for suite in "network package pi4 upgrade".split()),
     "scripts/emulator/*",
 ]
 

@@ -7,7 +7,7 @@ from selenium import webdriver
 
 pytest.register_assert_rewrite(
     *"support devices images faults.remote_gateway testbed formats".split(),
-    *"fleet.admission fleet.sandboxed fleet.views m4.rig".split(),
+    *"fleet.admission fleet.sandboxed fleet.views m4.rig network.rig".split(),
 )
 
 
@@ -19,6 +19,8 @@ def pytest_addoption(parser):
     parser.addoption("--cluster-root", help="for tests/cluster: scripts/test-cluster makes it")
     parser.addoption("--clean-root", help="for tests/package: what scripts/deb-root prints")
     parser.addoption("--released", help="for tests/compat: what scripts/build-released prints")
+    parser.addoption("--released-image", help="for tests/upgrade: scripts/test makes it")
+    parser.addoption("--access-point", help="for tests/network: scripts/test-network makes it")
     parser.addoption("--renode", help="for tests/m4: scripts/test installs it")
     parser.addoption("--seeds", default="0-49", help="for tests/faults: the power cuts, FIRST-LAST")
 

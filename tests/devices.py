@@ -13,7 +13,7 @@ WITH_CARD = "/usr/libexec/pqiot/with-card"
 
 def card_for(image, site, name):
     """Returns a copy of the image, after `pqiot site write` for that device."""
-    card = Card.flash(image, site.folder / "card.img")
+    card = Card.flash(image, site.folder / f"{name}.img")
     site.do("write", name, card.path)
     return card
 
@@ -24,10 +24,11 @@ class Device:
     def __init__(self, card, site, login, name):
         self.card, self.site, self.login, self.name = card, site, login, name
         self.machine, self.boots = None, 0
-        self.downloads, port = site.folder / "downloads", free_port()
+        self.broker_address = f"127.0.0.1:{site.port}"
+        self.downloads, port = site.folder / f"{name}-downloads", free_port()
         self.downloads.mkdir()
         server = ["python3", "-m", "http.server", "--bind", "127.0.0.1", port]
-        site.program("downloads", *server, cwd=self.downloads).start()
+        site.program(self.downloads.name, *server, cwd=self.downloads).start()
         self.services = {8000: port}
 
     def __enter__(self):
@@ -44,7 +45,9 @@ class Device:
         """Cuts the power first, if the device is running."""
         self.cut_power()
         self.boots, self.has_logged_in = self.boots + 1, False
-        self.machine = self.make_machine(self.site.folder / f"boot-{self.boots}.log", **options)
+        self.machine = self.make_machine(
+            self.site.folder / f"{self.name}-{self.boots}.log", **options
+        )
 
     def cut_power(self):
         if self.machine:
@@ -84,8 +87,12 @@ class Device:
 
     def copy_to_card(self, folder, then="true"):
         """Copies a folder onto the FAT partition with tar and SSH, and then runs a command."""
-        unpack = self.login.command(self.machine, f"{WITH_CARD} tar -xoC /card && {then}")
-        pipeline = ["sh", "-c", 'tar -cC "$0/.." "${0##*/}" | "$@"', folder, *unpack]
+        self.unpack(folder, f"{WITH_CARD} tar -xoC /card && {then}")
+
+    def unpack(self, folder, command):
+        """Gives a command on the device a tar archive of the folder."""
+        ssh = self.login.command(self.machine, command)
+        pipeline = ["sh", "-c", 'tar -cC "$0/.." "${0##*/}" | "$@"', folder, *ssh]
         done = self.machine.supervise(pipeline, f"the copy of {folder.name}")
         assert done.returncode == 0, done.stderr
 
@@ -154,7 +161,7 @@ class Device:
     def push(self, *arguments, status=0, **options):
         """Runs `pqiot site push`, and returns the receipt's outcome and detail."""
         command = ["pqiot", "site", "push", self.site.dir, self.name, "--json"]
-        command += ["--broker", f"127.0.0.1:{self.site.port}", *arguments]
+        command += ["--broker", self.broker_address, *arguments]
         done = self.machine.supervise(command, "the receipt of an order", **options)
         assert done.stdout and status in (None, done.returncode), done.stdout + done.stderr
         [receipt] = json.loads(done.stdout)
@@ -163,7 +170,7 @@ class Device:
     def ask(self, request, *arguments):
         """Runs `pqiot site doctor`, `log` or `restart`, and returns its output."""
         command = ["pqiot", "site", request, self.site.dir, self.name, "--wait", 300, *arguments]
-        command += ["--broker", f"127.0.0.1:{self.site.port}"]
+        command += ["--broker", self.broker_address]
         done = self.machine.supervise(command, f"its answer to `site {request}`")
         assert done.stdout, done.stderr
         return done.stdout
@@ -171,7 +178,7 @@ class Device:
     def problems(self):
         """Returns the codes that `pqiot fleet` has for it."""
         command = ["pqiot", "fleet", self.site.dir, "--json"]
-        command += ["--broker", f"127.0.0.1:{self.site.port}"]
+        command += ["--broker", self.broker_address]
         fleet = json.loads(self.machine.supervise(command, "the fleet's report").stdout)
         devices = {each["name"]: each for each in fleet["gateways"]} | {"broker": fleet["broker"]}
         return {problem["code"] for problem in devices[self.name]["problems"]}

@@ -6,7 +6,7 @@ import re
 import tarfile
 
 from emulator import Card
-from emulator.card import BOOT, DATA, IDENTITY, KERNEL_A, ROOT_A, ROOT_B
+from emulator.card import BOOT, DATA, IDENTITY, KERNEL_A, KERNEL_B, ROOT_A, ROOT_B
 from testbed import run
 
 # Each pattern starts with plain text, which Python finds many times faster than an alternation.
@@ -24,7 +24,7 @@ def has_secret(data):
 
 def assert_no_secrets(image, folder):
     card, root = Card(image), folder / "root"
-    assert card.read_partition(ROOT_A) == card.read_partition(ROOT_B)
+    assert not any(card.read_partition(slot_b).strip(b"\0") for slot_b in (ROOT_B, KERNEL_B))
     run("unsquashfs", "-no-xattrs", "-offset", card.partition(ROOT_A)[0], "-dest", root, image)
     files = [path for path in root.rglob("*") if path.is_file() and not path.is_symlink()]
     assert len(files) > 500
@@ -58,3 +58,9 @@ def assert_described(image):
     with tarfile.open(image.with_suffix(".licences.tar.xz")) as archive:
         licences = "\n".join(archive.getnames())
     assert all(f"/{name}" in licences for name in ("pqiot", "mosquitto", "rusqlite-", "liboqs/"))
+
+
+def assert_slots_are_equal(card):
+    for a, b in ((ROOT_A, ROOT_B), (KERNEL_A, KERNEL_B)):
+        is_equal = card.read_partition(a) == card.read_partition(b)
+        assert is_equal, f"partitions {a} and {b} differ"

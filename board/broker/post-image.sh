@@ -15,7 +15,7 @@ mkdir -p card/EFI/BOOT kernel empty
 cp "$images/efi-part/EFI/BOOT/bootx64.efi" "$board/grub.cfg" card/EFI/BOOT/
 cp "$board"/card/* card/
 
-grub-editenv state set 'BOOT_ORDER=A B'
+grub-editenv state set BOOT_ORDER=A
 # GRUB writes only to a file, and Linux writes to the partition. So the files are put at 1 and 2 MiB.
 head -c $(((1 << 20) - 4096)) /dev/zero >gap
 backdate state gap

@@ -19,6 +19,7 @@ ln -sfn ../proc/self/mounts "$root/etc/mtab"
 sed -i "s/@BOARD@/$(cat "$root/usr/lib/pqiot/board")/" "$root/etc/rauc/system.conf"
 : >"$root/etc/machine-id"
 ln -sfn ../run/systemd/resolve/resolv.conf "$root/etc/resolv.conf"
+ln -sfn ../run/pqiot/localtime "$root/etc/localtime"
 
 mask() {
 	for unit; do ln -sfn /dev/null "$root/etc/systemd/system/$unit"; done

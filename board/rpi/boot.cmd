@@ -7,6 +7,19 @@ setenv ramdisk_addr_r 0x05700000
 setenv kernel_comp_addr_r 0x10000000
 setenv kernel_comp_size 0x02000000
 
+# U-Boot names the board's device tree in fdtfile.
+setenv device_tree
+for tree in @TREES@; do
+	if test "${fdtfile}" = "broadcom/${tree}"; then
+		setenv device_tree ${tree}
+	fi
+done
+if test -z "${device_tree}"; then
+	echo "pqiot: this board (${board_name}) is not supported, and may not boot"
+	setenv device_tree @FIRST_TREE@
+fi
+echo "device tree: ${device_tree}"
+
 # The boot state is kept twice, each with a checksum. The first intact copy is used.
 for sector in 0x800 0x1000; do
 	if test -z "${BOOT_ORDER}"; then
@@ -51,7 +64,7 @@ for slot in ${trial} ${BOOT_ORDER}; do
 		if test -e mmc 0:${part} /initrd; then
 			load mmc 0:${part} ${ramdisk_addr_r} /initrd && setenv initrd "${ramdisk_addr_r}:${filesize}"
 		fi
-		load mmc 0:${part} ${fdt_addr_r} /@DEVICE_TREE@ && load mmc 0:${part} ${kernel_addr_r} /Image.gz && booti ${kernel_addr_r} ${initrd} ${fdt_addr_r}
+		load mmc 0:${part} ${fdt_addr_r} /${device_tree} && load mmc 0:${part} ${kernel_addr_r} /Image.gz && booti ${kernel_addr_r} ${initrd} ${fdt_addr_r}
 	fi
 	echo "pqiot: slot ${slot} does not boot"
 	# The other try is used up now, or the update would stay on trial until some later boot.

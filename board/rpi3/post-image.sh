@@ -1,3 +1,4 @@
 #!/bin/sh
 # usage: post-image.sh IMAGES_DIR
-exec "$(dirname "$0")/../rpi/make-card.sh" "$1" bcm2837-rpi-3-b-plus.dtb bootcode.bin start.elf fixup.dat
+here=$(dirname "$0")
+exec "$here/../rpi/make-card.sh" "$1" "$here/models.txt" bootcode.bin start.elf fixup.dat

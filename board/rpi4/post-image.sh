@@ -14,4 +14,5 @@ name "$1" mmc0 emmc2
 name "$1" i2c1 i2c1
 
 # The first stage is in the board's EEPROM, so there is no bootcode.bin.
-exec "$(dirname "$0")/../rpi/make-card.sh" "$1" $device_tree start4.elf fixup4.dat
+here=$(dirname "$0")
+exec "$here/../rpi/make-card.sh" "$1" "$here/models.txt" start4.elf fixup4.dat

@@ -37,7 +37,8 @@ PQIOT_POST_RSYNC_HOOKS += PQIOT_RECORD_COMMIT
 
 # The benchmark's figures must not depend on the options chosen for the rest of
 # the image, so the profiles are set as the workspaces have them. oqs-sys runs
-# bindgen with the build machine's libclang.
+# bindgen with the build machine's libclang. The download folder's path would
+# otherwise get into the programs' messages.
 PQIOT_CARGO_BUILD_OPTS = $(if $(BR2_ENABLE_DEBUG),--release)
 PQIOT_CARGO_ENV = \
 	BINDGEN_EXTRA_CLANG_ARGS="--sysroot=$(STAGING_DIR)" \
@@ -46,7 +47,9 @@ PQIOT_CARGO_ENV = \
 	CARGO_PROFILE_RELEASE_OPT_LEVEL=z \
 	CARGO_PROFILE_RELEASE_OVERFLOW_CHECKS=false \
 	CARGO_TARGET_DIR=$(@D)/target \
-	CFLAGS="$(filter-out -O%,$(TARGET_CFLAGS))" \
+	CARGO_TARGET_$(call UPPERCASE,$(RUSTC_TARGET_NAME))_RUSTFLAGS=--remap-path-prefix=$(BR_CARGO_HOME)=/cargo \
+	CFLAGS="$(filter-out -O%,$(TARGET_CFLAGS)) -ffile-prefix-map=$(BR_CARGO_HOME)=/cargo" \
+	LIBCLANG_PATH="`cat $(PQIOT_LIBCLANG_FILE)`" \
 	PKG_CONFIG_ALLOW_CROSS=1 \
 	PQIOT_COMMIT="`cat $(@D)/.commit`"
 
@@ -79,7 +82,19 @@ PQIOT_FIRMWARE = $(PQIOT_SITE)/output/firmware
 define PQIOT_BUILD_FIRMWARE
 	$(PQIOT_SITE)/scripts/firmware
 endef
-PQIOT_PRE_BUILD_HOOKS += PQIOT_BUILD_FIRMWARE
+endif
+
+# What depends on the build machine comes before any package, so that it fails
+# in the first minute, and not after the first hour.
+PQIOT_LIBCLANG_FILE = $(BUILD_DIR)/pqiot-libclang.txt
+ifeq ($(BR2_PACKAGE_PQIOT),y)
+.PHONY: pqiot-check-host
+dependencies: pqiot-check-host
+pqiot-check-host:
+	@mkdir -p $(BUILD_DIR)
+	@$(PQIOT_SITE)/scripts/find_libclang.py >$(PQIOT_LIBCLANG_FILE)
+	@$(PQIOT_BUILD_FIRMWARE)
+	@ls $(PQIOT_FIRMWARE)/node.hex $(PQIOT_FIRMWARE)/bridge.hex >/dev/null
 endif
 
 # So that a build can go on offline after `make source`.
@@ -87,7 +102,6 @@ endif
 pqiot-source: pqiot-crates
 pqiot-crates: host-rustc
 	$(PQIOT_FETCH_CRATES)
-	$(PQIOT_BUILD_FIRMWARE)
 
 define PQIOT_INSTALL_TARGET_CMDS
 	$(PQIOT_PKGDIR)/install $(@D)/target/$(RUSTC_TARGET_NAME)/release \

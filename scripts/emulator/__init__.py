@@ -6,6 +6,7 @@ from .field import Field, FieldError
 from .machine import PEER, Boot, GuestError, Machine, free_port
 from .server import Server
 from .ssh import Login
+from .tap import Tap
 
 __all__ = [
     "PEER",
@@ -18,6 +19,7 @@ __all__ = [
     "Machine",
     "RaspberryPi",
     "Server",
+    "Tap",
     "Virt",
     "free_port",
 ]

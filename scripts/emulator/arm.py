@@ -1,4 +1,4 @@
-"""The two QEMU machines that boot the gateway's card."""
+"""The QEMU machines that boot the gateway's card."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Optional
 
 from .card import KERNEL_A, KERNEL_B, Card
 from .machine import Machine, escaped, free_port
+from .tap import Tap
 
 # board/rpi/boot.cmd prints the kernel's command line after this.
 BOOTARGS = "bootargs: "
@@ -23,14 +24,14 @@ VIRT_KERNEL_ARGS = [
 
 
 class RaspberryPi(Machine):
-    """QEMU's raspi3b. It lacks the Pi's own firmware, so it starts at the card's U-Boot.
+    """QEMU's raspi3b or raspi3ap. Lacking the Pi's firmware, it starts at the card's U-Boot.
 
     It gets no USB devices, and so no network: on a busy computer its USB controller (dwc2) can
     lose the hub that they are on."""
 
-    def __init__(self, card: Card, log: Path) -> None:
+    def __init__(self, card: Card, log: Path, model: str = "raspi3b") -> None:
         super().__init__(log, {}, {})
-        self._start("qemu-system-aarch64", _raspi3b_options(card))
+        self._start("qemu-system-aarch64", _u_boot_options(card, model))
 
 
 class Virt(Machine):
@@ -51,8 +52,9 @@ class Virt(Machine):
         boards: Sequence[Path] = (),
         services: Mapping[int, int] = {},
         stick: Optional[Path] = None,
+        tap: Optional[Tap] = None,
     ) -> None:
-        super().__init__(log, {port: free_port() for port in ports}, services)
+        super().__init__(log, {port: free_port() for port in ports}, services, tap)
         # One core needs no locking in QEMU, and a performance monitor slows every exception.
         options = ["-machine", "virt", "-cpu", "cortex-a53,pmu=off", "-accel", "tcg"]
         options += ["-smp", "1", "-m", "1024"]
@@ -61,7 +63,7 @@ class Virt(Machine):
         options += ["-device", "virtio-blk-pci,drive=card"]
         if ports:
             options += self._network_options()
-        if boards or stick:
+        if boards or stick or tap:
             options += ["-device", "qemu-xhci"]
         for board in boards:
             name = board.name
@@ -74,11 +76,16 @@ class Virt(Machine):
 
     def _run_boot_script(self, card: Card) -> list[str]:
         """Returns the kernel's command line."""
-        self._start("qemu-system-aarch64", _raspi3b_options(card))
+        self._start("qemu-system-aarch64", _u_boot_options(card, "raspi3b"))
         try:
             return self.console(BOOTARGS)[-1].partition(BOOTARGS)[2].split()
         finally:
             self.cut_power()
+
+    def plug_modem(self, tap: Tap) -> None:
+        """Plugs in a USB device that has both CDC Ethernet and RNDIS, as a phone may."""
+        self._monitor_command(f"netdev_add {tap.netdev}")
+        self._monitor_command(f"device_add usb-net,netdev={tap.name},mac={tap.mac}")
 
     @staticmethod
     def device(board: Path) -> str:
@@ -86,12 +93,12 @@ class Virt(Machine):
         return f"/dev/serial/by-id/usb-QEMU_QEMU_USB_SERIAL_{board.name}-if00-port0"
 
 
-def _raspi3b_options(card: Card) -> list[str]:
+def _u_boot_options(card: Card, model: str) -> list[str]:
     u_boot, tree = (card.path.with_suffix(suffix) for suffix in (".u-boot", ".dtb"))
     u_boot.write_bytes(card.read("u-boot.bin"))
     tree.write_bytes(card.read("bcm2837-rpi-3-b-plus.dtb"))
     # Four emulated cores on one thread are faster than four threads on a small computer.
-    options = ["-machine", "raspi3b", "-accel", "tcg,thread=single"]
+    options = ["-machine", model, "-accel", "tcg,thread=single"]
     options += ["-kernel", str(u_boot), "-dtb", str(tree)]
     options += ["-drive", f"if=sd,format=raw,cache=unsafe,file={escaped(card.path)}"]
     return [*options, "-serial", "null"]  # the first serial port belongs to Bluetooth

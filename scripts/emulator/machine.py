@@ -9,6 +9,7 @@ from typing import Optional, Self, TypeVar
 
 from .console import Console, message_in, tail
 from .progress import ProgressMonitor
+from .tap import Tap
 
 # The address at which a guest finds its `services`.
 PEER = "10.0.2.100"
@@ -38,16 +39,28 @@ class Machine:
     """A QEMU process. Leaving the `with` block cuts its power.
 
     `ports` maps each of the guest's ports to the loopback port that leads to it. The guest itself
-    can reach only `services`, which maps ports at PEER to ports on loopback.
+    can reach only `services`, which maps ports at PEER to ports on loopback. A guest on a `tap`
+    has that network instead, and its ports are at its own `address`.
     """
 
-    def __init__(self, log: Path, ports: Mapping[int, int], services: Mapping[int, int]) -> None:
-        self.log, self.ports, self.services = log, ports, services
+    def __init__(
+        self,
+        log: Path,
+        ports: Mapping[int, int],
+        services: Mapping[int, int],
+        tap: Optional[Tap] = None,
+    ) -> None:
+        self.log, self.services, self._tap = log, services, tap
+        self.address = tap.link_local if tap else "127.0.0.1"
+        self.ports = {port: port for port in ports} if tap else ports
         self.capture = log.with_suffix(".pcap")
         self.stall_timeout = STALL_TIMEOUT
         log.write_bytes(b"")
 
     def _network_options(self) -> list[str]:
+        if tap := self._tap:
+            adapter = f"virtio-net-pci,romfile=,netdev={tap.name},mac={tap.mac}"
+            return ["-netdev", tap.netdev, "-device", adapter]
         rules = [f"hostfwd=tcp:127.0.0.1:{host}-:{guest}" for guest, host in self.ports.items()]
         rules += [
             f"guestfwd=tcp:{PEER}:{guest}-cmd:{RELAY} {host}"

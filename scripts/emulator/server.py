@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Optional
 
 from .kvm import kvm_runs
 from .machine import Machine, escaped, free_port
+from .tap import Tap
 
 FORMATS = {".img": "raw", ".qcow2": "qcow2", ".vhd": "vpc"}
 CONTROLLERS = {"virtio": "virtio-blk-pci", "nvme": "nvme,serial=pqiot"}
@@ -29,13 +31,17 @@ class Server(Machine):
         ports: Mapping[int, int] = {},
         controller: str = "virtio",
         services: Mapping[int, int] = {},
+        tap: Optional[Tap] = None,
+        asset_tag: str = "none",
     ) -> None:
-        super().__init__(log, ports or {port: free_port() for port in (22, 8883, 8884)}, services)
+        ports = ports or {port: free_port() for port in (22, 8883, 8884)}
+        super().__init__(log, ports, services, tap)
         options = PC_WITH_UEFI + (WITH_KVM if kvm_runs(*PC_WITH_UEFI) else WITHOUT_KVM)
         drive = f"format={FORMATS[disk.suffix]},cache=unsafe,file={escaped(disk)}"
         options += ["-drive", f"if=none,id=disk,{drive}"]
         options += ["-device", f"{CONTROLLERS[controller]},drive=disk,bootindex=0"]
         options += ["-device", "virtio-rng-pci", *self._network_options()]
+        options += ["-smbios", f"type=3,asset={asset_tag}"]
         self._start("qemu-system-x86_64", options)
 
     def press_power_button(self) -> None:

@@ -32,9 +32,12 @@ class Login:
 
     def command(self, guest: Machine, remote: str, *more_flags: str) -> list[str]:
         """Returns the ssh command line that runs `remote` on the guest."""
+        return ["ssh", *more_flags, *self.flags(guest), f"root@{guest.address}", remote]
+
+    def flags(self, guest: Machine) -> list[str]:
+        """Returns the flags that ssh and scp both need."""
         where = [f"Port={guest.ports[22]}", f"ControlPath={self._sockets}/{guest.process.pid}"]
-        flags = [*more_flags, *(f"-o{option}" for option in OPTIONS + where)]
-        return ["ssh", "-F", "none", "-i", str(self.key), *flags, "root@127.0.0.1", remote]
+        return ["-F", "none", "-i", str(self.key), *(f"-o{option}" for option in OPTIONS + where)]
 
     def run(
         self,

@@ -31,12 +31,30 @@ need() {
 	[ ${#missing[@]} -eq 0 ] || install_packages "${missing[@]}"
 }
 
+HOST_KEYRING=${PQIOT_DEBIAN_KEYRING:-/usr/share/keyrings/debian-archive-keyring.gpg}
+
+# Prints the path of a keyring with Debian 13's keys. Ubuntu's is older than those, but it can verify
+# Debian 12, whose own keyring has them.
+debian_13_keyring() {
+	if grep -qaF '(13/trixie)' "$HOST_KEYRING"; then
+		echo "$HOST_KEYRING"
+	else
+		cached "$PQIOT_CACHE/debian-12-keyring" extract_debian_12_keyring
+		echo "$PQIOT_CACHE/debian-12-keyring/usr/share/keyrings/debian-archive-keyring.gpg"
+	fi
+}
+
+extract_debian_12_keyring() {
+	logged "$PQIOT_CACHE/logs/keyring.log" mmdebstrap --variant=extract --mode=chrootless \
+		--keyring="$HOST_KEYRING" --include=debian-archive-keyring bookworm "$1"
+}
+
 # debian_root DIR MMDEBSTRAP_OPTION...: a configured Debian 13 root, owned by the caller.
 debian_root() {
-	local dir=$1 mode=root
+	local dir=$1 mode=root keyring
 	shift
-	need mmdebstrap:mmdebstrap \
-		'/usr/share/keyrings/debian-archive-trixie-*:debian-archive-keyring'
+	need mmdebstrap:mmdebstrap "$HOST_KEYRING:debian-archive-keyring"
+	keyring=$(debian_13_keyring) || exit
 	if [ "$(id -u)" -ne 0 ]; then
 		mode=unshare
 		need newuidmap:uidmap
@@ -45,14 +63,13 @@ debian_root() {
 				"Add them with: sudo usermod --add-subuids 200000-265535 --add-subgids 200000-265535 $(id -un)"
 	fi
 	logged "$PQIOT_CACHE/logs/$(basename "$dir" .partial).log" \
-		unpack_debian "$dir" --mode=$mode "$@"
+		unpack_debian "$dir" --mode=$mode --keyring="$keyring" "$@"
 }
 
 unpack_debian() {
 	local dir=$1
 	shift
 	mmdebstrap --variant=apt --format=tar \
-		--keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
 		--aptopt='Acquire::Retries "3"' \
 		--dpkgopt=force-unsafe-io \
 		--dpkgopt='path-exclude=/usr/share/locale/*' \

@@ -79,6 +79,7 @@ keep_modules() {
 configure_packages() {
 	local root=$1
 	ln -s ../lib/systemd/systemd "$root/usr/sbin/init"
+	ln -s ../libexec/gesftpserver "$root/usr/lib/sftp-server"
 	cat "$root"/usr/share/ca-certificates/mozilla/* >"$root/etc/ssl/certs/ca-certificates.crt"
 	echo 'root:x:0:0:root:/root:/bin/sh' >"$root/etc/passwd"
 	echo 'root:*:::::::' >"$root/etc/shadow"

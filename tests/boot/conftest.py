@@ -34,6 +34,9 @@ readings = true
 [ssh]
 authorized_keys = ["{key}"]
 """
+FROM_IMAGER = (
+    b"#cloud-config\nhostname: other\ntimezone: Asia/Kolkata\nusers:\n- passwd: $5$a$hash\n"
+)
 
 
 @pytest.fixture(scope="session")
@@ -70,6 +73,7 @@ def gateway(first_boot, site, tmp_path_factory):
     text = SETTINGS.format(key=login.public_key)
     card.write("pqiot.toml", (TOP / "board/rpi/pqiot.toml").read_bytes())
     card.write("pqiot.toml.txt", text.replace("\n", "\r\n").encode("utf-8-sig"))
+    card.write("user-data", FROM_IMAGER)
 
     with Field(folder / "ports") as field:
         field.add_node("shed")

@@ -3,6 +3,7 @@
 import re
 
 from emulator.card import BOOT, CARD_BYTES, DATA, IDENTITY
+from images import assert_slots_are_equal
 from testbed import run
 
 
@@ -46,6 +47,11 @@ def test_the_data_partition_and_its_file_system_fill_the_card(first_boot):
     assert start + size == CARD_BYTES
     header = run("debugfs", "-c", "-R", "stats -h", first_boot.card.ext4(DATA)).stdout
     assert int(re.search(r"Block count: +(\d+)", header)[1]) * 4096 == size
+
+
+def test_it_filled_slot_b(first_boot):
+    assert "copied slot A to slot B, as its fallback" in first_boot.messages
+    assert_slots_are_equal(first_boot.card)
 
 
 def test_it_made_its_own_keys(first_boot):

@@ -1,5 +1,9 @@
 """The image as built."""
 
+import hashlib
+import json
+from pathlib import Path
+
 from emulator import Card
 from emulator.card import DATA, IDENTITY
 from images import assert_described, assert_no_secrets
@@ -15,6 +19,17 @@ def test_checksums_and_block_map_match_the_compressed_image(image, tmp_path):
     run("bmaptool", "copy", "--bmap", f"{image}.bmap", f"{image}.xz", flashed)
     run("cmp", image, flashed)
     flashed.unlink()
+
+
+def test_imagers_manifest_describes_the_compressed_image(image):
+    manifest = json.loads(image.with_suffix(".rpi-imager-manifest").read_text())
+    [entry] = manifest["os_list"]
+    assert entry["url"].endswith(f"/{image.name}.xz") and entry["init_format"] == "cloudinit"
+    with image.open("rb") as file:
+        assert entry["extract_sha256"] == hashlib.file_digest(file, "sha256").hexdigest()
+    assert entry["extract_size"] == image.stat().st_size
+    assert entry["image_download_size"] == Path(f"{image}.xz").stat().st_size
+    assert all(device["tags"] == entry["devices"] for device in manifest["imager"]["devices"])
 
 
 def test_the_layout_is_the_one_that_cards_in_the_field_have(image):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import random
 import re
 import urllib.error
 import urllib.request
@@ -10,6 +11,7 @@ import pytest
 
 from devices import DHCP_PORTS
 from emulator import Login
+from emulator.card import BOOT
 from support import tshark
 
 
@@ -59,6 +61,47 @@ def test_wifi_is_set_up_for_the_name_as_written(gateway):
 def test_ssh_takes_only_the_given_key(gateway, tmp_path):
     refused = Login(tmp_path / "other").run(gateway.machine, "true", status=255)
     assert "Permission denied (publickey)" in refused.stderr
+
+
+def test_imagers_time_zone_applies_and_its_file_is_wiped(gateway):
+    assert gateway.ssh("date +%z") == "+0530\n"
+    assert "user-data" not in gateway.with_card("ls /card")
+    assert b"$5$a$hash" not in gateway.card.read_partition(BOOT)
+
+
+def test_the_console_shows_the_address_and_the_state(gateway):
+    line = gateway.wait_for_console("status: address 10.0.2.15 (eth0)")
+    assert "; problems: " in line
+
+
+def test_scp_copies_both_ways(gateway, tmp_path):
+    content, scp = (
+        random.Random(0).randbytes(200_000),
+        ["scp", *gateway.login.flags(gateway.machine)],
+    )
+    (tmp_path / "Año 1").write_bytes(content)
+    remote = "root@127.0.0.1:/tmp/Año 1"
+    for paths in ([tmp_path / "Año 1", remote], [remote, tmp_path / "back"]):
+        done = gateway.machine.supervise([*scp, *paths], "scp")
+        assert done.returncode == 0, done.stderr
+    assert (tmp_path / "back").read_bytes() == content
+    assert gateway.ssh("ls /tmp/A*") == "/tmp/Año 1\n"
+
+
+def test_the_selftest_finds_what_virt_lacks_of_a_pi_and_writes_a_report(gateway):
+    gateway.ssh("/usr/libexec/pqiot/start-watchdog")
+    assert gateway.ssh("systemctl show --value -p RuntimeWatchdogUSec") == "1min\n"
+    checks = gateway.pqiot("selftest", status=1, stall_timeout=300)
+    verdicts = {check["name"]: check["verdict"] for check in checks}
+    for verdict, names in {
+        "ok": ["ethernet", "usb serial", "slots", "emulated link"],
+        "warning": ["board", "benchmark"],
+        "failed": ["wifi", "led", "cpu frequency", "watchdog", "cycles"],
+    }.items():
+        assert {verdicts[name] for name in names} == {verdict}, checks
+    report = gateway.ssh("cat /tmp/pqiot-selftest.txt")
+    assert "driver: leds-gpio" in report and "Booting Linux" in report
+    assert "correct horse" not in report
 
 
 def test_only_the_documented_ports_listen(gateway):

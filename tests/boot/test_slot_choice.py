@@ -1,8 +1,8 @@
-"""U-Boot's choice of slot, in a trial and when part of the card is damaged."""
+"""U-Boot's choice of device tree, and of slot: in a trial and when part of the card is damaged."""
 
 import pytest
 
-from boot.slots import COPIES, set_boot_order
+from boot.slots import COPIES, pose_as, set_boot_order
 from emulator import Card, RaspberryPi
 from emulator.card import KERNEL_A
 
@@ -42,9 +42,30 @@ def test_a_trial_without_a_kernel_uses_up_its_tries_at_once(card):
 
 
 def test_a_slot_without_a_kernel_is_skipped(card):
+    set_boot_order(card, "A B")
     card.overwrite(card.partition(KERNEL_A)[0], bytes(1 << 20))
     assert boot_messages(card, "booting slot B") == [
         "booting slot A",
         "slot A does not boot",
         "booting slot B",
     ]
+
+
+@pytest.mark.parametrize(
+    "model, posed, tree",
+    [
+        ("raspi3b", None, "3-b"),
+        ("raspi3ap", None, "3-a-plus"),
+        ("raspi3b", "3-b-plus", "3-b-plus"),
+        ("raspi3b", "zero-2-w", "zero-2-w"),
+        ("raspi3b", "cm3", "3-b-plus"),
+    ],
+)
+def test_each_board_gets_its_own_device_tree_or_is_told_that_it_has_none(card, model, posed, tree):
+    if posed:
+        assert f"broadcom/bcm2837-rpi-{posed}.dtb\0".encode() in card.read("u-boot.bin")
+        pose_as(card, posed)
+    with RaspberryPi(card, card.path.with_suffix(".log"), model) as guest:
+        lines = guest.console("Starting kernel")
+    assert f"device tree: bcm2837-rpi-{tree}.dtb" in lines
+    assert any("is not supported" in line for line in lines) == (posed == "cm3")

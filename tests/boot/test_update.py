@@ -1,17 +1,16 @@
 """An order, an update that is rolled back, and one that is kept. Each test continues from the one
 before. The card's own boot script chooses each slot."""
 
-import base64
 import json
 import os
 
 import pytest
 
 import bundles
+from boot.slots import add_unit_to_slot, pose_as
 from emulator.arm import BOOTARGS
 from emulator.card import CARD_BYTES, DATA, KERNEL_A
 from support import Results
-from testbed import run
 
 # raspi3b has no network, so a test cannot log in there. This unit takes one measurement instead.
 SHORT_BENCHMARK = b"""[Unit]
@@ -20,6 +19,8 @@ Before=pqiot-export.service
 [Service]
 Type=oneshot
 ExecStart=pqiot bench --suite cpu --algorithms X25519 --iterations 3 --out /data/results/0009-pi
+ExecStart=cp /sys/class/leds/ACT/trigger /data/led-triggers
+ExecStart=sync
 """
 
 
@@ -58,17 +59,8 @@ def test_the_admin_gets_its_report_and_the_warnings_of_an_earlier_boot(member):
     assert warnings.count("has booted") == 3, warnings
 
 
-def add_unit_to_slot(card, partition, unit, scratch):
-    """Has systemd start one more unit, which it reads from the kernel's command line."""
-    credential = f"systemd.extra-unit.extra.service:{base64.b64encode(unit).decode()}"
-    arguments = f"systemd.set_credential_binary={credential} systemd.wants=extra.service"
-    scratch.write_text(f"{card.read_ext4(partition, 'slot.env').decode().strip()} {arguments}\n")
-    script = f"rm slot.env\nwrite {scratch} slot.env\n"
-    run("debugfs", "-w", "-f", "-", card.ext4(partition), input=script)
-
-
 @pytest.fixture(scope="module")
-def updated(member, image, tmp_path_factory):
+def updated(member, image):
     """The gateway after an update, and the trial boot on raspi3b from U-Boot on."""
     member.publish_bundle(image.with_suffix(".raucb"), "good.raucb")
     # raspi3b has no network and no bridge, so the gateway must have neither before.
@@ -77,9 +69,8 @@ def updated(member, image, tmp_path_factory):
     member.wait_for_shutdown()
 
     member.field.do("speed 0")  # no board is connected to raspi3b
-    add_unit_to_slot(
-        member.card, KERNEL_A, SHORT_BENCHMARK, tmp_path_factory.mktemp("slot") / "env"
-    )
+    add_unit_to_slot(member.card, KERNEL_A, SHORT_BENCHMARK)
+    pose_as(member.card, "3-b-plus")
     os.truncate(member.card.path, 2 * CARD_BYTES)
     member.boot("A", on_raspberry_pi=True)
     member.cut_power()
@@ -91,6 +82,12 @@ def test_an_update_boots_on_the_pi_and_is_kept_with_no_network_if_it_had_none(up
     assert "slot A is healthy, and is kept" in updated.messages
     assert "FAILED" not in updated.machine.log.read_text(errors="replace")
     assert any("this gateway is hilltop" in message for message in updated.messages)
+
+
+def test_on_the_pi_the_watchdogs_driver_and_the_leds_triggers_are_there(updated):
+    assert "the hardware watchdog stays off in the emulator" in updated.messages
+    triggers = updated.card.read_ext4(DATA, "led-triggers").decode()
+    assert {"heartbeat", "timer", "default-on"} <= {word.strip("[]") for word in triggers.split()}
 
 
 def test_on_the_pi_the_data_partition_grows_to_fill_a_larger_sd_card(updated):

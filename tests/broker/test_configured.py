@@ -9,6 +9,7 @@ from devices import DHCP_PORTS
 from emulator import free_port
 from emulator.card import BOOT, CARD_BYTES, DATA
 from fleet.admission import WithBenchmarkListener
+from images import assert_slots_are_equal
 from support import tshark
 from testbed import fetch, parse_csv, pqiot_options
 
@@ -27,6 +28,11 @@ def test_it_boots_read_only_on_a_grown_disk_and_no_unit_fails(broker):
     assert int(broker.ssh("df -m /data").split()[8]) > 2400
 
 
+def test_it_filled_slot_b_and_is_not_on_azure(broker):
+    assert_slots_are_equal(broker.card)
+    assert broker.unit_property("azure", "ConditionResult") == "no"
+
+
 def test_its_keys_have_left_the_boot_partition_without_a_trace(broker):
     assert broker.card.names() == ["EFI", "pqiot.toml"]
     assert b"PRIVATE KEY" not in broker.card.read_partition(BOOT)
@@ -34,7 +40,8 @@ def test_its_keys_have_left_the_boot_partition_without_a_trace(broker):
 
 def test_only_the_documented_ports_listen_each_under_its_own_user(broker):
     tcp, udp = broker.listening_ports()
-    everywhere = {f"{address}:{port}" for address in ("0.0.0.0", "::") for port in broker.ports}
+    ports = [*broker.ports, broker.site.port]
+    everywhere = {f"{address}:{port}" for address in ("0.0.0.0", "::") for port in ports}
     assert tcp == everywhere | {"127.0.0.1:8080"}
     assert udp <= DHCP_PORTS
     for unit, user in (("broker", 803), ("benchmark-listener", 801), ("collector", 805)):

@@ -56,11 +56,10 @@ def test_a_trial_without_a_kernel_restarts_the_machine_until_its_tries_are_used_
 
 
 @pytest.mark.long
-def test_slot_b_on_nvme_lets_nobody_in_says_why_and_obeys_the_power_button(disk):
-    set_boot_order(disk, "B A", FIRST_COPY)
+def test_on_nvme_it_lets_nobody_in_says_why_and_obeys_the_power_button(disk):
     with Server(disk.path, disk.path.with_suffix(".log"), controller="nvme") as server:
         messages = server.messages()
-        assert messages[-1] == "ready: slot B, system running, failed units: none"
+        assert messages[-1] == "ready: slot A, system running, failed units: none"
         assert any(
             "lets nobody in, because it has no site's keys" in message for message in messages
         )

@@ -12,8 +12,11 @@ DEFCONFIGS = {
     path.name.split("_")[0]: path.read_text() for path in sorted((TOP / "configs").iterdir())
 }
 PIS = {
-    "rpi3": ("bcm2837-rpi-3-b-plus.dtb", {"bootcode.bin", "start.elf", "fixup.dat"}),
-    "rpi4": ("bcm2711-rpi-4-b.dtb", {"start4.elf", "fixup4.dat"}),
+    "rpi3": (
+        [f"bcm2837-rpi-{name}.dtb" for name in "3-b-plus 3-b 3-a-plus zero-2-w".split()],
+        {"bootcode.bin", "start.elf", "fixup.dat"},
+    ),
+    "rpi4": (["bcm2711-rpi-4-b.dtb"], {"start4.elf", "fixup4.dat"}),
 }
 TREE = """/dts-v1/;
 / {
@@ -40,6 +43,7 @@ def test_the_check_demands_what_the_defconfig_builds(board, tmp_path):
     options = re.findall(r"^CONFIG_\w+", fragments, re.MULTILINE)
     assert re.findall(r"kernel option (\w+)", said) == options
     assert "needs dropbearkey" in said
+    assert "BR2_REPRODUCIBLE=y" in DEFCONFIGS[board]
     assert ("needs tshark" in said) == (board in PIS)
 
 
@@ -57,11 +61,12 @@ def test_the_pis_defconfigs_differ_only_in_the_hardware():
 
 def partitions_of(board, folder):
     """Runs post-image.sh with a genimage that only keeps the folders of files that it is given."""
-    tree, firmware = PIS[board]
+    trees, firmware = PIS[board]
     (folder / "rpi-firmware").mkdir()
     for name in ("Image.gz", "u-boot.bin", *(f"rpi-firmware/{file}" for file in firmware)):
         (folder / name).touch()
-    run("dtc", "--symbols", "--out", folder / tree, input=TREE)
+    for tree in trees:
+        run("dtc", "--symbols", "--out", folder / tree, input=TREE)
     genimage = folder / "genimage"
     genimage.write_text("#!/bin/sh\ncp -r card kernel .. && echo card >sdcard.img\n")
     genimage.chmod(0o755)
@@ -72,19 +77,20 @@ def partitions_of(board, folder):
 
 
 @pytest.mark.parametrize("board", PIS)
-def test_a_pis_card_has_its_own_firmware_and_device_tree(board, tmp_path):
-    tree, firmware = PIS[board]
+def test_a_pis_card_has_its_own_firmware_and_device_trees(board, tmp_path):
+    trees, firmware = PIS[board]
     card, kernel = partitions_of(board, tmp_path)
     shared = {"boot.scr", "config.txt", "pqiot.toml", "u-boot.bin", "uboot.env"}
-    assert {path.name for path in card.iterdir()} == shared | firmware | {tree}
-    assert {path.name for path in kernel.iterdir()} == {"Image.gz", "slot.env", tree}
-    assert f'/{tree.removesuffix(".dtb")}"' in DEFCONFIGS[board]
-    assert f"\ndevice_tree={tree}\n" in (card / "config.txt").read_text()
-    assert f" /{tree} ".encode() in (card / "boot.scr").read_bytes()
+    assert {path.name for path in card.iterdir()} == shared | firmware | {*trees}
+    assert {path.name for path in kernel.iterdir()} == {"Image.gz", "slot.env", *trees}
+    assert re.findall(r"broadcom/([\w-]+)", DEFCONFIGS[board]) == [tree[:-4] for tree in trees]
+    named = re.findall(r"^device_tree=(.*)", (card / "config.txt").read_text(), re.MULTILINE)
+    assert named == [trees[0], *trees]
+    assert f" in {' '.join(trees)};".encode() in (card / "boot.scr").read_bytes()
 
 
 def test_the_pi_4s_card_and_i2c_header_are_numbered_as_the_pi_3s(tmp_path):
     for partition in partitions_of("rpi4", tmp_path):
-        tree = partition / PIS["rpi4"][0]
+        tree = partition / PIS["rpi4"][0][0]
         named = run("fdtget", tree, "/aliases", "mmc0", "/aliases", "i2c1").stdout
         assert named.split() == ["/bus/card", "/soc/header"]

@@ -11,14 +11,22 @@ NEW_SETTINGS = {
     ("broker", "batch_seconds"): "300",
     ("broker", "client_id"): '"plant-7"',
     ("gateway", "m4_ports"): '["/dev/ttyACM0"]',
+    ("gateway", "timezone"): '"UTC"',
     ("m4", "interval"): "30",
+    ("network", "interface"): '"wifi"',
+    ("network", "address"): '"192.0.2.2/24"',
+    ("network", "router"): '"192.0.2.1"',
+    ("network", "dns"): '"192.0.2.1"',
+    ("network", "time_servers"): '"192.0.2.1"',
+    ("network", "mtu"): "1280",
     ("radio", "mode"): '"slow"',
+    ("wifi", "fallback"): '[{ ssid = "Shed", password = "correct horse" }]',
 }
 
 
 def with_new_settings():
     text = RELEASED_SETTINGS.read_text().replace("collector = false", "collector = true")
-    text += "[m4]\n"
+    text += "[m4]\n[network]\n"
     for (section, key), value in NEW_SETTINGS.items():
         text = text.replace(f"[{section}]\n", f"[{section}]\n{key} = {value}\n")
     return text

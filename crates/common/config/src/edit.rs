@@ -3,9 +3,6 @@
 use anyhow::Result;
 use toml_edit::{DocumentMut, Item, Table, Value};
 
-use crate::schema::definitions;
-pub use crate::secret::MOVED;
-
 /// The comment that ends each line that [`overlay`] wrote.
 const MARK: &str = "# from the site";
 /// The keys that name a network or a broker. The rest of the section applies only to that one.
@@ -83,30 +80,13 @@ pub fn without(text: &str, section: &str, key: &str) -> Result<String> {
     Ok(document.to_string())
 }
 
-pub fn without_passwords(text: &str) -> Result<String> {
-    change_passwords(text, |_, password| Ok((password != MOVED).then(|| MOVED.to_owned())))
-}
-
-/// Calls `change` with each password and its section. A value that it returns replaces the password.
-pub fn change_passwords(
-    text: &str,
-    mut change: impl FnMut(&str, &str) -> Result<Option<String>>,
-) -> Result<String> {
-    let (mut document, mut is_changed): (DocumentMut, _) = (text.parse()?, false);
-    for definition in definitions().iter().filter(|definition| definition.key == "password") {
-        let name = definition.section;
-        let section = document.get_mut(name).and_then(Item::as_table_like_mut);
-        let Some(value) = section.and_then(|table| table.get_mut("password")?.as_value_mut())
-        else {
-            continue;
-        };
-        if let Some(other) = change(name, value.as_str().unwrap_or_default())? {
-            let decor = value.decor().clone();
-            *value = Value::from(other);
-            (*value.decor_mut(), is_changed) = (decor, true);
-        }
+/// Returns the text with these keys of one section set, as their owner would have typed them.
+pub fn with(text: &str, name: &str, values: &[(&str, Value)]) -> Result<String> {
+    let mut document: DocumentMut = text.parse()?;
+    for (key, value) in values {
+        section(&mut document, name)[key] = Item::Value(value.clone());
     }
-    Ok(if is_changed { document.to_string() } else { text.to_owned() })
+    Ok(document.to_string())
 }
 
 /// Returns the section as a standard table, since an inline table can hold no comments.

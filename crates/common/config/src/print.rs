@@ -1,6 +1,6 @@
 //! Prints settings as TOML, with secrets masked.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use toml_edit::Value;
 
@@ -12,12 +12,11 @@ impl fmt::Display for Settings {
         let mut separator = "";
         for section in definitions().chunk_by(|a, b| a.section == b.section) {
             let Some(table) = document.get(section[0].section) else { continue };
-            writeln!(f, "{separator}[{}]", section[0].section)?;
-            separator = "\n";
+            let mut lines = String::new();
             for definition in section {
                 if (definition.section, definition.key) == ("benchmark", "runs") {
                     for run in &self.benchmark.runs {
-                        write!(f, "\n[[benchmark.runs]]\n{run}")?;
+                        write!(lines, "\n[[benchmark.runs]]\n{run}")?;
                     }
                     continue;
                 }
@@ -26,8 +25,12 @@ impl fmt::Display for Settings {
                 if !definition.hide_default
                     || default.map(Value::to_string).as_ref() != Some(&value)
                 {
-                    writeln!(f, "{} = {value}", definition.key)?;
+                    writeln!(lines, "{} = {value}", definition.key)?;
                 }
+            }
+            if !lines.is_empty() {
+                write!(f, "{separator}[{}]\n{lines}", section[0].section)?;
+                separator = "\n";
             }
         }
         Ok(())

@@ -8,6 +8,14 @@ use crate::{
     diagnostic::{LineError, Refusal},
 };
 
+/// What other systems call a setting: its section, their name, and ours.
+const SYNONYMS: &[(&str, &str, &str)] = &[
+    ("network", "gateway", "router"),
+    ("network", "ip", "address"),
+    ("network", "nameservers", "dns"),
+    ("network", "ntp", "time_servers"),
+];
+
 /// What a check fails with: one reason for the whole value, or one for each bad part.
 pub trait Refusals {
     fn into_list(self) -> Vec<Refusal>;
@@ -145,6 +153,10 @@ impl<'a> Reader<'a> {
     }
 
     fn refuse_if_unknown(&mut self, section: &str, key: &str) {
+        if let Some((.., name)) = SYNONYMS.iter().find(|known| (known.0, known.1) == (section, key))
+        {
+            return self.refuse(section, key, &format!("has another name here; write: {name}"));
+        }
         let nearest =
             self.known.iter().min_by_key(|known| (distance(key, known.1), known.0 != section));
         let Some(&(home, name)) = nearest.filter(|&&nearest| nearest != (section, key)) else {

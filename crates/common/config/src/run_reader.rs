@@ -1,18 +1,17 @@
 //! Reads a run's options from TOML: a profile file, or each entry of `[benchmark] runs`.
 
-use std::ops::Range;
-
 use pqiot_pki::Pki;
 use pqiot_runs::{Link, Suite, Sweep};
-use toml_edit::{ImDocument, Item, Key, TableLike, Value};
+use toml_edit::{ImDocument, Item, TableLike, Value};
 
 use crate::{
     diagnostic::{syntax_error, LineError, Refusal},
+    entries::{refusal, List},
     run_options::{RunOptions, ITERATIONS, REPEATS},
     values::{self, Checked},
 };
 
-const MAX_RUNS: usize = 32;
+const RUNS: List = List { heading: "benchmark.runs", entries: "runs", max_entries: 32 };
 const MAX_NAME_BYTES: usize = 32;
 const MAX_LIST_ENTRIES: usize = 256;
 pub const KEYS: [&str; 10] = [
@@ -44,36 +43,12 @@ pub fn parse_profile(text: &str) -> Result<RunOptions, Vec<LineError>> {
     errors.is_empty().then_some(options).ok_or(errors)
 }
 
-/// Accepts `[[benchmark.runs]]`, or the same as a list of inline tables.
 pub fn runs(item: &Item) -> Result<Vec<RunOptions>, Vec<Refusal>> {
-    let refuse = |why: String| vec![Refusal { offset: None, why }];
-    let tables = tables_of(item).ok_or_else(|| {
-        refuse(
-            "must be a list of runs, each under a line [[benchmark.runs]], with double brackets"
-                .to_owned(),
-        )
-    })?;
-    if tables.len() > MAX_RUNS {
-        return Err(refuse(format!("must have at most {MAX_RUNS} runs")));
-    }
-    let (mut runs, mut all_refusals) = (Vec::new(), Vec::new());
-    for (index, table) in tables.into_iter().enumerate() {
+    RUNS.read(item, |table, earlier| {
         let (run, mut refusals) = read_run(table);
-        refusals.extend(conflict(&run, &runs).map(|(key, why)| refusal(table, key, why)));
-        all_refusals.extend(refusals.into_iter().map(|Refusal { offset, why }| Refusal {
-            offset,
-            why: format!("entry {}: {why}", index + 1),
-        }));
-        runs.push(run);
-    }
-    all_refusals.is_empty().then_some(runs).ok_or(all_refusals)
-}
-
-fn tables_of(item: &Item) -> Option<Vec<&dyn TableLike>> {
-    match item {
-        Item::ArrayOfTables(tables) => Some(tables.iter().map(|table| table as _).collect()),
-        _ => item.as_array()?.iter().map(|entry| Some(entry.as_inline_table()? as _)).collect(),
-    }
+        refusals.extend(conflict(&run, earlier).map(|(key, why)| refusal(table, key, why)));
+        (run, refusals)
+    })
 }
 
 /// Returns a key of `run` that cannot stand, and why. No flag can mend it on a gateway.
@@ -114,11 +89,6 @@ fn read_run(table: &dyn TableLike) -> (RunOptions, Vec<Refusal>) {
         refusals.extend(checked.err().map(|why| refusal(table, key, &why)));
     }
     (run, refusals)
-}
-
-fn refusal(table: &dyn TableLike, key: &str, why: &str) -> Refusal {
-    let offset = table.key(key).and_then(Key::span).map(|Range { start, .. }| start);
-    Refusal { offset, why: format!("{} {why}", key.escape_debug()) }
 }
 
 fn unknown(key: &str) -> String {

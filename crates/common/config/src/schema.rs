@@ -17,20 +17,26 @@
 //! A section that is marked `| None` is None unless its required keys are set: those that have no
 //! default and are no `Option`.
 
-use std::{net::SocketAddr, path::PathBuf};
+use std::{
+    net::{IpAddr, SocketAddr},
+    path::PathBuf,
+};
 
+use ipnet::IpNet;
 use pqiot_catalogue::{Algorithm, Library};
 use pqiot_runs::Profile;
 use toml_edit::Table;
 
 use crate::{
     definition::{settings, to_toml, Definition, Needs},
+    network::{self, Interface},
     radio::{Band, Mode, INTERVALS_S, NETWORKS, POWERS_DBM},
     reader::Reader,
     run_options::RunOptions,
     run_reader,
     secret::Secret,
     ssh_keys, values,
+    wifi::{self, WifiNetwork},
 };
 
 const HOST: Needs = Needs {
@@ -39,6 +45,8 @@ const HOST: Needs = Needs {
     inheritable: true,
 };
 const SSID: Needs = Needs { key: "ssid", hint: "the network's name", inheritable: false };
+const ADDRESS: Needs =
+    Needs { key: "address", hint: "such as address = \"192.168.1.20/24\"", inheritable: false };
 const DISCOVERY: Needs = Needs {
     key: "discovery",
     hint: "or nothing is announced: discovery = true",
@@ -59,6 +67,14 @@ settings! {
             example: r#""pqiot""#,
             card: "Also its name on the network: http://NAME.local/",
             site_gateway: "",
+        }
+        /// The time zone of its log and of `date`, from the tz database. Readings, reports and
+        /// exports stay in UTC.
+        timezone: Option<String> {
+            check: values::time_zone,
+            unset: "UTC",
+            example: r#""America/Mexico_City""#,
+            card: "For its log. Readings are always in UTC.",
         }
         /// The most readings that wait for the broker. The default holds 31 days of 100 nodes at
         /// one reading a minute.
@@ -86,7 +102,7 @@ settings! {
                    For someone else's broker, put its ca.crt in a folder named broker, beside this file.",
             site: "",
         }
-        /// The broker's port.
+        /// The broker's port. The broker image listens there, [as well as on 8883](../field/broker.md#port-443).
         port: u16 {
             range: 1..=u16::MAX,
             default: 8883,
@@ -174,16 +190,16 @@ settings! {
     }
 
     wifi: Wifi | None {
-        /// The network's name, of up to 32 bytes.
+        /// The [network's](../field/network.md#wi-fi) name, of up to 32 bytes. It may be hidden.
         ssid: String {
             check: values::ssid,
             unset: "no Wi-Fi",
             needs: COUNTRY,
             example: r#""My network""#,
-            card: "WPA2, or an open network if you leave the password out. The country is required.",
+            card: "Leave the password out for an open network. The country is required.",
             site: "",
         }
-        /// The WPA2 password: 8 to 63 characters, or 64 hexadecimal digits.
+        /// The password for WPA2 or WPA3: 8 to 63 characters. A key of 64 hexadecimal digits is for WPA2 only.
         password: Option<Secret> {
             check: values::wifi_password,
             unset: "an open network",
@@ -199,6 +215,69 @@ settings! {
             example: r#""MX""#,
             card: "",
             site: "",
+        }
+        /// Up to 8 more networks, each with an `ssid` and any `password`. The gateway joins the first
+        /// that is in range.
+        fallback: Vec<WifiNetwork> {
+            check: wifi::fallback,
+            default: Vec::new(),
+            needs: SSID,
+            hide_default: true,
+            example: r#"[{ ssid = "My phone", password = "its password" }]"#,
+            card: "Where that network is out of range:",
+        }
+    }
+
+    /// What a device is told in place of asking DHCP.
+    network: Network {
+        /// Which interface gets `address`: `"ethernet"` or `"wifi"`. With `[wifi]` it must be given.
+        interface: Option<Interface> {
+            check: values::keyword,
+            unset: "Ethernet",
+            needs: ADDRESS,
+            example: r#""ethernet""#,
+            card: "For a static address, on \"ethernet\" or \"wifi\":",
+        }
+        /// A [static address](../field/network.md#a-static-address) with its prefix length, or a list
+        /// of up to three, of IPv4 and IPv6.
+        address: Vec<IpNet> {
+            check: network::addresses(wifi.is_some() && interface.is_none()),
+            default: Vec::new(),
+            hide_default: true,
+            example: r#""192.168.1.20/24""#,
+            card: "",
+        }
+        /// The default gateway for `address`, or a list with one for each IP version.
+        router: Vec<IpAddr> {
+            check: network::routers(&address),
+            default: Vec::new(),
+            needs: ADDRESS,
+            hide_default: true,
+            example: r#""192.168.1.1""#,
+            card: "",
+        }
+        /// Up to three DNS servers, in place of the network's own, or of `router`.
+        dns: Vec<IpAddr> {
+            check: network::dns_servers,
+            default: Vec::new(),
+            hide_default: true,
+            example: r#"["192.168.1.1"]"#,
+            card: "In place of the network's own servers:",
+            site: "For the gateways, in place of their networks' own servers:",
+        }
+        /// Up to three NTP servers, in place of the network's own, or of the public ones.
+        time_servers: Vec<String> {
+            check: network::time_servers,
+            default: Vec::new(),
+            hide_default: true,
+            example: r#"["ntp.example.org"]"#,
+            card: "",
+            site: "",
+        }
+        /// The largest packet, in bytes, for [a path that drops larger ones](../field/network.md#a-small-mtu).
+        mtu: Option<u16> {
+            range: 1280..=1500,
+            unset: "what DHCP says, or 1500",
         }
     }
 
@@ -381,7 +460,24 @@ impl Default for Settings {
     }
 }
 
+impl Wifi {
+    /// Returns the networks, the most preferred first.
+    pub fn networks(&self) -> Vec<WifiNetwork> {
+        let first = WifiNetwork { ssid: self.ssid.clone(), password: self.password.clone() };
+        [first].into_iter().chain(self.fallback.iter().cloned()).collect()
+    }
+}
+
 impl Settings {
+    /// Returns the ports for MQTT on the broker image: 8883, and `[broker] port` unless SSH or the
+    /// fleet page has that.
+    pub fn broker_image_ports(&self) -> Vec<u16> {
+        let taken = [8883, 22, self.collector.page.port()];
+        let second =
+            self.broker.iter().map(|broker| broker.port).filter(|port| !taken.contains(port));
+        [8883].into_iter().chain(second).collect()
+    }
+
     /// Returns the library that `[broker] implementation` names.
     pub fn library(&self) -> Library {
         self.broker.as_ref().map(|broker| broker.implementation).unwrap_or_default()

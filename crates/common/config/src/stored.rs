@@ -24,10 +24,12 @@ const NEWER_KEYS: &[(&str, &str)] = &[
     ("broker", "batch_seconds"),
     ("broker", "client_id"),
     ("gateway", "m4_ports"),
+    ("gateway", "timezone"),
     ("radio", "mode"),
+    ("wifi", "fallback"),
 ];
 /// Every section that it does not know.
-const NEWER_SECTIONS: &[&str] = &["m4"];
+const NEWER_SECTIONS: &[&str] = &["m4", "network"];
 /// The settings that release 0.1.0 accepts and ignores without another: section, key, other key.
 const IGNORED_ALONE: &[(&str, &str, &str)] =
     &[("broker", "port", "host"), ("home_assistant", "topics_by_gateway", "discovery")];

@@ -77,7 +77,7 @@ impl Template {
     /// Returns the sections that its reader needs first. The rest follow in the schema's order.
     fn first_sections(self) -> &'static [&'static str] {
         match self {
-            Self::Card => &["gateway", "wifi", "radio", "benchmark", "ssh", "web"],
+            Self::Card => &["gateway", "wifi", "network", "radio", "benchmark", "ssh", "web"],
             Self::Site => &["broker", "ssh", "wifi", "radio"],
             Self::BrokerCard | Self::SiteGateway => &[],
         }

@@ -216,7 +216,7 @@ proptest! {
 
     #[test]
     fn any_network_name_survives_printing(ssid in "\\PC{1,8}") {
-        let wifi = Wifi { ssid, password: None, country: "DE".to_owned() };
+        let wifi = Wifi { ssid, password: None, country: "DE".to_owned(), fallback: Vec::new() };
         let settings = Settings { wifi: Some(wifi), ..Settings::default() };
         prop_assert_eq!(parse(&settings.to_string()), Ok(settings));
     }

@@ -16,7 +16,7 @@ pub const VERSION: i64 = 1;
 
 pub type Checked<T> = Result<T, String>;
 
-fn require(condition: bool, message: &str) -> Checked<()> {
+pub(crate) fn require(condition: bool, message: &str) -> Checked<()> {
     condition.then_some(()).ok_or_else(|| message.to_owned())
 }
 
@@ -185,6 +185,20 @@ pub fn wifi_password(item: &Item) -> Checked<Secret> {
         "must be 8 to 63 characters, or 64 hexadecimal digits; leave it out for an open network",
     )?;
     Ok(Secret(password.to_owned()))
+}
+
+/// Accepts what has the form of a name in the tz database, and so cannot lead out of its folder.
+pub fn time_zone(item: &Item) -> Checked<String> {
+    let zone = text(item)?;
+    let is_part = |part: &str| {
+        part.starts_with(|first: char| first.is_ascii_uppercase())
+            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_+-".contains(&byte))
+    };
+    require(
+        zone.len() <= 64 && zone.split('/').all(is_part),
+        "must be a name from the tz database, such as \"America/Mexico_City\" or \"UTC\"",
+    )?;
+    Ok(zone.to_owned())
 }
 
 pub fn country(item: &Item) -> Checked<String> {

@@ -2,7 +2,7 @@
 
 use std::{
     fmt, io,
-    net::{IpAddr, Ipv6Addr, TcpStream, ToSocketAddrs},
+    net::{IpAddr, Ipv6Addr, TcpStream, ToSocketAddrs, UdpSocket},
     str::FromStr,
     time::Duration,
 };
@@ -28,6 +28,17 @@ impl Address {
             outcome = outcome.or_else(|_| TcpStream::connect_timeout(&peer, timeout));
         }
         outcome
+    }
+
+    /// Returns each of the host's addresses that there is a route to. It sends nothing but to DNS.
+    pub fn routes(&self) -> io::Result<Vec<Route>> {
+        let routes = (&*self.host, self.port).to_socket_addrs()?.filter_map(|peer| {
+            let any: IpAddr = if peer.is_ipv4() { [0; 4].into() } else { [0_u8; 16].into() };
+            let socket = UdpSocket::bind((any, 0)).ok()?;
+            let own = socket.connect(peer).and_then(|()| socket.local_addr()).ok()?;
+            Some(Route { own: own.ip(), peer: peer.ip() })
+        });
+        Ok(routes.collect())
     }
 
     pub fn is_host(host: &str) -> bool {
@@ -75,6 +86,11 @@ impl Address {
             ),
         })
     }
+}
+
+pub struct Route {
+    pub own: IpAddr,
+    pub peer: IpAddr,
 }
 
 /// What [`Address::find_in`] found. It never holds the password.

@@ -4,6 +4,7 @@
 mod address;
 mod error;
 mod file;
+pub mod interfaces;
 mod lock;
 pub mod logging;
 pub mod process;

@@ -19,7 +19,7 @@ use crate::{
 
 const ENVIRONMENT: Environment = Environment {
     address: None,
-    port: 8883,
+    ports: &[],
     configuration: "/run/pqiot",
     keys: "/run/credentials/pqiot-broker.service",
     benchmark_keys: "/run/credentials/pqiot-benchmark-listener.service",
@@ -32,10 +32,12 @@ pub fn apply_broker_settings(layout: &Layout) -> Result<()> {
     let (settings, saved) = choose(layout, Device::Broker);
     set_file(&layout.broker_settings(), Some(&for_services(&settings)?), 0o644)?;
     let keys = Device::Broker.read(&layout.keys(Device::Broker));
-    let mut files = ENVIRONMENT.configure(&settings);
+    let ports = &settings.broker_image_ports();
+    let mut files = Environment { ports, ..ENVIRONMENT }.configure(&settings);
     match keys.and_then(|keys| Device::Broker.check(&keys)) {
         Ok(()) => {
-            info!("this broker lets its site's certificates in, on port {}", ENVIRONMENT.port)
+            let ports = Vec::from_iter(ports.iter().map(u16::to_string)).join(" and ");
+            info!("this broker lets its site's certificates in, on port {ports}")
         }
         Err(error) => {
             files.clear();
@@ -55,7 +57,7 @@ pub fn collect(layout: &Layout, stop: &AtomicBool) -> Result<()> {
     let settings = SettingsFile::read(&layout.broker_settings())?.settings;
     let keys = env::var_os("CREDENTIALS_DIRECTORY").map(PathBuf::from);
     let keys = keys.context("the collector gets its keys from pqiot-collector.service")?;
-    let address = Address { host: "127.0.0.1".to_owned(), port: ENVIRONMENT.port };
+    let address = Address { host: "127.0.0.1".to_owned(), port: settings.broker_image_ports()[0] };
     let mut config = pqiot_broker::collector_config(
         &settings,
         address,

@@ -1,11 +1,14 @@
 //! Writes settings that an order has changed back to the card's boot partition.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 use log::warn;
 use openssl::sha::sha256;
-use pqiot_config::{edit, read_text, stored, SettingsFile, FILE, TXT_FILE};
+use pqiot_config::{passwords, read_text, stored, SettingsFile, FILE, TXT_FILE};
 use pqiot_device::Layout;
 use pqiot_os::{remove_secret, replace_file, replace_secret};
 
@@ -51,18 +54,29 @@ pub fn was_edited(layout: &Layout) -> bool {
     seen.is_ok_and(|seen| digests(layout).iter().any(|digest| !seen.contains(digest)))
 }
 
+/// Returns the path and the text of the card's settings, to add to. If the card has none, the text
+/// is the stored one.
+pub fn editable(layout: &Layout) -> Result<(PathBuf, String)> {
+    let path = layout.card.join(FILE);
+    if let Some(own) = SettingsFile::find(&path).map_err(|error| error.without_folder())? {
+        return Ok((own.path, own.text));
+    }
+    let stored = stored::find(&layout.identity.join(FILE)).ok().flatten();
+    Ok((path, stored.map(|stored| stored.text).unwrap_or_default()))
+}
+
 /// Rewrites the card's settings if they are outdated.
 pub fn update(layout: &Layout) -> Result<()> {
     if !is_outdated(layout) {
         return Ok(());
     }
     let stored = stored::find(&layout.identity.join(FILE))?.context("no settings are stored")?;
-    let text = edit::without_passwords(&stored.text)?;
+    let text = passwords::without(&stored.text)?;
     // The stored settings lack the owner's edits in a file that is invalid, or was never applied.
     let path = match SettingsFile::find(&layout.card.join(FILE)) {
         Ok(Some(source)) if was_edited(layout) => {
             let copy = format!("{}.edited", source.path.display());
-            replace_secret(copy.as_ref(), edit::without_passwords(&source.text)?.as_bytes())?;
+            replace_secret(copy.as_ref(), passwords::without(&source.text)?.as_bytes())?;
             warn!(
                 "an order replaces settings that were edited on the card; they are kept as {copy}"
             );

@@ -70,7 +70,16 @@ impl Change {
             .map(|pem| String::from_utf8_lossy(pem).into_owned());
         ensure!(undone == 0, "it would undo {undone} revocations, so the site's folder is older than the site; push again");
         match &self.old {
-            Some(old) if device == Device::Gateway && !order.allow_radio_change => {
+            // It checks an order against itself, so it would never notice that it is cut off.
+            Some(old) if device == Device::Broker => {
+                let (old, new) = (&old.network, &self.new.settings.network);
+                ensure!(
+                    (old.interface, &old.address, &old.router) == (new.interface, &new.address, &new.router),
+                    "a broker's address and router cannot be rolled back, so change them over SSH, with `pqiot site write`"
+                );
+                Ok(())
+            }
+            Some(old) if !order.allow_radio_change => {
                 let nodes = NodeChange::of(layout, &order.nodes).ok();
                 node_settings::check_tuning(
                     layout,

@@ -2,8 +2,7 @@
 
 use anyhow::{Context, Result};
 use log::info;
-use openssl::{hash::MessageDigest, pkcs5::pbkdf2_hmac};
-use pqiot_config::{Settings, Wifi};
+use pqiot_config::Settings;
 use pqiot_device::{
     keys::{Device, BENCHMARK_CA, CA},
     Layout,
@@ -12,6 +11,7 @@ use pqiot_device::{
 use crate::{
     file::set_file,
     settings::{activate_keys, choose, for_services},
+    wifi::wpa_supplicant_conf,
 };
 
 pub fn apply_settings(layout: &Layout) -> Result<()> {
@@ -44,27 +44,6 @@ fn write_broker_credentials(layout: &Layout, settings: &Settings) -> Result<()> 
     set_file(&layout.gateway.benchmark_ca(), ca.as_deref(), 0o644)
 }
 
-/// Name and key go in as hexadecimal, so that no character in them can mean anything.
-fn wpa_supplicant_conf(wifi: &Wifi) -> Result<String> {
-    let security = match wifi.password.as_ref().map(|secret| secret.reveal()) {
-        None => "key_mgmt=NONE".to_owned(),
-        Some(raw_key) if raw_key.len() == 64 => format!("psk={raw_key}"),
-        Some(password) => {
-            let mut key = [0; 32];
-            pbkdf2_hmac(
-                password.as_bytes(),
-                wifi.ssid.as_bytes(),
-                4096,
-                MessageDigest::sha1(),
-                &mut key,
-            )?;
-            format!("psk={}", hex::encode(key))
-        }
-    };
-    let (country, ssid) = (&wifi.country, hex::encode(&wifi.ssid));
-    Ok(format!("country={country}\nnetwork={{\n\tssid={ssid}\n\tscan_ssid=1\n\t{security}\n}}\n"))
-}
-
 #[cfg(test)]
 mod tests {
     use std::fs;
@@ -80,16 +59,11 @@ mod tests {
     }
 
     #[test]
-    fn wifi_gets_the_standards_key_and_goes_when_unset() {
+    fn wifi_goes_when_unset() {
         let (_root, layout) = scratch();
         let conf = layout.runtime.join("wpa_supplicant.conf");
-        // The test vector of IEEE 802.11i, annex H.4.
         boot(&layout, "[wifi]\nssid = 'IEEE'\npassword = 'password'\ncountry = 'us'");
-        assert_eq!(
-            fs::read_to_string(&conf).unwrap(),
-            "country=US\nnetwork={\n\tssid=49454545\n\tscan_ssid=1\n\t\
-             psk=f42c6fc52df0ebef9ebb4b90b38a5f902e83fe1b135a70e23aed762e9710a12e\n}\n"
-        );
+        assert!(conf.exists());
         boot(&layout, "");
         assert!(!conf.exists() && !layout.runtime.join("authorized_keys").exists());
     }

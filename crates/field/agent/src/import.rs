@@ -21,7 +21,7 @@ use pqiot_device::{
 use pqiot_os::{remove_secret, replace_file, replace_secret};
 use pqiot_pki::{describe, pem};
 
-use crate::node_import::import_nodes;
+use crate::{card_sync, node_import::import_nodes};
 
 /// Imports keys and nodes from the top of the card, or from a folder on it. Returns the errors.
 pub fn import_keys(layout: &Layout, device: Device) -> Vec<anyhow::Error> {
@@ -61,21 +61,11 @@ fn open_folder(layout: &Layout, device: Device) -> Result<Option<PathBuf>> {
         }
     };
     reject_other_devices_keys(device, &folder)?;
-    let find = |dir: &Path| {
-        SettingsFile::find(&dir.join(settings::FILE)).map_err(|error| error.without_folder())
-    };
-    if let Some(given) = find(&folder).with_context(|| name_of(&folder))? {
-        let (path, text) = match find(&layout.card)? {
-            Some(own) => (own.path, own.text),
-            None => {
-                let stored =
-                    settings::stored::find(&layout.identity.join(settings::FILE)).ok().flatten();
-                (
-                    layout.card.join(settings::FILE),
-                    stored.map(|stored| stored.text).unwrap_or_default(),
-                )
-            }
-        };
+    let given = SettingsFile::find(&folder.join(settings::FILE));
+    if let Some(given) =
+        given.map_err(|error| error.without_folder()).with_context(|| name_of(&folder))?
+    {
+        let (path, text) = card_sync::editable(layout)?;
         replace_secret(&path, edit::renew(&text, &given.text)?.as_bytes())?;
         remove_secret(&given.path)?;
     }

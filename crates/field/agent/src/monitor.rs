@@ -1,37 +1,28 @@
 //! Root's watch over an image. It keeps the log of warnings, reports the problems that only root can
-//! see, and gives an update its next trial. While nothing happens it starts no program, so that it
-//! does not disturb a benchmark.
+//! see, gives an update its next trial, and keeps the console's status and the name in mDNS current.
+//! While nothing happens it starts no program, so that it does not disturb a benchmark.
 
 use std::{
     fs::File,
-    io::{BufRead, BufReader},
-    process::Stdio,
-    sync::{
-        atomic::{AtomicBool, Ordering::Relaxed},
-        mpsc,
-    },
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
     thread,
     time::{Duration, Instant, SystemTime},
 };
 
-use anyhow::{ensure, Context, Result};
+use anyhow::Result;
 use log::warn;
 use pqiot_device::{keys::Device, state_file, Layout};
-use pqiot_os::{
-    process::{command, spawn},
-    time::{now, rfc3339},
-};
+use pqiot_os::time::{now, rfc3339};
 use pqiot_problems::SystemReport;
 use pqiot_update::Retry;
 
-use crate::warning_log::{WarningLog, JOURNAL_OPTIONS};
+use crate::{console::Console, journal::Follower, mdns::NameKeeper, warning_log::WarningLog};
 
 const STEP: Duration = Duration::from_secs(2);
 /// A flood of warnings causes no more reports than one in this time.
 const MIN_REPORT_INTERVAL: Duration = Duration::from_secs(6);
 /// While there are problems, it looks this often whether they have ended.
 const PROBLEM_INTERVAL: Duration = Duration::from_secs(60);
-const MAX_UNREAD_LINES: usize = 1000;
 
 pub fn monitor(layout: &Layout, stop: &AtomicBool) -> Result<()> {
     let (started, mut log, mut retry) =
@@ -48,25 +39,16 @@ pub fn monitor(layout: &Layout, stop: &AtomicBool) -> Result<()> {
         );
     }
     let backlog = if is_first_run { "--lines=all" } else { "--lines=0" };
-    let options = ["--follow", "--priority=warning", backlog];
-    let mut journal =
-        spawn(command("journalctl").args(options).args(JOURNAL_OPTIONS).stdout(Stdio::piped()))?;
-    let (output, (sender, lines)) = (
-        journal.stdout.take().context("journalctl has no output")?,
-        mpsc::sync_channel(MAX_UNREAD_LINES),
-    );
-    thread::spawn(move || {
-        BufReader::new(output)
-            .split(b'\n')
-            .map_while(Result::ok)
-            .try_for_each(|line| sender.send(line))
-    });
+    let mut warnings = Follower::start(&["--priority=warning", backlog])?;
+    let has_mdns = layout.device()? == Device::Gateway;
+    let mut name_keeper = has_mdns.then(NameKeeper::start).transpose()?;
 
-    let (mut reporter, mut last_error) = (Reporter::new(layout)?, None);
+    let (mut reporter, mut console, mut last_error) =
+        (Reporter::new(layout)?, Console::default(), None);
     loop {
         let is_last = stop.load(Relaxed);
-        for line in lines.try_iter().take(MAX_UNREAD_LINES) {
-            log.add(&String::from_utf8_lossy(&line), started.elapsed());
+        for line in warnings.new_lines() {
+            log.add(&line, started.elapsed());
             reporter.is_stale = true;
         }
         if is_last {
@@ -86,7 +68,9 @@ pub fn monitor(layout: &Layout, stop: &AtomicBool) -> Result<()> {
             warn!("{error}");
             last_error = Some(error);
         }
-        ensure!(journal.try_wait()?.is_none(), "journalctl has ended");
+        console.step(layout, started.elapsed());
+        name_keeper.iter_mut().try_for_each(|keeper| keeper.step(started.elapsed()))?;
+        warnings.check_running()?;
         thread::sleep(STEP);
     }
 }

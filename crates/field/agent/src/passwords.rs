@@ -1,39 +1,38 @@
 //! Keeps the passwords in pqiot.toml off the card's boot partition.
 
+use std::mem::discriminant;
+
 use anyhow::{ensure, Result};
 use log::info;
-use pqiot_config::{edit, Settings, SettingsFile, FILE, TXT_FILE};
+use pqiot_config::{
+    passwords::{self, accounts, Account},
+    Settings, SettingsFile, FILE, TXT_FILE,
+};
 use pqiot_device::Layout;
 use pqiot_os::replace_secret;
 
-/// Returns the network or the broker in that section, and its password.
-fn account<'a>(settings: &'a Settings, section: &str) -> Option<(&'a str, &'a str)> {
-    let (name, password) = match section {
-        "wifi" => settings.wifi.as_ref().map(|wifi| (&wifi.ssid, &wifi.password))?,
-        _ => settings.broker.as_ref().map(|broker| (&broker.host, &broker.password))?,
-    };
-    Some((name, password.as_ref()?.reveal()))
-}
-
 /// Returns the card's settings with each password that was moved. It is taken from the first of the
-/// `known` settings with the same network or broker, or else from the first that has one.
+/// `known` settings with the same network or broker. Failing that, the owner may have corrected a
+/// name, so it is the one that stood in the same place.
 pub fn restore(card: &SettingsFile, known: &[&Settings]) -> Result<SettingsFile> {
     let (file, mut missing) =
         (card.path.file_name().unwrap_or_default().to_string_lossy(), Vec::new());
-    let text = edit::change_passwords(&card.text, |section, password| {
-        if password != edit::MOVED {
-            return Ok(None);
-        }
-        let wanted = account(&card.settings, section).map(|(name, _)| name);
-        let kept = known
-            .iter()
-            .filter_map(|settings| account(settings, section))
-            .min_by_key(|&(name, _)| Some(name) != wanted);
+    let wanted = accounts(&card.settings);
+    let known = Vec::from_iter(known.iter().flat_map(|settings| accounts(settings)));
+    let text = passwords::change(&card.text, |place, _| {
+        let wanted =
+            wanted.iter().find(|account| account.place == place && account.password.is_moved())?;
+        let has_same_name = |kept: &&Account| {
+            kept.name == wanted.name && discriminant(&kept.place) == discriminant(&place)
+        };
+        let has_same_place = |kept: &&Account| kept.place == place;
+        // Two networks may have one name.
+        let kept = (known.iter().filter(has_same_name).min_by_key(|kept| !has_same_place(kept)))
+            .or_else(|| known.iter().find(has_same_place));
         if kept.is_none() {
-            missing
-                .push(format!("{file}: [{section}] password is not on this device; type it again"));
+            missing.push(format!("{file}: {place} password is not on this device; type it again"));
         }
-        Ok(kept.map(|(_, password)| password.to_owned()))
+        Some(kept?.password.reveal().to_owned())
     })?;
     ensure!(missing.is_empty(), missing.join("\n"));
     Ok(SettingsFile::from_bytes(&card.path, text.as_bytes())?)
@@ -46,7 +45,7 @@ pub fn remove(layout: &Layout) -> Result<()> {
         else {
             continue;
         };
-        let bare = edit::without_passwords(&text)?;
+        let bare = passwords::without(&text)?;
         if bare != text {
             replace_secret(&path, bare.as_bytes())?;
             info!("took the passwords in {name} off the card");

@@ -19,6 +19,7 @@ pub fn restart(layout: &Layout, device: Device) -> Result<()> {
     // A connection over the old Wi-Fi must not be taken as proof that the new one works.
     systemctl("stop pqiot-gateway")?;
     let applied = systemctl("restart pqiot-settings");
+    systemctl("reload systemd-networkd")?;
     if wifi() != before {
         systemctl("stop pqiot-wifi")?;
         systemctl("start --no-block pqiot-wifi")?;

@@ -4,17 +4,20 @@ use std::path::Path;
 
 use anyhow::Result;
 use log::{info, warn};
-use pqiot_config::{edit, stored, Settings, SettingsFile, FILE};
+use pqiot_config::{stored, Settings, SettingsFile, FILE};
 use pqiot_device::{
     keys::{Device, SIGNING},
     layout::ERRORS_FILE,
     Layout,
 };
 
-use crate::{card_sync, clock, file::set_file, import, passwords, receipt, undo};
+use crate::{
+    card_sync, clock, file::set_file, imager, import, network, passwords, receipt, time_zone, undo,
+};
 
 /// Returns the settings, and whether the card and the identity partition could be updated.
-/// A failure there must not keep the device off the network. SSH is set up for either kind.
+/// A failure there must not keep the device off the network. SSH, the network and the time zone are
+/// set up for either kind.
 pub fn choose(layout: &Layout, device: Device) -> (Settings, Result<()>) {
     // After a power cut these are an order's, which the owner may have kept in editing the card.
     let before = stored::find(&layout.identity.join(FILE)).ok().flatten();
@@ -22,6 +25,9 @@ pub fn choose(layout: &Layout, device: Device) -> (Settings, Result<()>) {
     let mut errors = String::new();
     for error in import::import_keys(layout, device) {
         errors += &format!("{error:#}\nThat stays on the card until it can be imported.\n");
+    }
+    for note in imager::import(layout) {
+        errors += &format!("{note}\n");
     }
     let (stored, in_use) = match stored::find(&layout.identity.join(FILE)) {
         Ok(Some(source)) => (Some(source), "the last good settings stay in use"),
@@ -49,12 +55,24 @@ pub fn choose(layout: &Layout, device: Device) -> (Settings, Result<()>) {
         }
     };
     let settings = source.map(|source| source.settings).unwrap_or_default();
+    if let Err(error) = time_zone::apply(layout, settings.gateway.timezone.as_deref()) {
+        errors += &format!("{error:#}\nAll other settings were applied.\n");
+    }
+    let network = network::configure(layout, &settings.network);
     let keys = &settings.ssh.authorized_keys;
     let keys = (!keys.is_empty()).then(|| keys.join("\n") + "\n");
     let ssh = set_file(&layout.runtime.join("authorized_keys"), keys.as_deref(), 0o600);
     let seen =
         if card_sync::is_outdated(layout) { Ok(()) } else { card_sync::mark_seen(layout, None) };
-    (settings, recovered.and(stored_result).and(seen).and(ssh).and(report_errors(layout, &errors)))
+    (
+        settings,
+        recovered
+            .and(stored_result)
+            .and(seen)
+            .and(ssh)
+            .and(network)
+            .and(report_errors(layout, &errors)),
+    )
 }
 
 /// Raises the clock to the date of the keys, and enables updates and orders.
@@ -91,7 +109,7 @@ fn report_errors(layout: &Layout, errors: &str) -> Result<()> {
 
 /// Returns the settings as TOML without secrets, which anyone on the device may read.
 pub fn for_services(settings: &Settings) -> Result<String> {
-    edit::without_passwords(&Settings { wifi: None, ..settings.clone() }.to_string())
+    pqiot_config::passwords::without(&Settings { wifi: None, ..settings.clone() }.to_string())
 }
 
 #[cfg(test)]
@@ -135,7 +153,7 @@ mod tests {
         assert_eq!(pqiot_config::parse::parse(&for_services(&good).unwrap()), Ok(good));
 
         let for_a_rollback = fs::read_to_string(layout.identity.join(FILE)).unwrap();
-        assert!(!edit::is_set(&for_a_rollback, "benchmark", "runs"));
+        assert!(!pqiot_config::edit::is_set(&for_a_rollback, "benchmark", "runs"));
     }
 
     #[test]
@@ -145,6 +163,41 @@ mod tests {
         fs::write(layout.card.join(FILE), "gateway.name = 'one'").unwrap();
         let (settings, saved) = choose(&layout, Device::Gateway);
         assert_eq!((&*settings.gateway.name, saved.is_err()), ("one", true));
+    }
+
+    #[test]
+    fn an_unknown_time_zone_is_reported_and_costs_no_other_setting() {
+        let (_root, layout) = scratch();
+        let zones = layout.root.join("usr/share/zoneinfo/Europe");
+        fs::create_dir_all(&zones).and_then(|()| fs::write(zones.join("Oslo"), "TZif")).unwrap();
+        assert_eq!(
+            boot(&layout, "[gateway]\nname = 'a'\ntimezone = 'Europe/Olso'").gateway.name,
+            "a"
+        );
+        assert!(fs::read_to_string(layout.card.join(ERRORS_FILE))
+            .unwrap()
+            .contains("no Europe/Olso"));
+        boot(&layout, "gateway.timezone = 'Europe/Oslo'");
+        assert_eq!(fs::read(layout.runtime.join("localtime")).unwrap(), b"TZif");
+        boot(&layout, "");
+        assert!(!layout.runtime.join("localtime").exists());
+    }
+
+    #[test]
+    fn each_fallback_keeps_its_password_when_the_networks_change_places() {
+        for fallback in [
+            "fallback = [{ ssid = 'open' }, { ssid = 'two', password = 'hunter2 b' }]",
+            "[[wifi.fallback]]\nssid = 'open'\n[[wifi.fallback]]\nssid = 'two'\npassword = 'hunter2 b'",
+        ] {
+            let (_root, layout) = scratch();
+            let text = format!("[wifi]\nssid = 'one'\npassword = 'hunter2 a'\ncountry = 'DE'\n{fallback}");
+            let mut networks = boot(&layout, &text).wifi.unwrap().networks();
+            let bare = fs::read_to_string(layout.card.join(FILE)).unwrap();
+            assert!(!bare.contains("hunter2"), "{bare}");
+            let swapped = bare.replace("'one'", "'x'").replace("'two'", "'one'").replace("'x'", "'two'");
+            networks.reverse();
+            assert_eq!(boot(&layout, &swapped).wifi.unwrap().networks(), networks);
+        }
     }
 
     #[test]

@@ -23,7 +23,8 @@ pub const FILES: [&str; 3] = ["conf", "acl", "cnf"];
 pub struct Environment<'a> {
     /// None listens on every address.
     pub address: Option<IpAddr>,
-    pub port: u16,
+    /// Mosquitto listens on each, with the same rules.
+    pub ports: &'a [u16],
     pub configuration: &'a str,
     pub keys: &'a str,
     pub benchmark_keys: &'a str,
@@ -69,14 +70,17 @@ impl Environment<'_> {
         files.collect()
     }
 
-    /// `user root` stops Mosquitto from changing its user.
-    fn common(&self, name: &str, port: u16) -> String {
+    /// `user root` stops Mosquitto from changing its user. Each listener gets the lines in `tls`.
+    fn common(&self, name: &str, ports: &[u16], tls: &str) -> String {
         let address = self.address.map(|address| format!(" {address}")).unwrap_or_default();
         let plugin = self.heartbeat.map(|path| format!("plugin {path}\n")).unwrap_or_default();
+        let listeners = ports
+            .iter()
+            .map(|port| format!("listener {port}{address}\ntls_version tlsv1.3\n{tls}"));
         format!(
-            "user root\nlog_dest stderr\nset_tcp_nodelay true\nacl_file {}/{name}.acl\n\
-             {plugin}listener {port}{address}\ntls_version tlsv1.3\n",
-            self.configuration
+            "user root\nlog_dest stderr\nset_tcp_nodelay true\nacl_file {}/{name}.acl\n{plugin}{}",
+            self.configuration,
+            String::from_iter(listeners)
         )
     }
 
@@ -85,13 +89,16 @@ impl Environment<'_> {
     /// The plugin `pqiot-members` takes the user name from the certificate, and is all that admits anyone.
     fn main(&self) -> String {
         let Self { keys, data, .. } = self;
+        let tls = format!(
+            "cafile {keys}/ca.crt\ncrlfile {keys}/crl.pem\ncertfile {keys}/server.crt\nkeyfile {keys}/server.key\n\
+             require_certificate true\n"
+        );
         format!(
-            "{}cafile {keys}/ca.crt\ncrlfile {keys}/crl.pem\ncertfile {keys}/server.crt\nkeyfile {keys}/server.key\n\
-             require_certificate true\nallow_anonymous false\n\
+            "{}allow_anonymous false\n\
              max_packet_size {}\nmax_inflight_messages 500\nmax_queued_messages 100000\nmax_queued_bytes {}\n\
              persistence true\npersistence_location {data}/\nautosave_interval 300\npersistent_client_expiration 31d\n\
              plugin {}\nplugin {}\nplugin_opt_sessions {data}/client-ids.json\n",
-            self.common(MAIN, self.port),
+            self.common(MAIN, self.ports, &tls),
             Session::MAX_PACKET_BYTES,
             64 << 20,
             provider::path_of("pqiot-tickets").display(),
@@ -101,11 +108,12 @@ impl Environment<'_> {
 
     fn benchmark(&self, port: u16) -> String {
         let keys = self.benchmark_keys;
+        let tls = format!("certfile {keys}/benchmark.crt\nkeyfile {keys}/benchmark.key\n");
         format!(
-            "{}certfile {keys}/benchmark.crt\nkeyfile {keys}/benchmark.key\nallow_anonymous true\n\
+            "{}allow_anonymous true\n\
              max_connections 256\nmax_packet_size 1024\nmax_keepalive 120\nretain_available false\n\
              connection_messages false\npersistent_client_expiration 1h\n",
-            self.common(BENCHMARK, port)
+            self.common(BENCHMARK, &[port], &tls)
         )
     }
 }

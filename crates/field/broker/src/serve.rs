@@ -140,7 +140,7 @@ impl Brokers {
     fn start(&mut self, bundle: &Bundle) -> Result<()> {
         let environment = Environment {
             address: Some(self.listen.ip()),
-            port: self.listen.port(),
+            ports: &[self.listen.port()],
             configuration: "run",
             keys: "run",
             benchmark_keys: "run",

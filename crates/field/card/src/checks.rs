@@ -129,9 +129,20 @@ pub fn broker_address(site: &Site, bundle: &Bundle) -> Option<String> {
     let broker = bundle.settings.settings.broker.as_ref();
     match bundle.device {
         Device::Gateway => (!broker.is_some_and(|broker| site.hosts().contains(&broker.host)))
-            .then(|| format!("its [broker] host is none of the broker's names ({})", site.hosts().join(", "))),
-        Device::Broker => broker.filter(|broker| broker.port != 8883).map(|broker| {
-            format!("the broker image listens on port 8883, so the gateways' port {} must be forwarded to that", broker.port)
-        }),
+            .then(|| {
+                format!(
+                    "its [broker] host is none of the broker's names ({})",
+                    site.hosts().join(", ")
+                )
+            }),
+        Device::Broker => {
+            let ports = bundle.settings.settings.broker_image_ports();
+            broker.filter(|broker| !ports.contains(&broker.port)).map(|broker| {
+                format!(
+                    "the broker image has another use for port {}, so it must be forwarded to 8883",
+                    broker.port
+                )
+            })
+        }
     }
 }

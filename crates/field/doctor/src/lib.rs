@@ -6,10 +6,12 @@
 mod check;
 mod checks;
 mod network;
+mod selftest;
 mod support;
 mod system;
 mod target;
 
 pub use check::{Check, Verdict};
+pub use selftest::selftest;
 pub use system::system_report;
 pub use target::Target;

@@ -4,10 +4,11 @@ use pqiot_os::process::{command, output_of};
 
 use crate::{check::Check, target::Target};
 
-const IMAGE_COMMANDS: [&str; 8] = [
+const IMAGE_COMMANDS: [&str; 9] = [
     "cat /etc/os-release /proc/cmdline /proc/uptime /proc/meminfo",
     "pqiot update status",
     "df",
+    "journalctl --no-pager --dmesg --lines=+800",
     "networkctl status --all --no-pager",
     "systemctl list-units --all --no-pager pqiot-*",
     "journalctl --no-pager --lines=2000",

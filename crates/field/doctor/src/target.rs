@@ -68,19 +68,13 @@ impl Target {
     }
 
     pub(crate) fn problems(&self) -> Vec<Problem> {
-        let (reported, mut inspector) = match self.broker_image() {
-            Some(layout) => {
-                let fleet = Fleet::from(&*layout.collector.join(pqiot_collector::FILE));
-                let inspector = Inspector::new(
-                    fleet.database().to_owned(),
-                    self.device.dated_files(&self.keys),
-                );
-                (fleet.broker().problems, inspector.with_broker_data(Some(layout.broker.clone())))
-            }
-            None => (
-                self.gateways_list(),
-                pqiot_gateway::inspector(&self.home).with_system_report(None),
-            ),
+        let mut inspector = match self.broker_image() {
+            Some(layout) => Inspector::new(
+                fleet(layout).database().to_owned(),
+                self.device.dated_files(&self.keys),
+            )
+            .with_broker_data(Some(layout.broker.clone())),
+            None => pqiot_gateway::inspector(&self.home).with_system_report(None),
         };
         let mut fresh = inspector.inspect(now()).problems;
         fresh.extend(
@@ -91,13 +85,17 @@ impl Target {
             settings.map(|error| Problem::new(Code::SettingsInvalid, format_args!("{error:#}"))),
         );
         fresh.extend(self.early_clock());
-        refresh(reported, fresh, |problem| LOOKED_FOR.contains(&problem.code))
+        refresh(self.reported_problems(), fresh, |problem| LOOKED_FOR.contains(&problem.code))
     }
 
-    fn gateways_list(&self) -> Vec<Problem> {
-        match &self.status {
-            Ok(status) => status.problem_details.clone(),
-            Err(error) => vec![Problem::new(Code::ServiceStopped, format_args!("{error:#}"))],
+    /// Returns the list of the device's service, as it stands.
+    pub fn reported_problems(&self) -> Vec<Problem> {
+        match (self.broker_image(), &self.status) {
+            (Some(layout), _) => fleet(layout).broker().problems,
+            (None, Ok(status)) => status.problem_details.clone(),
+            (None, Err(error)) => {
+                vec![Problem::new(Code::ServiceStopped, format_args!("{error:#}"))]
+            }
         }
     }
 
@@ -106,4 +104,8 @@ impl Target {
         let message = format!("it says {}, before its certificates were made", rfc3339(now()));
         (now() < floor).then(|| Problem::new(Code::ClockUnset, message))
     }
+}
+
+fn fleet(layout: &Layout) -> Fleet {
+    Fleet::from(&*layout.collector.join(pqiot_collector::FILE))
 }

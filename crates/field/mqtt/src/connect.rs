@@ -32,7 +32,7 @@ impl PahoTls<'_> {
             .enable_server_cert_auth(true)
             .disable_default_trust_store(true)
             .enabled_cipher_suites(self.cipher_list())
-            .verify(!self.endpoint.any_name);
+            .verify(self.endpoint.has_paho_check_the_name());
         if let Some(identity) = &self.endpoint.identity {
             options.key_store(&identity.certificate)?.private_key(&identity.key)?;
         }
@@ -61,8 +61,13 @@ pub fn connect_with_policy<T>(
     connect: impl FnOnce(&PahoTls) -> Result<T>,
 ) -> Result<(T, Handshake)> {
     let revoked = endpoint.revocation_file().map(|file| read_pem(&file, RevocationList::from_pem));
-    let policy =
-        Policy { group, ca_file: endpoint.ca_file.clone(), revoked: revoked.transpose()?, options };
+    let policy = Policy {
+        group,
+        ca_file: endpoint.ca_file.clone(),
+        revoked: revoked.transpose()?,
+        server_name: endpoint.ipv6_address.map(|_| endpoint.address.host.clone()),
+        options,
+    };
     let registration = Registration::new(policy)?;
     let result = connect(&PahoTls { endpoint, registration: &registration });
     let outcome = registration.finish();

@@ -2,6 +2,7 @@
 
 use std::{
     fmt, fs,
+    net::IpAddr,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -42,6 +43,9 @@ pub struct Endpoint {
     /// The account that a `Session` logs in with.
     #[serde(skip)]
     pub account: Option<Account>,
+    /// Where to connect in place of the host's name. See [`Endpoint::routed`].
+    #[serde(skip)]
+    pub ipv6_address: Option<IpAddr>,
 }
 
 #[derive(Clone)]
@@ -111,6 +115,7 @@ impl Endpoint {
             signatures: Vec::new(),
             library: Library::default(),
             account: None,
+            ipv6_address: None,
         }
     }
 
@@ -132,8 +137,24 @@ impl Endpoint {
         [self.ca_file.clone(), own, list].into_iter().flatten().collect()
     }
 
+    /// Returns this endpoint for the network as it is now. Paho tries only the IPv4 address of a
+    /// name that has one, so where there is no route to that, it must be given the IPv6 address.
+    pub fn routed(&self) -> Self {
+        let is_name = self.address.host.parse::<IpAddr>().is_err();
+        let routes = self.address.routes().unwrap_or_default();
+        let needs_ipv6 = is_name && routes.iter().all(|route| route.peer.is_ipv6());
+        let ipv6_address = routes.first().filter(|_| needs_ipv6).map(|route| route.peer);
+        Self { ipv6_address, ..self.clone() }
+    }
+
     pub fn uri(&self) -> String {
-        format!("ssl://{}", self.address)
+        let host = self.ipv6_address.map_or(self.address.host.clone(), |ip| ip.to_string());
+        format!("ssl://{}", Address { host, port: self.address.port })
+    }
+
+    /// Returns true if Paho must check the broker's name. The policy does where Paho does not know it.
+    pub fn has_paho_check_the_name(&self) -> bool {
+        !self.any_name && self.ipv6_address.is_none()
     }
 }
 

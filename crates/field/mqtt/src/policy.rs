@@ -62,6 +62,8 @@ pub struct Policy {
     /// None stands for the system's authorities.
     pub ca_file: Option<PathBuf>,
     pub revoked: Option<RevocationList>,
+    /// The name to ask for and to verify, if Paho was given an address in its place.
+    pub server_name: Option<String>,
     pub options: TlsOptions,
 }
 
@@ -75,6 +77,10 @@ impl Policy {
             let status =
                 unsafe { openssl_sys::SSL_set_ciphersuites(ssl.as_ptr(), CHACHA_FIRST.as_ptr()) };
             ensure!(status == 1, "OpenSSL refused the ciphers {CHACHA_FIRST:?}");
+        }
+        if let Some(name) = &self.server_name {
+            ssl.set_hostname(name)?;
+            ssl.param_mut().set_host(name)?;
         }
         let socket = socket(ssl).context("the TLS connection has no socket")?;
         if self.options.no_delay {

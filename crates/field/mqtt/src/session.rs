@@ -99,6 +99,7 @@ impl Session {
         refusal: &mut Option<ReasonCode>,
     ) -> Result<Self> {
         crate::trace::disable_unless_requested();
+        let endpoint = &endpoint.routed();
         let client = CreateOptionsBuilder::new()
             .mqtt_version(paho_mqtt::MQTT_VERSION_5)
             .server_uri(endpoint.uri())

@@ -203,3 +203,16 @@ fn a_session_resumes_under_the_policy() {
     assert_eq!(sessions.each_ref().map(|session| session.handshake.resumed), [false, true]);
     assert_eq!(sessions[1].handshake.group, HYBRID);
 }
+
+#[test]
+fn the_brokers_name_is_verified_when_paho_is_given_an_address_in_its_place() {
+    let broker = Broker::start(HYBRID);
+    let named = |host: &str| {
+        let mut endpoint = broker.endpoint.clone();
+        endpoint.ipv6_address = endpoint.address.host.parse().ok();
+        endpoint.address.host = host.to_owned();
+        connect(&endpoint, HYBRID, TlsOptions::default())
+    };
+    assert_refused(&broker, named("other.example"), "is for another name");
+    named("broker.example").unwrap();
+}

@@ -31,6 +31,12 @@ pub enum Command {
     Request,
     /// Keep the log of warnings, and report the problems that only root can see
     Monitor,
+    /// Print the line that shows the address and the state on the console
+    StatusLine,
+    /// Copy the running slot into the other one, if that is still empty
+    FillSpareSlot,
+    /// Tell Azure that this virtual machine has booted
+    AzureReady,
     /// Install the new bundle on a mounted USB stick, if it has one, and restart
     Stick { dir: PathBuf },
     /// Answer RAUC about the boot state
@@ -57,6 +63,9 @@ pub fn run(command: Command) -> Result<()> {
         Command::BrokerData => pqiot_broker::set_aside_if_damaged(&layout.broker),
         Command::Health => pqiot_agent::check_health(&layout),
         Command::Monitor => pqiot_agent::monitor(&layout, &*pqiot_cli::stop_flag()?),
+        Command::StatusLine => pqiot_cli::print(pqiot_agent::status_line(&layout)),
+        Command::FillSpareSlot => update::fill_spare_slot(&layout),
+        Command::AzureReady => pqiot_agent::report_ready(&layout),
         Command::Request => pqiot_agent::answer_request(&layout),
         Command::Order => pqiot_agent::apply_order(&layout),
         Command::Stick { dir } => match update::install_from_stick(&layout, &dir)? {

@@ -1,6 +1,9 @@
 //! `pqiot doctor`
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use anyhow::Result;
 use pqiot_cli::{print, print_json, write_new};
@@ -29,12 +32,16 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let status = show(&checks, arguments.json)?;
     if let Some(path) = &arguments.bundle {
         write_new(path, |file| Ok(file.write_all(target.support_bundle(&checks).as_bytes())?))?;
-        eprintln!(
-            "Wrote {}. It names your hosts, addresses and nodes, so read it before you pass it on.",
-            path.display()
-        );
+        announce_bundle(path);
     }
     Ok(status)
+}
+
+pub fn announce_bundle(path: &Path) {
+    eprintln!(
+        "Wrote {}. It names your hosts, addresses and nodes, so read it before you pass it on.",
+        path.display()
+    );
 }
 
 /// Prints the checks, and returns the exit status for them.

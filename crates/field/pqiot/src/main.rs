@@ -16,6 +16,7 @@ mod node;
 mod problems;
 mod queue_export;
 mod received_ids;
+mod selftest;
 mod site;
 mod spool;
 mod subscribe;
@@ -41,6 +42,8 @@ enum Command {
     },
     /// Look for what is wrong with this device, and say what to do about it
     Doctor(doctor::Arguments),
+    /// Test a gateway's board, and write a report to attach to a bug
+    Selftest(selftest::Arguments),
     /// Show the problems and the state of a site's broker and gateways
     Fleet(fleet::Arguments),
     /// Install, show and revert this device's updates
@@ -108,6 +111,7 @@ fn run() -> Result<ExitCode> {
     }
     match command {
         Command::Doctor(arguments) => return doctor::run(arguments),
+        Command::Selftest(arguments) => return selftest::run(arguments),
         Command::Fleet(arguments) => return fleet::run(arguments),
         Command::Update(command) => update::run(command)?,
         Command::Status { json, folder } => gateway::status(folder, json)?,

@@ -1,6 +1,6 @@
 //! A member's settings: the site's pqiot.toml, with the member's own laid over it.
 
-use anyhow::{bail, Result};
+use anyhow::Result;
 use pqiot_config::{
     edit, file,
     parse::{parse, parse_overlay},
@@ -8,11 +8,17 @@ use pqiot_config::{
     SettingsFile, Template, FILE,
 };
 use pqiot_fleet::BROKER;
-use pqiot_os::BadInput;
+use pqiot_os::{refuse_unless, BadInput};
 use pqiot_pki::Pki;
 use toml_edit::Value;
 
 use crate::{index::Role, paths::SitePaths};
+
+/// The settings that gateways cannot share: section, key, and what sharing it would do.
+const ONE_DEVICES_OWN: [(&str, &str, &str); 2] = [
+    ("broker", "client_id", "have the gateways disconnect each other"),
+    ("network", "address", "give every gateway the same address"),
+];
 
 /// Returns the text of a new site's pqiot.toml.
 pub fn for_new_site(
@@ -60,7 +66,7 @@ pub fn of_gateway(paths: &SitePaths, hosts: &[String], name: &str) -> Result<Set
 /// Returns the broker's settings. `hosts` are its names.
 pub fn of_broker(paths: &SitePaths, hosts: &[String]) -> Result<SettingsFile> {
     let is_wanted = |section: &str| {
-        matches!(section, "broker" | "ssh" | "home_assistant" | "server" | "collector")
+        matches!(section, "broker" | "network" | "ssh" | "home_assistant" | "server" | "collector")
     };
     let text = merge(paths, hosts, BROKER, Role::Broker, is_wanted)?;
     parse_merged(paths, BROKER, &edit::without(&text, "broker", "password")?)
@@ -81,14 +87,17 @@ fn merge(
     is_wanted: impl Fn(&str) -> bool,
 ) -> Result<String> {
     let site = SettingsFile::read(&paths.settings())?;
-    if role == Role::Gateway && edit::is_set(&site.text, "broker", "client_id") {
-        bail!(BadInput(format!(
-            "[broker] client_id in {} would have the gateways disconnect each other; set it in \
-             each one's own {FILE}",
+    for (section, key, harm) in ONE_DEVICES_OWN {
+        refuse_unless!(
+            role != Role::Gateway || !edit::is_set(&site.text, section, key),
+            "[{section}] {key} in {} would {harm}; set it in each one's own {FILE}",
             site.path.display()
-        )));
+        );
     }
-    let text = edit::overlay("version = 1\n", &site.text, &is_wanted)?;
+    // The broker is not on the gateways' networks.
+    let is_inherited =
+        |section: &str| is_wanted(section) && (role, section) != (Role::Broker, "network");
+    let text = edit::overlay("version = 1\n", &site.text, is_inherited)?;
     let own = paths.member(name, role).join(FILE);
     if !own.exists() {
         return Ok(text);

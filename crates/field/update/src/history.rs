@@ -29,6 +29,7 @@ pub struct Installed {
 impl History {
     const FILE: &str = "updates.json";
 
+    /// Returns true once an update has begun to be installed on this card.
     pub fn exists(layout: &Layout) -> bool {
         layout.identity.join(Self::FILE).exists()
     }

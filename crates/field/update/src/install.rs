@@ -28,9 +28,9 @@ use crate::{
 
 pub(super) fn lock(layout: &Layout) -> Result<File> {
     let lock = File::create(layout.runtime.join("update.lock")).context("updates are for root")?;
-    flock(&lock, FlockOperation::NonBlockingLockExclusive)
-        .ok()
-        .context("an update is being installed")?;
+    flock(&lock, FlockOperation::NonBlockingLockExclusive).ok().context(
+        "an update is being installed, or the first boot is still filling the other slot",
+    )?;
     Ok(lock)
 }
 

@@ -70,7 +70,7 @@ impl Client {
         Ok(Self {
             timeout: TIMEOUT,
             before_handshake: None,
-            endpoint,
+            endpoint: endpoint.routed(),
             group: algorithm
                 .tls_group()
                 .with_context(|| format!("{} is not a TLS group", algorithm.name))?,

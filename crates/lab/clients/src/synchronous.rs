@@ -122,7 +122,7 @@ impl Paho {
             cipher_suites: cipher_list.as_ptr(),
             check_certificate: 1,
             ssl_version: 0,
-            check_name: 1,
+            check_name: endpoint.has_paho_check_the_name().into(),
             unset: [0; 5],
             disable_default_trust_store: 1,
             alpn: [0; 2],

@@ -9,6 +9,7 @@ use std::{io::ErrorKind, net::ToSocketAddrs};
 
 use anyhow::{anyhow, Error};
 use openssl::x509::X509Ref;
+use openssl_sys::X509_V_ERR_HOSTNAME_MISMATCH;
 use pqiot_catalogue::TlsGroup;
 
 use self::{alerts::NoCommonParameters, login::ClosedAfterHandshake};
@@ -30,7 +31,7 @@ enum AmbiguousFailure {
     NoConnection(String, String),
     #[error("the peer closed the connection or fell silent during the TLS handshake; check that a broker with TLS runs on that port")]
     NoServerHello,
-    #[error("the broker closed the connection or fell silent in the middle of the TLS handshake; if that recurs, check the link's MTU")]
+    #[error("the broker closed the connection or fell silent in the middle of the TLS handshake; if that recurs, the link's MTU may be too small: try [network] mtu = 1280")]
     HandshakeInterrupted,
 }
 
@@ -109,16 +110,19 @@ pub fn explain(
         .certificate
         .as_ref()
         .filter(|certificate| !endpoint.any_name && !matches_host(certificate, host));
-    match (&outcome.policy_error, alert, &outcome.completed, misnamed) {
+    // Paho checks the name after the handshake, and the policy during it.
+    let was_name_checked = outcome.completed.is_some()
+        || alert.is_some_and(|alert| alert.verify_result.as_raw() == X509_V_ERR_HOSTNAME_MISMATCH);
+    match (&outcome.policy_error, alert, &outcome.completed, misnamed.filter(|_| was_name_checked)) {
         (Some(error), ..) => check_files(endpoint).err().unwrap_or_else(|| anyhow!("{error:#}")),
-        (_, Some(alert), ..) if alert.sent_by_client => {
-            alerts::explain_sent(endpoint, alert, outcome.certificate.as_deref())
-        }
-        (_, _, Some(_), Some(certificate)) => anyhow!(
+        (.., Some(certificate)) => anyhow!(
             "the broker's certificate is for another name ({}) than {host}; connect by that name, or \
              add this one with `pqiot site renew DIR broker --host {host}`",
             names(certificate)
         ),
+        (_, Some(alert), ..) if alert.sent_by_client => {
+            alerts::explain_sent(endpoint, alert, outcome.certificate.as_deref())
+        }
         (_, Some(alert), ..) => {
             alerts::explain_received(endpoint, alert.code, &alert.name, group, outcome.got_server_hello)
         }

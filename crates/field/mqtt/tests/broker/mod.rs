@@ -103,7 +103,11 @@ fn self_signed() -> (PKey<Private>, X509) {
     builder.set_not_before(&Asn1Time::from_unix(0).unwrap()).unwrap();
     builder.set_not_after(&Asn1Time::days_from_now(1).unwrap()).unwrap();
     let context = builder.x509v3_context(None, None);
-    let address = SubjectAlternativeName::new().ip("127.0.0.1").build(&context).unwrap();
+    let address = SubjectAlternativeName::new()
+        .ip("127.0.0.1")
+        .dns("broker.example")
+        .build(&context)
+        .unwrap();
     builder.append_extension(address).unwrap();
     builder.sign(&key, MessageDigest::sha256()).unwrap();
     (key, builder.build())
