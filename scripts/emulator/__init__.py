@@ -1,6 +1,6 @@
 """QEMU machines for both images, and the simulated sensor field, for the demo and the tests."""
 
-from .arm import RaspberryPi, Virt
+from .arm import RaspberryPi, RaspberryPi4, Virt
 from .card import Card
 from .field import Field, FieldError
 from .machine import PEER, Boot, GuestError, Machine, free_port
@@ -18,6 +18,7 @@ __all__ = [
     "Login",
     "Machine",
     "RaspberryPi",
+    "RaspberryPi4",
     "Server",
     "Tap",
     "Virt",

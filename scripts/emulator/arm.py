@@ -34,6 +34,19 @@ class RaspberryPi(Machine):
         self._start("qemu-system-aarch64", _u_boot_options(card, model))
 
 
+class RaspberryPi4(Machine):
+    """QEMU's raspi4b, which has no Ethernet and no USB. The card is on the controller that a real
+    Pi 4 has for Wi-Fi, where U-Boot does not look. So it starts at slot A's kernel."""
+
+    def __init__(self, card: Card, log: Path) -> None:
+        super().__init__(log, {}, {})
+        tree = card.path.with_suffix(".dtb")
+        tree.write_bytes(card.read_ext4(KERNEL_A, "bcm2711-rpi-4-b.dtb"))
+        slot = card.read_ext4(KERNEL_A, "slot.env").decode().removeprefix("kernel_args=").split()
+        options = _kernel_options(card, ["root=PARTUUID=70716974-02", "rauc.slot=A", *slot])
+        self._start("qemu-system-aarch64", [*options, *_pi_options(card, "raspi4b", tree)])
+
+
 class Virt(Machine):
     """QEMU's virt machine with a Pi 3's processor. The card is its virtio disk.
 
@@ -58,7 +71,10 @@ class Virt(Machine):
         # One core needs no locking in QEMU, and a performance monitor slows every exception.
         options = ["-machine", "virt", "-cpu", "cortex-a53,pmu=off", "-accel", "tcg"]
         options += ["-smp", "1", "-m", "1024"]
-        options += _kernel_options(card, self._run_boot_script(card))
+        arguments = [
+            word for word in self._run_boot_script(card) if not word.startswith("console=")
+        ]
+        options += _kernel_options(card, [*arguments, *VIRT_KERNEL_ARGS])
         options += ["-drive", f"if=none,id=card,format=raw,cache=unsafe,file={escaped(card.path)}"]
         options += ["-device", "virtio-blk-pci,drive=card"]
         if ports:
@@ -97,17 +113,20 @@ def _u_boot_options(card: Card, model: str) -> list[str]:
     u_boot, tree = (card.path.with_suffix(suffix) for suffix in (".u-boot", ".dtb"))
     u_boot.write_bytes(card.read("u-boot.bin"))
     tree.write_bytes(card.read("bcm2837-rpi-3-b-plus.dtb"))
+    return ["-kernel", str(u_boot), *_pi_options(card, model, tree)]
+
+
+def _pi_options(card: Card, model: str, tree: Path) -> list[str]:
     # Four emulated cores on one thread are faster than four threads on a small computer.
     options = ["-machine", model, "-accel", "tcg,thread=single"]
-    options += ["-kernel", str(u_boot), "-dtb", str(tree)]
+    options += ["-dtb", str(tree)]
     options += ["-drive", f"if=sd,format=raw,cache=unsafe,file={escaped(card.path)}"]
     return [*options, "-serial", "null"]  # the first serial port belongs to Bluetooth
 
 
 def _kernel_options(card: Card, arguments: Sequence[str]) -> list[str]:
     partition = KERNEL_A if "rauc.slot=A" in arguments else KERNEL_B
-    arguments = [word for word in arguments if not word.startswith("console=")]
-    options = ["-append", " ".join([*arguments, *VIRT_KERNEL_ARGS])]
+    options = ["-append", " ".join(arguments)]
     for option, name in (("-kernel", "Image.gz"), ("-initrd", "initrd")):
         # Buildroot's kernel needs no initrd, and its slots have none.
         if content := card.read_ext4(partition, name):

@@ -45,3 +45,20 @@ def test_a_user_whom_sudo_would_ask_gets_the_command(need):
 
 def test_another_distribution_gets_the_names(need):
     assert "lacks: bubblewrap pkg" in need(1, id="echo 0")
+
+
+@pytest.mark.parametrize(
+    "keys, source", [("(13/trixie)", "keyring"), ("(11/bullseye)", "debian-12")]
+)
+def test_a_keyring_without_debian_13_is_used_to_get_debian_12s(tmp_path, keys, source):
+    keyring, mmdebstrap = tmp_path / "keyring", tmp_path / "mmdebstrap"
+    keyring.write_text(f"Debian Archive Automatic Signing Key {keys}")
+    mmdebstrap.write_text(
+        f'#!/bin/sh\ncase $* in *"--keyring={keyring} "*" bookworm "*) ;; *) false ;; esac\n'
+    )
+    mmdebstrap.chmod(0o755)
+    script = "PATH=$PQIOT_CACHE:$PATH; . lib/common.sh; . lib/host.sh; debian_13_keyring"
+    env = {"PQIOT_CACHE": tmp_path, "PQIOT_DEBIAN_KEYRING": keyring}
+    assert run("bash", "-ec", script, cwd=TOP / "scripts", env=env).stdout.startswith(
+        f"{tmp_path}/{source}"
+    )

@@ -48,7 +48,7 @@ def devices(site, router, image, pytestconfig):
         Broker(card_for(broker_image, site, "broker"), site, site.login, "broker") as broker,
         Gateway(card_for(image, site, "mast"), site, site.login, "mast") as gateway,
     ):
-        broker.azure_requests = azure_requests
+        broker.azure_requests, gateway.broker = azure_requests, broker
         broker.power_on()
         gateway.boot()
         broker.wait_for_console("collecting from")

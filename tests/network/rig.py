@@ -2,6 +2,7 @@
 the network namespace that scripts/test-network has made."""
 
 import json
+import re
 from pathlib import Path
 
 from devices import Device
@@ -102,13 +103,18 @@ class Gateway(Device):
             stall_timeout=RECONNECT_TIMEOUT,
         )
 
+    def restart_with_no_session(self):
+        """Its next handshake is a full one, since Mosquitto forgets the sessions."""
+        self.ssh("systemctl stop pqiot-gateway")
+        self.broker.ssh("systemctl restart pqiot-broker")
+        self.ssh("systemctl start pqiot-gateway")
+
     def reconnect(self):
         """Has it connect again, and returns the address from which it reaches the broker."""
-        self.ssh("systemctl restart pqiot-gateway")
+        self.restart_with_no_session()
         self.wait_for("test -e /run/pqiot-gateway/connected")
-        lines = [line.split() for line in self.ssh("netstat -tnW").splitlines()[2:]]
-        [own] = [line[3] for line in lines if line[4].endswith(":443") and line[5] == "ESTABLISHED"]
-        return own.rsplit(":", 1)[0]
+        log = self.broker.ssh("journalctl -u pqiot-broker")
+        return re.findall(r"New client connected from (\S+):\d+ as pqiot-gateway", log)[-1]
 
 
 class Broker(Device):

@@ -50,7 +50,7 @@ def test_a_small_mtu_before_a_broker_that_does_not_probe_is_named_and_can_be_set
     router.drop_packets_above(1280)
     broker.ssh("sysctl -w net.ipv4.tcp_mtu_probing=0")
     try:
-        gateway.ssh("systemctl restart pqiot-gateway")
+        gateway.restart_with_no_session()
         gateway.wait_for("pqiot status | grep -F '[network] mtu = 1280'")
         gateway.configure("network.mtu = 1280")
         gateway.wait_for("grep 1280 /sys/class/net/eth0/mtu && ip route | grep default")

@@ -4,8 +4,11 @@
 //! file for a key that it does not know, and would come up with no Wi-Fi, broker or SSH. So the
 //! keys that are newer are stored in comments. In the other direction, 0.1.0 stores a few mistakes
 //! that this release refuses, so they are mended when the copy is read.
+//!
+//! That release also copies the comments onto the card's boot partition. So the passwords among the
+//! newer keys are in a file of their own, a line for each.
 
-use std::path::Path;
+use std::{fs, path::Path};
 
 use anyhow::Result;
 use toml_edit::{DocumentMut, Item, Table, Value};
@@ -13,9 +16,12 @@ use toml_edit::{DocumentMut, Item, Table, Value};
 use crate::{
     edit::section,
     file::{self, SettingsFile},
+    passwords::{self, Place, MOVED},
     ssh_keys,
 };
 
+/// The file with the passwords of `[wifi] fallback`, beside the settings.
+pub const PASSWORDS_FILE: &str = "fallback-passwords";
 /// Release 0.1.0 takes a line that starts with this for a comment.
 pub const PREFIX: &str = "#| ";
 /// Every setting that release 0.1.0 does not know, with its section.
@@ -34,8 +40,24 @@ const NEWER_SECTIONS: &[&str] = &["m4", "network"];
 const IGNORED_ALONE: &[(&str, &str, &str)] =
     &[("broker", "port", "host"), ("home_assistant", "topics_by_gateway", "discovery")];
 
-/// Returns the text to store for a valid pqiot.toml.
-pub fn text_to_store(text: &str) -> Result<String> {
+/// Returns the name and the content of each file to store for a valid pqiot.toml, in the order in
+/// which to write them. A file with no content is to be removed.
+pub fn files_to_store(text: &str) -> Result<[(&'static str, Option<String>); 2]> {
+    let mut lines = None;
+    let text = passwords::change(text, |place, password| {
+        is_fallback(place).then(|| {
+            *lines.get_or_insert_with(String::new) += &format!("{password}\n");
+            MOVED.to_owned()
+        })
+    })?;
+    Ok([(PASSWORDS_FILE, lines), (file::FILE, Some(text_to_store(&text)?))])
+}
+
+fn is_fallback(place: Place) -> bool {
+    matches!(place, Place::Wifi(1..))
+}
+
+fn text_to_store(text: &str) -> Result<String> {
     let (plain, _) = split(text);
     let (mut document, mut hidden) = (plain.parse()?, DocumentMut::new());
     if !move_newer_keys(&mut document, &mut hidden) {
@@ -46,10 +68,17 @@ pub fn text_to_store(text: &str) -> Result<String> {
     Ok(comments + &document.to_string())
 }
 
-/// Reads what [`text_to_store`] returned, or what release 0.1.0 stored. The text in the result is a
+/// Reads what [`files_to_store`] returned, or what release 0.1.0 stored. The text in the result is a
 /// valid pqiot.toml. Returns None if there is no such file.
 pub fn find(path: &Path) -> Result<Option<SettingsFile>> {
-    let parse = |text: String| SettingsFile::parse(path, restore(&text).unwrap_or(text));
+    let parse = |text: String| {
+        let text = restore(&text).unwrap_or(text);
+        let kept = fs::read_to_string(path.with_file_name(PASSWORDS_FILE)).unwrap_or_default();
+        let mut lines = kept.lines().map(str::to_owned);
+        let whole =
+            passwords::change(&text, |place, _| is_fallback(place).then(|| lines.next())?);
+        SettingsFile::parse(path, whole.unwrap_or(text))
+    };
     Ok(path.exists().then(|| file::read(path, parse)).transpose()?)
 }
 
@@ -132,15 +161,24 @@ fn put_last(table: &mut Table) {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
     use crate::{edit, parse::parse};
 
     fn restored(text: &str) -> SettingsFile {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        fs::write(&file, text_to_store(text).unwrap()).unwrap();
-        find(file.path()).unwrap().unwrap()
+        let folder = tempfile::tempdir().unwrap();
+        for (name, content) in files_to_store(text).unwrap() {
+            content.inspect(|content| fs::write(folder.path().join(name), content).unwrap());
+        }
+        find(&folder.path().join(file::FILE)).unwrap().unwrap()
+    }
+
+    #[test]
+    fn no_password_stands_in_a_comment() {
+        let text = "[wifi]\nssid = 'a'\ncountry = 'DE'\nfallback = [{ ssid = 'b', password = ' hunter2 ' }, \
+                    { ssid = 'open' }, { ssid = 'c', password = 'hunter2 #' }]";
+        let [_, (_, settings)] = files_to_store(text).unwrap();
+        assert!(!settings.unwrap().contains("hunter2"));
+        assert_eq!(restored(text).settings, parse(text).unwrap());
     }
 
     #[test]

@@ -9,7 +9,7 @@ use pqiot_device::{
 use pqiot_os::replace_file;
 use pqiot_signing::order::{Order, Receipt};
 
-use crate::{card_sync, node_import::NodeChange, node_settings, undo};
+use crate::{card_sync, file::store_settings, node_import::NodeChange, node_settings, undo};
 
 /// The settings and keys before and after an order.
 pub struct Change {
@@ -103,7 +103,7 @@ impl Change {
         {
             replace_file(&layout.keys(device).join(name), content, keys::mode_of(name))?;
         }
-        replace_file(&self.new.path, stored::text_to_store(&self.new.text)?.as_bytes(), 0o600)?;
+        store_settings(layout, &self.new.text)?;
         card_sync::mark_outdated(layout)
     }
 }

@@ -3,7 +3,17 @@
 use std::{fs, io::ErrorKind, path::Path};
 
 use anyhow::{Context, Result};
+use pqiot_config::stored;
+use pqiot_device::Layout;
 use pqiot_os::replace_file;
+
+/// Keeps the text of a valid pqiot.toml as the last good settings.
+pub fn store_settings(layout: &Layout, text: &str) -> Result<()> {
+    let files = stored::files_to_store(text)?;
+    files
+        .iter()
+        .try_for_each(|(name, text)| set_file(&layout.identity.join(name), text.as_deref(), 0o600))
+}
 
 /// Writes the file, or removes it if `text` is None. A write that changes nothing is skipped.
 pub fn set_file(path: &Path, text: Option<&str>, mode: u32) -> Result<()> {

@@ -18,7 +18,7 @@ const LINKS: [(&str, Option<Interface>, u32); 3] = [
 pub fn configure(layout: &Layout, network: &Network) -> Result<()> {
     for (name, interface, metric) in LINKS {
         let folder = layout.root.join(format!("run/systemd/network/{name}.network.d"));
-        let mut text = for_every_link(network);
+        let mut text = for_every_link(network, interface.is_none());
         if interface == Some(network.interface.unwrap_or(Interface::Ethernet)) {
             text += &static_addresses(network, metric);
         }
@@ -28,14 +28,13 @@ pub fn configure(layout: &Layout, network: &Network) -> Result<()> {
     Ok(())
 }
 
-fn for_every_link(Network { dns, time_servers, mtu, .. }: &Network) -> String {
-    let mut text = String::new();
-    if !dns.is_empty() {
-        text += &lines("DNS", dns);
+/// A modem keeps its network's servers too, since those in the settings may be on the cable's.
+fn for_every_link(Network { dns, time_servers, mtu, .. }: &Network, is_modem: bool) -> String {
+    let mut text = lines("DNS", dns) + &lines("NTP", time_servers);
+    if !dns.is_empty() && !is_modem {
         text += "[DHCPv4]\nUseDNS=no\n[DHCPv6]\nUseDNS=no\n[IPv6AcceptRA]\nUseDNS=no\n";
     }
-    if !time_servers.is_empty() {
-        text += &lines("NTP", time_servers);
+    if !time_servers.is_empty() && !is_modem {
         text += "[DHCPv4]\nUseNTP=no\n[DHCPv6]\nUseNTP=no\n";
     }
     if let Some(mtu) = mtu {
@@ -88,6 +87,7 @@ mod tests {
 
         let all = drop_ins(&layout, &format!("{address}interface = 'wifi'\ndns = '10.0.0.3'"));
         assert_eq!(all.each_ref().map(|text| text.contains("Address=")), [false, false, true]);
+        assert_eq!(all.each_ref().map(|text| text.contains("UseDNS=no")), [false, true, true]);
         assert_eq!(all.map(|text| text.matches("\nDNS=").count()), [1; 3]);
         assert_eq!(drop_ins(&layout, ""), [""; 3]);
     }

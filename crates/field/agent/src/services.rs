@@ -18,8 +18,8 @@ pub fn restart(layout: &Layout, device: Device) -> Result<()> {
     let before = wifi();
     // A connection over the old Wi-Fi must not be taken as proof that the new one works.
     systemctl("stop pqiot-gateway")?;
-    let applied = systemctl("restart pqiot-settings");
-    systemctl("reload systemd-networkd")?;
+    let applied =
+        systemctl("restart pqiot-settings").and(systemctl("reload-or-restart systemd-networkd"));
     if wifi() != before {
         systemctl("stop pqiot-wifi")?;
         systemctl("start --no-block pqiot-wifi")?;

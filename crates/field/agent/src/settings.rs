@@ -12,7 +12,9 @@ use pqiot_device::{
 };
 
 use crate::{
-    card_sync, clock, file::set_file, imager, import, network, passwords, receipt, time_zone, undo,
+    card_sync, clock,
+    file::{set_file, store_settings},
+    imager, import, network, passwords, receipt, time_zone, undo,
 };
 
 /// Returns the settings, and whether the card and the identity partition could be updated.
@@ -95,7 +97,7 @@ fn read_card(layout: &Layout, known: &[&Settings]) -> Result<Option<SettingsFile
 }
 
 fn store(layout: &Layout, source: &SettingsFile) -> Result<()> {
-    set_file(&layout.identity.join(FILE), Some(&stored::text_to_store(&source.text)?), 0o600)?;
+    store_settings(layout, &source.text)?;
     passwords::remove(layout)
 }
 

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use log::warn;
-use pqiot_config::FILE;
+use pqiot_config::{stored::PASSWORDS_FILE, FILE};
 use pqiot_device::{
     keys::{mode_of, Device, CRL},
     state_file, Layout,
@@ -52,7 +52,7 @@ fn files(layout: &Layout, device: Device) -> Vec<(PathBuf, u32)> {
         .file_names()
         .into_iter()
         .map(|name| (layout.keys(device).join(&name), mode_of(&name)));
-    keys.chain([(layout.identity.join(FILE), 0o600)]).collect()
+    keys.chain([PASSWORDS_FILE, FILE].map(|name| (layout.identity.join(name), 0o600))).collect()
 }
 
 fn copy_in(dir: &Path, file: &Path) -> PathBuf {

@@ -7,7 +7,8 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{bail, Context, Result};
 use log::warn;
-use pqiot_device::{nodes::Nodes, state_file, Layout};
+use pqiot_config::{stored, FILE};
+use pqiot_device::{keys::Device, nodes::Nodes, state_file, Layout};
 use pqiot_gateway::{QueueReader, QUEUE};
 use pqiot_os::BadInput;
 
@@ -16,12 +17,22 @@ use crate::{boot_state::Slot, history::History};
 /// The level of this release. Its image states the same, for its bundle's manifest.
 const RUNNING: u32 = 1;
 
-/// What to do if a release would destroy the only copy of readings.
+/// What to do if a release would destroy the only copy of readings, or cut the device off.
 #[derive(Clone, Copy, Default)]
 pub enum OnLoss {
     #[default]
     Refuse,
     Proceed,
+}
+
+impl OnLoss {
+    fn handle(self, reason: &str, remedy: &str) -> Result<()> {
+        match self {
+            Self::Proceed => warn!("{reason}"),
+            Self::Refuse => bail!(BadInput(format!("{reason}. {remedy}"))),
+        }
+        Ok(())
+    }
 }
 
 /// The levels of the two slots' versions. They are not in updates.json, because release 0.1.0
@@ -50,8 +61,15 @@ pub fn of_other_slot(layout: &Layout, slot: Slot) -> u32 {
     version.and_then(|version| levels.get(&version).copied()).unwrap_or(0)
 }
 
-/// Fails, with the reason, if a release of `level` would destroy the only copy of readings.
+/// Fails, with the reason, if a release of `level` would destroy the only copy of readings, or
+/// cut the device off.
 pub fn check(layout: &Layout, level: u32, on_loss: OnLoss) -> Result<()> {
+    if let Some(setting) = lacking_setting(layout).filter(|_| level == 0) {
+        let reason =
+            format!("that release ignores {setting}, and may leave this device unreachable");
+        on_loss
+            .handle(&reason, "Remove that setting, or repeat this on the device with --force")?;
+    }
     let reason = match losses_at(layout, level) {
         Ok(losses) if losses.is_empty() => return Ok(()),
         Ok(losses) => {
@@ -59,13 +77,20 @@ pub fn check(layout: &Layout, level: u32, on_loss: OnLoss) -> Result<()> {
         }
         Err(error) => format!("that release may destroy the only copy of readings: {error:#}"),
     };
-    match on_loss {
-        OnLoss::Proceed => warn!("{reason}"),
-        OnLoss::Refuse => bail!(BadInput(format!(
-            "{reason}. Save them with `pqiot export`, and then repeat this on the device with --force"
-        ))),
-    }
-    Ok(())
+    on_loss.handle(
+        &reason,
+        "Save them with `pqiot export`, and then repeat this on the device with --force",
+    )
+}
+
+/// Returns a setting in use without which release 0.1.0 may not be reached. Its trial would not notice.
+fn lacking_setting(layout: &Layout) -> Option<&'static str> {
+    let settings = stored::find(&layout.identity.join(FILE)).ok()??.settings;
+    let has_second_port =
+        layout.device().ok()? == Device::Broker && settings.broker_image_ports().len() > 1;
+    (!settings.network.address.is_empty())
+        .then_some("[network] address")
+        .or(has_second_port.then_some("[broker] port"))
 }
 
 fn losses_at(layout: &Layout, level: u32) -> Result<Vec<String>> {
@@ -80,6 +105,27 @@ fn losses_at(layout: &Layout, level: u32) -> Result<Vec<String>> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_release_that_would_not_be_reached_is_refused_unless_forced() {
+        let port = "broker = { host = 'a', port = 443 }";
+        for (board, settings, is_refused) in [
+            ("rpi3", "network.address = '10.0.0.2/8'", true),
+            ("rpi3", port, false),
+            ("broker", port, true),
+        ] {
+            let (_root, layout) = pqiot_device::layout::scratch();
+            fs::create_dir_all(layout.root.join("usr/lib/pqiot")).unwrap();
+            fs::write(layout.root.join("usr/lib/pqiot/board"), board).unwrap();
+            fs::write(layout.identity.join(FILE), settings).unwrap();
+            assert_eq!(check(&layout, 0, OnLoss::Refuse).is_err(), is_refused);
+            check(&layout, 0, OnLoss::Proceed).and(check(&layout, 1, OnLoss::Refuse)).unwrap();
+        }
+    }
+
     #[test]
     fn the_image_states_the_level_of_this_program() {
         let line = format!("\nPQIOT_DATA_LEVEL={}\n", super::RUNNING);

@@ -20,11 +20,13 @@ use self::customisation::Customisation;
 use crate::card_sync;
 
 /// The files that hold settings. They also hold the Wi-Fi's key, and a hash of the user's password.
-const SOURCES: [&str; 3] = ["user-data", "network-config", "firstrun.sh"];
+const SOURCES: [&str; 3] = ["user-data", WIFI_FILE, "firstrun.sh"];
+const WIFI_FILE: &str = "network-config";
 /// The other files that Imager makes. The boot script takes no notice of them.
 const COMPANIONS: [&str; 2] = ["cmdline.txt", "meta-data"];
 
-/// Returns what the owner must be told. The files are wiped once pqiot.toml has all that it can take.
+/// Returns what the owner must be told. The files are wiped, but for the Wi-Fi's while pqiot.toml
+/// cannot take that: Imager 2 may leave the country out, and the owner then need only add it.
 pub fn import(layout: &Layout) -> Vec<String> {
     let is_customised = SOURCES.iter().any(|name| layout.card.join(name).exists());
     // Release 0.1.0 ignored the files, and its update must not rename a gateway or open its SSH.
@@ -42,6 +44,7 @@ fn try_import(layout: &Layout) -> Result<Vec<String>> {
     let given = read(layout)?;
     let (path, original) = card_sync::editable(layout)?;
     let (mut text, mut notes) = (original.clone(), Vec::new());
+    let mut kept = None;
     for (section, values) in settings_of(&given) {
         let is_set = |key: &str| edit::is_set(&text, section, key);
         let key = values[0].0;
@@ -56,19 +59,20 @@ fn try_import(layout: &Layout) -> Result<Vec<String>> {
                 info!("took [{section}] {key} from Raspberry Pi Imager");
                 text = edited;
             }
-            Err(errors) => notes.push(format!(
-                "Raspberry Pi Imager's {}. Set that in pqiot.toml.",
-                errors[0].message
-            )),
+            Err(errors) => {
+                notes.push(format!(
+                    "Raspberry Pi Imager's {}. Set that in pqiot.toml.",
+                    errors[0].message
+                ));
+                kept = kept.or((section == "wifi").then_some(WIFI_FILE));
+            }
         }
     }
     if text != original {
         replace_secret(&path, text.as_bytes())?;
     }
-    if notes.is_empty() {
-        for name in SOURCES.iter().chain(&COMPANIONS) {
-            remove_secret(&layout.card.join(name))?;
-        }
+    for name in SOURCES.into_iter().chain(COMPANIONS).filter(|&name| Some(name) != kept) {
+        remove_secret(&layout.card.join(name))?;
     }
     if given.wants_ssh_password && !edit::is_set(&text, "ssh", "authorized_keys") {
         notes.push(

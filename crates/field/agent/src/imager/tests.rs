@@ -170,6 +170,7 @@ fn a_setting_that_is_refused_costs_no_other_and_waits_for_its_correction() {
         "{errors}"
     );
     assert_eq!((&*settings.gateway.name, settings.wifi), ("mast", None));
+    assert!(!layout.card.join("user-data").exists());
 
     let text = fs::read_to_string(layout.card.join(FILE)).unwrap().replace("# country", "country");
     assert_eq!(boot(&layout, &[(FILE, &text)]).0.wifi.unwrap().ssid, SSID);

@@ -87,7 +87,8 @@ fn why_no_server_hello(Endpoint { address, .. }: &Endpoint, group: TlsGroup) -> 
     if probe::small_hello(address, group) != probe::Answer::None {
         return Some(anyhow!(
             "{address} hangs or hangs up on the large ClientHello of {}, yet answers a small one; \
-             update the broker, or the firewall or proxy before it, and check the link's MTU",
+             update the broker, or the firewall or proxy before it, or if the link's MTU is small, \
+             try [network] mtu = 1280",
             group.name
         ));
     }
