@@ -1,4 +1,4 @@
-"""Changes to what U-Boot reads: the boot state, its own environment, and a slot's arguments."""
+"""Changes to what U-Boot reads: the boot state, its own environment, and a slot's files."""
 
 import base64
 import zlib
@@ -31,8 +31,14 @@ def add_unit_to_slot(card, partition, unit, *more_arguments):
     """Has systemd start one more unit, which it reads from the kernel's command line."""
     credential = f"systemd.extra-unit.extra.service:{base64.b64encode(unit).decode()}"
     arguments = [f"systemd.set_credential_binary={credential}", "systemd.wants=extra.service"]
-    scratch = card.path.with_suffix(".env")
     text = card.read_ext4(partition, "slot.env").decode().strip()
-    scratch.write_text(" ".join([text, *arguments, *more_arguments]) + "\n")
-    script = f"rm slot.env\nwrite {scratch} slot.env\n"
-    run("debugfs", "-w", "-f", "-", card.ext4(partition), input=script)
+    line = " ".join([text, *arguments, *more_arguments])
+    change_file(card, partition, "slot.env", lambda copy: copy.write_text(f"{line}\n"))
+
+
+def change_file(card, partition, name, change):
+    """Calls `change` with a copy of a slot's file, and puts that in its place."""
+    copy = card.path.with_name(name)
+    copy.write_bytes(card.read_ext4(partition, name))
+    change(copy)
+    run("debugfs", "-w", "-f", "-", card.ext4(partition), input=f"rm {name}\nwrite {copy} {name}\n")

@@ -7,10 +7,11 @@ import os
 import pytest
 
 import bundles
-from boot.slots import add_unit_to_slot, pose_as
+from boot.slots import add_unit_to_slot, change_file, pose_as
 from emulator.arm import BOOTARGS
 from emulator.card import CARD_BYTES, DATA, KERNEL_A
 from support import Results
+from testbed import run
 
 # raspi3b has no network, so a test cannot log in there. This unit takes one measurement instead.
 SHORT_BENCHMARK = b"""[Unit]
@@ -59,6 +60,11 @@ def test_the_admin_gets_its_report_and_the_warnings_of_an_earlier_boot(member):
     assert warnings.count("has booted") == 3, warnings
 
 
+def remove_red_led(tree):
+    """It is on a chip that QEMU lacks, and its driver would give up the green LED with it."""
+    run("fdtput", "--remove", tree, "/leds/led-pwr")
+
+
 @pytest.fixture(scope="module")
 def updated(member, image):
     """The gateway after an update, and the trial boot on raspi3b from U-Boot on."""
@@ -71,6 +77,7 @@ def updated(member, image):
     member.field.do("speed 0")  # no board is connected to raspi3b
     add_unit_to_slot(member.card, KERNEL_A, SHORT_BENCHMARK)
     pose_as(member.card, "3-b-plus")
+    change_file(member.card, KERNEL_A, "bcm2837-rpi-3-b-plus.dtb", remove_red_led)
     os.truncate(member.card.path, 2 * CARD_BYTES)
     member.boot("A", on_raspberry_pi=True)
     member.cut_power()

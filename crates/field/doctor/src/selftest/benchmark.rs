@@ -7,7 +7,7 @@ use pqiot_device::Layout;
 use pqiot_os::process::{command, output_of};
 use pqiot_runs::{Run, SAMPLES};
 
-use super::property;
+use super::systemd::property;
 use crate::check::{Check, Verdict};
 
 pub fn checks(layout: &Layout) -> Vec<Check> {

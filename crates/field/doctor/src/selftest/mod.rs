@@ -3,11 +3,13 @@
 
 mod benchmark;
 mod hardware;
+mod systemd;
 
 use pqiot_device::Layout;
 use pqiot_os::process::{command, output_of};
 use pqiot_update::{State, Status};
 
+use self::systemd::property;
 use crate::check::{Check, Verdict};
 
 pub fn selftest(layout: &Layout) -> Vec<Check> {
@@ -50,11 +52,4 @@ fn slots(layout: &Layout) -> Check {
         Err(error) => (Verdict::Failed, format!("{error:#}")),
     };
     Check::new("slots", verdict, finding)
-}
-
-/// Returns a property of a unit, or with no unit, of systemd itself.
-fn property(unit: &[&str], name: &str) -> String {
-    let shown =
-        output_of(command("systemctl").args(["show", "--value", "--property", name]).args(unit));
-    shown.unwrap_or_default().trim().to_owned()
 }
