@@ -101,7 +101,7 @@ def test_the_selftest_finds_what_virt_lacks_of_a_pi_and_writes_a_report(gateway)
         assert {verdicts[name] for name in names} == {verdict}, checks
     report = gateway.ssh("cat /tmp/pqiot-selftest.txt")
     assert "driver: leds-gpio" in report and "Booting Linux" in report
-    assert "correct horse" not in report
+    assert "Café del Niño" in report and "correct horse" not in report
 
 
 def test_only_the_documented_ports_listen(gateway):

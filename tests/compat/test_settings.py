@@ -1,5 +1,7 @@
 """A device's stored settings, which the release in the other slot reads after a rollback."""
 
+import re
+
 from formats.device_root import DeviceRoot
 from formats.released import SAMPLES, assert_includes
 from support import pqiot_json
@@ -45,6 +47,7 @@ def test_the_released_program_reads_what_the_new_one_stored(install, tmp_path):
     everything = pqiot_json("config", "check", card)
     root.pqiot("device", "settings")
     before = pqiot_json("config", "check", in_use)
+    assert "correct horse" not in "".join(re.findall(r"(?m)^#.*", stored.read_text()))
 
     install("released")
     understood = pqiot_json("config", "check", stored)

@@ -42,13 +42,17 @@ fn address(text: &str) -> Checked<IpNet> {
     let net = host.parse().ok().zip(length.parse().ok());
     let net = net.and_then(|(host, length)| IpNet::new(host, length).ok());
     let net = net.ok_or("must be an address and its prefix length, such as \"192.168.1.20/24\"")?;
-    let has_reserved_ends = net.addr().is_ipv4() && net.prefix_len() < 31;
-    let is_reserved = has_reserved_ends && [net.network(), net.broadcast()].contains(&net.addr());
     require(
-        is_unicast(net.addr()) && !is_reserved && net.prefix_len() > 0,
+        is_unicast(net.addr()) && is_host_in(&net, net.addr()) && net.prefix_len() > 0,
         "must be this device's own address, and not one that stands for a whole network",
     )?;
     Ok(net)
+}
+
+fn is_host_in(net: &IpNet, address: IpAddr) -> bool {
+    let has_reserved_ends = address.is_ipv4() && net.prefix_len() < 31;
+    net.contains(&address)
+        && !(has_reserved_ends && [net.network(), net.broadcast()].contains(&address))
 }
 
 fn is_unicast(address: IpAddr) -> bool {
@@ -61,7 +65,7 @@ pub fn routers(own: &[IpNet]) -> impl Fn(&Item) -> Checked<Vec<IpAddr>> + '_ {
         one_or_list(item, |text| {
             let router = ip_address(text)?;
             let is_link_local = matches!(router, IpAddr::V6(v6) if v6.segments()[0] == 0xfe80);
-            let is_neighbour = |net: &IpNet| net.contains(&router) && net.addr() != router;
+            let is_neighbour = |net: &IpNet| is_host_in(net, router) && net.addr() != router;
             require(
                 own.is_empty() || is_link_local || own.iter().any(is_neighbour),
                 "must be another address in the same network as `address`",
@@ -77,7 +81,11 @@ pub fn dns_servers(item: &Item) -> Checked<Vec<IpAddr>> {
 
 pub fn time_servers(item: &Item) -> Checked<Vec<String>> {
     one_or_list(item, |host| {
-        require(Address::is_host(host), "must be a host name or an IP address, or a list of them")?;
+        let is_numeric = host.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+        require(
+            if is_numeric { host.parse::<IpAddr>().is_ok() } else { Address::is_host(host) },
+            "must be a host name or an IP address, or a list of them",
+        )?;
         Ok(host.to_owned())
     })
 }
@@ -129,6 +137,10 @@ mod tests {
             ("address = '192.168.1.255/24'", "own address"),
             ("address = '192.168.1.20/24'\nrouter = '192.168.0.1'", "in the same network"),
             ("address = '192.168.1.20/24'\nrouter = '192.168.1.20'", "another address"),
+            ("address = '192.168.1.20/24'\nrouter = '192.168.1.255'", "another address"),
+            ("address = '192.168.1.20/24'\ninterface = 'wifi'", "names no network"),
+            ("netmask = '255.255.255.0'", "such as /24"),
+            ("time_servers = '192.168.1.300'", "or an IP address"),
             ("router = '192.168.1.1'", "needs `address`"),
             ("gateway = '192.168.1.1'", "write: router"),
             ("dns = '1.1.1.1, 8.8.8.8'", "or a list of them"),

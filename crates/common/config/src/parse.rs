@@ -5,6 +5,7 @@ use toml_edit::ImDocument;
 
 use crate::{
     diagnostic::{syntax_error, LineError},
+    network::Interface,
     reader::{Finding, Reader},
     repair::repair,
     schema::{definitions, Settings},
@@ -40,5 +41,11 @@ fn read_document(document: &ImDocument<&str>, is_overlay: bool) -> (Settings, Ve
     let definitions = definitions();
     let mut reader = Reader::new(document.raw(), document.as_table(), &definitions, is_overlay);
     reader.get("", "version", values::version);
-    (Settings::read(&mut reader), reader.finish())
+    let settings = Settings::read(&mut reader);
+    let has_wifi =
+        is_overlay || document.get("wifi").is_some_and(|wifi| wifi.get("ssid").is_some());
+    if settings.network.interface == Some(Interface::Wifi) && !has_wifi {
+        reader.refuse("network", "interface", "is \"wifi\", but [wifi] names no network");
+    }
+    (settings, reader.finish())
 }

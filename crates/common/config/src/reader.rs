@@ -8,12 +8,15 @@ use crate::{
     diagnostic::{LineError, Refusal},
 };
 
-/// What other systems call a setting: its section, their name, and ours.
-const SYNONYMS: &[(&str, &str, &str)] = &[
-    ("network", "gateway", "router"),
-    ("network", "ip", "address"),
-    ("network", "nameservers", "dns"),
-    ("network", "ntp", "time_servers"),
+/// Keys that people know from other systems: the section, the key, and what to do here.
+const FOREIGN_KEYS: &[(&str, &str, &str)] = &[
+    ("network", "gateway", "write: router"),
+    ("network", "ip", "write: address"),
+    ("network", "nameservers", "write: dns"),
+    ("network", "netmask", "end `address` with the prefix length, such as /24 for 255.255.255.0"),
+    ("network", "ntp", "write: time_servers"),
+    ("wifi", "hidden", "remove it, since a hidden network is found without it"),
+    ("wifi", "ssid2", "further networks go into `fallback`"),
 ];
 
 /// What a check fails with: one reason for the whole value, or one for each bad part.
@@ -153,9 +156,10 @@ impl<'a> Reader<'a> {
     }
 
     fn refuse_if_unknown(&mut self, section: &str, key: &str) {
-        if let Some((.., name)) = SYNONYMS.iter().find(|known| (known.0, known.1) == (section, key))
+        if let Some((.., advice)) =
+            FOREIGN_KEYS.iter().find(|known| (known.0, known.1) == (section, key))
         {
-            return self.refuse(section, key, &format!("has another name here; write: {name}"));
+            return self.refuse(section, key, &format!("is not a setting; {advice}"));
         }
         let nearest =
             self.known.iter().min_by_key(|known| (distance(key, known.1), known.0 != section));
@@ -187,7 +191,7 @@ impl<'a> Reader<'a> {
         homes.map(|known| format!("[{}]", known.0)).collect()
     }
 
-    fn refuse(&mut self, section: &str, key: &str, why: &str) {
+    pub fn refuse(&mut self, section: &str, key: &str, why: &str) {
         self.record(section, key, Refusal { offset: None, why: why.to_owned() }, Kind::Refused);
     }
 

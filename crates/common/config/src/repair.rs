@@ -149,7 +149,12 @@ impl Repaired {
         };
         if let Some(name) = typed_line::heading(&self.lines[index]) {
             let place = earlier(&|line| typed_line::heading(line).as_ref() == Some(&name));
-            return format!("[{name}] starts on {place} already; move these settings there, and remove this heading");
+            let other_way = if name == "wifi" {
+                ", or for a further network, write [[wifi.fallback]]"
+            } else {
+                ""
+            };
+            return format!("[{name}] starts on {place} already; move these settings there, and remove this heading{other_way}");
         }
         let Some(setting) = Setting::split(&self.lines[index]) else {
             return "this line gives a name that is taken already; keep one of the two".to_owned();

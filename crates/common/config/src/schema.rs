@@ -70,7 +70,7 @@ settings! {
         }
         /// The time zone of its log and of `date`, from the tz database. Readings, reports and
         /// exports stay in UTC.
-        timezone: Option<String> {
+        timezone: Option<&'static str> {
             check: values::time_zone,
             unset: "UTC",
             example: r#""America/Mexico_City""#,

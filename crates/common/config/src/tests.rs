@@ -229,3 +229,18 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_time_zone_is_found_however_it_is_spelt_or_the_nearest_is_named() {
+    let zone = |name: &str| {
+        parse(&format!("gateway.timezone = '{name}'")).map(|settings| settings.gateway.timezone)
+    };
+    assert_eq!(zone("america/mexico city"), Ok(Some("America/Mexico_City")));
+    for (name, advice) in [
+        ("Europe/Pariss", "Europe/Paris"),
+        ("Helsinki", "Europe/Helsinki"),
+        ("../../etc/passwd", "Mexico_City"),
+    ] {
+        assert!(zone(name).unwrap_err()[0].message.contains(advice), "{name}");
+    }
+}

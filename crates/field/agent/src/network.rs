@@ -85,7 +85,12 @@ mod tests {
         assert_eq!(modem + &wifi, "");
         assert!(ethernet.contains("\nDNS=10.0.0.1\n") && ethernet.contains("\nDHCP=ipv6\n"));
 
-        let all = drop_ins(&layout, &format!("{address}interface = 'wifi'\ndns = '10.0.0.3'"));
+        let all = drop_ins(
+            &layout,
+            &format!(
+                "{address}interface = 'wifi'\ndns = '10.0.0.3'\n[wifi]\nssid = 'a'\ncountry = 'DE'"
+            ),
+        );
         assert_eq!(all.each_ref().map(|text| text.contains("Address=")), [false, false, true]);
         assert_eq!(all.each_ref().map(|text| text.contains("UseDNS=no")), [false, true, true]);
         assert_eq!(all.map(|text| text.matches("\nDNS=").count()), [1; 3]);

@@ -57,10 +57,8 @@ pub fn choose(layout: &Layout, device: Device) -> (Settings, Result<()>) {
         }
     };
     let settings = source.map(|source| source.settings).unwrap_or_default();
-    if let Err(error) = time_zone::apply(layout, settings.gateway.timezone.as_deref()) {
-        errors += &format!("{error:#}\nAll other settings were applied.\n");
-    }
-    let network = network::configure(layout, &settings.network);
+    let system = network::configure(layout, &settings.network)
+        .and(time_zone::apply(layout, settings.gateway.timezone));
     let keys = &settings.ssh.authorized_keys;
     let keys = (!keys.is_empty()).then(|| keys.join("\n") + "\n");
     let ssh = set_file(&layout.runtime.join("authorized_keys"), keys.as_deref(), 0o600);
@@ -72,7 +70,7 @@ pub fn choose(layout: &Layout, device: Device) -> (Settings, Result<()>) {
             .and(stored_result)
             .and(seen)
             .and(ssh)
-            .and(network)
+            .and(system)
             .and(report_errors(layout, &errors)),
     )
 }
@@ -111,7 +109,10 @@ fn report_errors(layout: &Layout, errors: &str) -> Result<()> {
 
 /// Returns the settings as TOML without secrets, which anyone on the device may read.
 pub fn for_services(settings: &Settings) -> Result<String> {
-    pqiot_config::passwords::without(&Settings { wifi: None, ..settings.clone() }.to_string())
+    let network = Settings::default().network;
+    pqiot_config::passwords::without(
+        &Settings { wifi: None, network, ..settings.clone() }.to_string(),
+    )
 }
 
 #[cfg(test)]
@@ -168,19 +169,10 @@ mod tests {
     }
 
     #[test]
-    fn an_unknown_time_zone_is_reported_and_costs_no_other_setting() {
+    fn the_time_zone_goes_when_unset() {
         let (_root, layout) = scratch();
-        let zones = layout.root.join("usr/share/zoneinfo/Europe");
-        fs::create_dir_all(&zones).and_then(|()| fs::write(zones.join("Oslo"), "TZif")).unwrap();
-        assert_eq!(
-            boot(&layout, "[gateway]\nname = 'a'\ntimezone = 'Europe/Olso'").gateway.name,
-            "a"
-        );
-        assert!(fs::read_to_string(layout.card.join(ERRORS_FILE))
-            .unwrap()
-            .contains("no Europe/Olso"));
         boot(&layout, "gateway.timezone = 'Europe/Oslo'");
-        assert_eq!(fs::read(layout.runtime.join("localtime")).unwrap(), b"TZif");
+        assert!(fs::read(layout.runtime.join("localtime")).unwrap().starts_with(b"TZif"));
         boot(&layout, "");
         assert!(!layout.runtime.join("localtime").exists());
     }

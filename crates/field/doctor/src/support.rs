@@ -1,5 +1,6 @@
 //! The support bundle. It is made of named parts, and no file of keys is among them.
 
+use pqiot_config::{stored, FILE};
 use pqiot_os::process::{command, output_of};
 
 use crate::{check::Check, target::Target};
@@ -25,11 +26,17 @@ impl Target {
             .status
             .as_ref()
             .map(|status| serde_json::to_string_pretty(status).unwrap_or_default());
+        // An image's services get the settings without the Wi-Fi and the network.
+        let stored = self
+            .image
+            .as_ref()
+            .and_then(|layout| stored::find(&layout.identity.join(FILE)).ok()?);
+        let settings = stored.as_ref().map_or(self.settings.as_ref(), |file| Ok(&file.settings));
         let mut parts = vec![
             ("pqiot", env!("CARGO_PKG_VERSION").to_owned()),
             ("checks", Vec::from_iter(checks.iter().map(Check::to_string)).join("\n")),
             // The settings' `Display` masks the passwords.
-            ("settings", or_error(self.settings.as_ref().map(ToString::to_string))),
+            ("settings", or_error(settings.map(ToString::to_string))),
             ("status", or_error(status)),
         ];
         for line in IMAGE_COMMANDS.into_iter().filter(|_| self.image.is_some()) {

@@ -29,8 +29,6 @@ fn boot(layout: &Layout, files: Files) -> (Settings, String) {
 
 fn flashed() -> (tempfile::TempDir, Layout) {
     let (root, layout) = scratch();
-    let zones = layout.root.join("usr/share/zoneinfo/Europe");
-    fs::create_dir_all(&zones).and_then(|()| fs::write(zones.join("Oslo"), "")).unwrap();
     fs::write(layout.card.join(FILE), Template::Card.render(&[])).unwrap();
     (root, layout)
 }
@@ -121,7 +119,7 @@ fn every_form_gives_the_same_settings_and_leaves_no_secret_on_the_card() {
         let (settings, errors) = boot(&layout, files);
         assert_eq!(errors, "");
         let (gateway, wifi) = (&settings.gateway, settings.wifi.as_ref().unwrap());
-        assert_eq!((&*gateway.name, gateway.timezone.as_deref()), ("mast", Some("Europe/Oslo")));
+        assert_eq!((&*gateway.name, gateway.timezone), ("mast", Some("Europe/Oslo")));
         assert_eq!(
             [&*wifi.ssid, wifi.password.as_ref().unwrap().reveal(), &wifi.country],
             [SSID, PSK, "NO"]
