@@ -34,8 +34,13 @@ def test_on_ble_time_follows_bytes_and_falcon_beats_dilithium(gateway, tmp_path)
         sent = results.median(metric="certificate_bytes", **which)
         assert results.median(metric="time", **which) > sent * 8 / 25_400 * 1e9
 
+    falcon, dilithium = (
+        results.median(metric="time", scenario=f"default:{pki}") for pki in (FALCON, DILITHIUM)
+    )
+    assert falcon < dilithium
+    # The report draws no conclusion from an emulator's times.
     found = conclusions(results.report())
-    assert found["time follows bytes"][0] == found["PKI of Falcon-512"][0] == "Confirmed", found
+    assert found["time follows bytes"][0] == found["PKI of Falcon-512"][0] == "Not tested", found
     assert "RFC 7668" in results.report()
 
 

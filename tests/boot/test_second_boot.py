@@ -85,7 +85,7 @@ def test_scp_copies_both_ways(gateway, tmp_path):
         done = gateway.machine.supervise([*scp, *paths], "scp")
         assert done.returncode == 0, done.stderr
     assert (tmp_path / "back").read_bytes() == content
-    assert gateway.ssh("ls /tmp/A*") == "/tmp/Año 1\n"
+    assert gateway.ssh("echo /tmp/A*") == "/tmp/Año 1\n"
 
 
 def test_the_selftest_finds_what_virt_lacks_of_a_pi_and_writes_a_report(gateway):
