@@ -6,7 +6,7 @@
 //! that this release refuses, so they are mended when the copy is read.
 //!
 //! That release also copies the comments onto the card's boot partition. So the passwords among the
-//! newer keys are in a file of their own, a line for each.
+//! newer keys are in a file of their own. Each line there has a network's name, a tab and its password.
 
 use std::{fs, path::Path};
 
@@ -17,7 +17,7 @@ use crate::{
     edit::section,
     file::{self, SettingsFile},
     passwords::{self, Place, MOVED},
-    ssh_keys,
+    ssh_keys, Settings,
 };
 
 /// The file with the passwords of `[wifi] fallback`, beside the settings.
@@ -40,21 +40,36 @@ const NEWER_SECTIONS: &[&str] = &["m4", "network"];
 const IGNORED_ALONE: &[(&str, &str, &str)] =
     &[("broker", "port", "host"), ("home_assistant", "topics_by_gateway", "discovery")];
 
-/// Returns the name and the content of each file to store for a valid pqiot.toml, in the order in
-/// which to write them. A file with no content is to be removed.
-pub fn files_to_store(text: &str) -> Result<[(&'static str, Option<String>); 2]> {
-    let mut lines = None;
+/// Returns the writes that store a valid pqiot.toml in `folder`, in their order: each has a file's
+/// name and its content, or None to remove it. Whichever of them a power cut comes after, the
+/// settings in the folder have all their passwords.
+pub fn writes(folder: &Path, text: &str) -> Result<[(&'static str, Option<String>); 3]> {
+    let (settings, mut lines) =
+        (SettingsFile::from_bytes(Path::new(file::FILE), text.as_bytes())?.settings, Vec::new());
     let text = passwords::change(text, |place, password| {
-        is_fallback(place).then(|| {
-            *lines.get_or_insert_with(String::new) += &format!("{password}\n");
-            MOVED.to_owned()
-        })
+        lines.push(line_start(&settings, place)? + password);
+        Some(MOVED.to_owned())
     })?;
-    Ok([(PASSWORDS_FILE, lines), (file::FILE, Some(text_to_store(&text)?))])
+    let mut with_earlier = password_lines(folder);
+    with_earlier.retain(|line| !lines.contains(line));
+    with_earlier.splice(0..0, lines.clone());
+    let content = |lines: Vec<String>| (!lines.is_empty()).then(|| lines.join("\n"));
+    Ok([
+        (PASSWORDS_FILE, content(with_earlier)),
+        (file::FILE, Some(text_to_store(&text)?)),
+        (PASSWORDS_FILE, content(lines)),
+    ])
 }
 
-fn is_fallback(place: Place) -> bool {
-    matches!(place, Place::Wifi(1..))
+fn password_lines(folder: &Path) -> Vec<String> {
+    let text = fs::read_to_string(folder.join(PASSWORDS_FILE)).unwrap_or_default();
+    text.lines().map(str::to_owned).collect()
+}
+
+/// Returns None if the password in that place is not one for [`PASSWORDS_FILE`].
+fn line_start(settings: &Settings, place: Place) -> Option<String> {
+    let Place::Wifi(index @ 1..) = place else { return None };
+    Some(format!("{}\t", settings.wifi.as_ref()?.networks().get(index)?.ssid))
 }
 
 fn text_to_store(text: &str) -> Result<String> {
@@ -68,16 +83,19 @@ fn text_to_store(text: &str) -> Result<String> {
     Ok(comments + &document.to_string())
 }
 
-/// Reads what [`files_to_store`] returned, or what release 0.1.0 stored. The text in the result is a
-/// valid pqiot.toml. Returns None if there is no such file.
+/// Reads what [`writes`] returned, or what release 0.1.0 stored. The text in the result is a valid
+/// pqiot.toml. Returns None if there is no such file.
 pub fn find(path: &Path) -> Result<Option<SettingsFile>> {
     let parse = |text: String| {
-        let text = restore(&text).unwrap_or(text);
-        let kept = fs::read_to_string(path.with_file_name(PASSWORDS_FILE)).unwrap_or_default();
-        let mut lines = kept.lines().map(str::to_owned);
-        let whole =
-            passwords::change(&text, |place, _| is_fallback(place).then(|| lines.next())?);
-        SettingsFile::parse(path, whole.unwrap_or(text))
+        let bare = SettingsFile::parse(path, restore(&text).unwrap_or(text))?;
+        let mut lines = path.parent().map(password_lines).unwrap_or_default();
+        let whole = passwords::change(&bare.text, |place, _| {
+            // Two networks may have one name, so each line is used once.
+            let start = line_start(&bare.settings, place)?;
+            let index = lines.iter().position(|line| line.starts_with(&start))?;
+            Some(lines.remove(index).split_off(start.len()))
+        });
+        SettingsFile::parse(path, whole.unwrap_or(bare.text))
     };
     Ok(path.exists().then(|| file::read(path, parse)).transpose()?)
 }
@@ -164,19 +182,45 @@ mod tests {
     use super::*;
     use crate::{edit, parse::parse};
 
+    /// Returns what the folder holds after each write.
+    fn store(folder: &Path, text: &str) -> [Option<SettingsFile>; 3] {
+        writes(folder, text).unwrap().map(|(name, content)| {
+            fs::write(folder.join(name), content.unwrap_or_default()).unwrap();
+            find(&folder.join(file::FILE)).unwrap()
+        })
+    }
+
     fn restored(text: &str) -> SettingsFile {
-        let folder = tempfile::tempdir().unwrap();
-        for (name, content) in files_to_store(text).unwrap() {
-            content.inspect(|content| fs::write(folder.path().join(name), content).unwrap());
+        let [.., last] = store(tempfile::tempdir().unwrap().path(), text);
+        last.unwrap()
+    }
+
+    #[test]
+    fn a_power_cut_leaves_each_network_its_own_password() {
+        let text_with = |names: &str| {
+            let entries = names
+                .chars()
+                .map(|name| format!("{{ ssid = '{name}', password = 'password of {name}' }},"));
+            format!(
+                "wifi = {{ ssid = 'first', country = 'DE', fallback = [{}] }}",
+                String::from_iter(entries)
+            )
+        };
+        for names in ["cba", "b", "", "dab", "bba"] {
+            let (folder, [old, new]) =
+                (tempfile::tempdir().unwrap(), ["abc", names].map(text_with));
+            store(folder.path(), &old);
+            let found = store(folder.path(), &new).map(|file| file.unwrap().settings);
+            assert_eq!(found, [&old, &new, &new].map(|text| parse(text).unwrap()));
+            assert_eq!(password_lines(folder.path()).len(), names.len());
         }
-        find(&folder.path().join(file::FILE)).unwrap().unwrap()
     }
 
     #[test]
     fn no_password_stands_in_a_comment() {
         let text = "[wifi]\nssid = 'a'\ncountry = 'DE'\nfallback = [{ ssid = 'b', password = ' hunter2 ' }, \
-                    { ssid = 'open' }, { ssid = 'c', password = 'hunter2 #' }]";
-        let [_, (_, settings)] = files_to_store(text).unwrap();
+                    { ssid = 'open' }, { ssid = 'b', password = 'hunter2 #' }]";
+        let [_, (_, settings), _] = writes(tempfile::tempdir().unwrap().path(), text).unwrap();
         assert!(!settings.unwrap().contains("hunter2"));
         assert_eq!(restored(text).settings, parse(text).unwrap());
     }

@@ -9,8 +9,7 @@ use pqiot_os::replace_file;
 
 /// Keeps the text of a valid pqiot.toml as the last good settings.
 pub fn store_settings(layout: &Layout, text: &str) -> Result<()> {
-    let files = stored::files_to_store(text)?;
-    files
+    stored::writes(&layout.identity, text)?
         .iter()
         .try_for_each(|(name, text)| set_file(&layout.identity.join(name), text.as_deref(), 0o600))
 }
