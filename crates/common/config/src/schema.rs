@@ -472,10 +472,10 @@ impl Settings {
     /// Returns the ports for MQTT on the broker image: 8883, and `[broker] port` unless SSH or the
     /// fleet page has that.
     pub fn broker_image_ports(&self) -> Vec<u16> {
-        let taken = [8883, 22, self.collector.page.port()];
+        let taken = [pqiot_os::MQTT_TLS_PORT, 22, self.collector.page.port()];
         let second =
             self.broker.iter().map(|broker| broker.port).filter(|port| !taken.contains(port));
-        [8883].into_iter().chain(second).collect()
+        [pqiot_os::MQTT_TLS_PORT].into_iter().chain(second).collect()
     }
 
     /// Returns the library that `[broker] implementation` names.

@@ -11,7 +11,7 @@ use anyhow::{anyhow, Result};
 use serde::{Deserialize, Serialize};
 
 const MQTT_PORT: u16 = 1883;
-const MQTT_TLS_PORT: u16 = 8883;
+pub const MQTT_TLS_PORT: u16 = 8883;
 
 /// `HOST:PORT`, with an IPv6 address in brackets.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -13,7 +13,7 @@ mod secret_file;
 pub mod time;
 pub mod watchdog;
 
-pub use address::Address;
+pub use address::{Address, MQTT_TLS_PORT};
 pub use error::BadInput;
 pub use file::{cannot_write, make_private_folder, read_if_exists, replace_file, state_folder};
 pub use lock::{Lock, Presence};

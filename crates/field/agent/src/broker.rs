@@ -8,7 +8,7 @@ use pqiot_broker::{Environment, BENCHMARK, FILES, MAIN};
 use pqiot_config::SettingsFile;
 use pqiot_device::{keys::Device, Layout};
 use pqiot_orders::Mailbox;
-use pqiot_os::Address;
+use pqiot_os::{Address, MQTT_TLS_PORT};
 use pqiot_problems::SystemReport;
 use pqiot_site::BROKER;
 
@@ -17,15 +17,17 @@ use crate::{
     settings::{activate_keys, choose, for_services},
 };
 
-const ENVIRONMENT: Environment = Environment {
-    address: None,
-    ports: &[],
-    configuration: "/run/pqiot",
-    keys: "/run/credentials/pqiot-broker.service",
-    benchmark_keys: "/run/credentials/pqiot-benchmark-listener.service",
-    data: "/data/broker",
-    heartbeat: Some("/usr/lib/pqiot/heartbeat.so"),
-};
+fn environment(ports: &[u16]) -> Environment {
+    Environment {
+        address: None,
+        ports,
+        configuration: "/run/pqiot",
+        keys: "/run/credentials/pqiot-broker.service",
+        benchmark_keys: "/run/credentials/pqiot-benchmark-listener.service",
+        data: "/data/broker",
+        heartbeat: Some("/usr/lib/pqiot/heartbeat.so"),
+    }
+}
 
 /// Writes Mosquitto's configuration. A server whose configuration is absent does not start.
 pub fn apply_broker_settings(layout: &Layout) -> Result<()> {
@@ -33,7 +35,7 @@ pub fn apply_broker_settings(layout: &Layout) -> Result<()> {
     set_file(&layout.broker_settings(), Some(&for_services(&settings)?), 0o644)?;
     let keys = Device::Broker.read(&layout.keys(Device::Broker));
     let ports = &settings.broker_image_ports();
-    let mut files = Environment { ports, ..ENVIRONMENT }.configure(&settings);
+    let mut files = environment(ports).configure(&settings);
     match keys.and_then(|keys| Device::Broker.check(&keys)) {
         Ok(()) => {
             let ports = Vec::from_iter(ports.iter().map(u16::to_string)).join(" and ");
@@ -57,7 +59,7 @@ pub fn collect(layout: &Layout, stop: &AtomicBool) -> Result<()> {
     let settings = SettingsFile::read(&layout.broker_settings())?.settings;
     let keys = env::var_os("CREDENTIALS_DIRECTORY").map(PathBuf::from);
     let keys = keys.context("the collector gets its keys from pqiot-collector.service")?;
-    let address = Address { host: "127.0.0.1".to_owned(), port: settings.broker_image_ports()[0] };
+    let address = Address { host: "127.0.0.1".to_owned(), port: MQTT_TLS_PORT };
     let mut config = pqiot_broker::collector_config(
         &settings,
         address,

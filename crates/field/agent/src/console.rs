@@ -4,7 +4,6 @@ use std::{collections::BTreeSet, time::Duration};
 
 use log::info;
 use pqiot_device::Layout;
-use pqiot_doctor::Target;
 use pqiot_os::interfaces;
 
 const INTERVAL: Duration = Duration::from_secs(10);
@@ -12,7 +11,7 @@ const INTERVAL: Duration = Duration::from_secs(10);
 pub fn status_line(layout: &Layout) -> String {
     let addresses = interfaces::addresses().into_iter();
     let addresses = addresses.map(|(interface, address)| format!("{address} ({interface})"));
-    let problems = Target::image(&layout.root).reported_problems();
+    let problems = pqiot_doctor::reported_problems(layout);
     let codes = BTreeSet::from_iter(problems.iter().map(|problem| problem.code.to_string()));
     format!("status: address {}; problems: {}", list_or_none(addresses), list_or_none(codes))
 }

@@ -14,4 +14,4 @@ mod target;
 pub use check::{Check, Verdict};
 pub use selftest::selftest;
 pub use system::system_report;
-pub use target::Target;
+pub use target::{reported_problems, Target};

@@ -85,24 +85,32 @@ impl Target {
             settings.map(|error| Problem::new(Code::SettingsInvalid, format_args!("{error:#}"))),
         );
         fresh.extend(self.early_clock());
-        refresh(self.reported_problems(), fresh, |problem| LOOKED_FOR.contains(&problem.code))
-    }
-
-    /// Returns the list of the device's service, as it stands.
-    pub fn reported_problems(&self) -> Vec<Problem> {
-        match (self.broker_image(), &self.status) {
-            (Some(layout), _) => fleet(layout).broker().problems,
-            (None, Ok(status)) => status.problem_details.clone(),
-            (None, Err(error)) => {
-                vec![Problem::new(Code::ServiceStopped, format_args!("{error:#}"))]
-            }
-        }
+        let reported = match self.broker_image() {
+            Some(layout) => reported_problems(layout),
+            None => gateway_problems(&self.status),
+        };
+        refresh(reported, fresh, |problem| LOOKED_FOR.contains(&problem.code))
     }
 
     fn early_clock(&self) -> Option<Problem> {
         let floor = keys::earliest_time(&self.device.read(&self.keys).ok()?)?;
         let message = format!("it says {}, before its certificates were made", rfc3339(now()));
         (now() < floor).then(|| Problem::new(Code::ClockUnset, message))
+    }
+}
+
+/// Returns the list that an image's own service keeps, as it stands. No check is run.
+pub fn reported_problems(layout: &Layout) -> Vec<Problem> {
+    match layout.device() {
+        Ok(Device::Broker) => fleet(layout).broker().problems,
+        _ => gateway_problems(&Status::read(&layout.gateway)),
+    }
+}
+
+fn gateway_problems(status: &Result<Status>) -> Vec<Problem> {
+    match status {
+        Ok(status) => status.problem_details.clone(),
+        Err(error) => vec![Problem::new(Code::ServiceStopped, format_args!("{error:#}"))],
     }
 }
 

@@ -140,9 +140,11 @@ impl Endpoint {
     /// Returns this endpoint for the network as it is now. Paho tries only the IPv4 address of a
     /// name that has one, so where there is no route to that, it must be given the IPv6 address.
     pub fn routed(&self) -> Self {
-        let is_name = self.address.host.parse::<IpAddr>().is_err();
+        if self.address.host.parse::<IpAddr>().is_ok() {
+            return self.clone();
+        }
         let routes = self.address.routes().unwrap_or_default();
-        let needs_ipv6 = is_name && routes.iter().all(|route| route.peer.is_ipv6());
+        let needs_ipv6 = routes.iter().all(|route| route.peer.is_ipv6());
         let ipv6_address = routes.first().filter(|_| needs_ipv6).map(|route| route.peer);
         Self { ipv6_address, ..self.clone() }
     }

@@ -1,4 +1,4 @@
-//! Keeps an earlier release from destroying what this one has stored.
+//! Keeps an earlier release from destroying or ignoring what this one has stored.
 //!
 //! Every release can read every file, since the formats only grow. A release's data level says what
 //! of their content it keeps. Release 0.1.0 states none, and has level 0.
@@ -64,7 +64,7 @@ pub fn of_other_slot(layout: &Layout, slot: Slot) -> u32 {
 /// Fails, with the reason, if a release of `level` would destroy the only copy of readings, or
 /// cut the device off.
 pub fn check(layout: &Layout, level: u32, on_loss: OnLoss) -> Result<()> {
-    if let Some(setting) = lacking_setting(layout).filter(|_| level == 0) {
+    if let Some(setting) = ignored_at(layout, level) {
         let reason =
             format!("that release ignores {setting}, and may leave this device unreachable");
         on_loss
@@ -83,8 +83,12 @@ pub fn check(layout: &Layout, level: u32, on_loss: OnLoss) -> Result<()> {
     )
 }
 
-/// Returns a setting in use without which release 0.1.0 may not be reached. Its trial would not notice.
-fn lacking_setting(layout: &Layout) -> Option<&'static str> {
+/// Returns a setting in use that a release of `level` ignores, and may not be reached without. Its
+/// trial would not notice.
+fn ignored_at(layout: &Layout, level: u32) -> Option<&'static str> {
+    if level >= RUNNING {
+        return None;
+    }
     let settings = stored::find(&layout.identity.join(FILE)).ok()??.settings;
     let has_second_port =
         layout.device().ok()? == Device::Broker && settings.broker_image_ports().len() > 1;
