@@ -22,6 +22,7 @@ def test_the_result_says_that_it_was_emulated(first_boot):
     results = first_boot.results
     assert results.run["machine"]["board"] == "linux,dummy-virt"
     assert results.run["conditions"]["emulated"]
+    assert "/" not in results.run["build"]["c_flags"] + results.run["build"]["rust_flags"]
     assert results.rows(metric="cycles") == []
     assert "This run was emulated" in results.report()
 

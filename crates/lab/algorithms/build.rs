@@ -9,7 +9,7 @@ fn main() {
     let rust_flags = format!(
         "-C opt-level={} {}",
         var("OPT_LEVEL"),
-        var("CARGO_ENCODED_RUSTFLAGS").replace('\x1f', " ")
+        without_paths(var("CARGO_ENCODED_RUSTFLAGS").split('\x1f'))
     );
     for (name, value) in [
         ("TARGET", var("TARGET")),
@@ -41,7 +41,10 @@ fn flags_of(compiler: &cc::Tool) -> String {
         Some(quoted) => quoted.split(' ').map(|flag| flag.replace('\'', "")).collect(),
         None => compiler.args().iter().map(|flag| flag.to_string_lossy().into_owned()).collect(),
     };
-    // Paths would tie the program to the folder that it was built in.
-    let kept = flags.into_iter().filter(|flag| flag != "-E" && !flag.contains('/'));
-    kept.collect::<Vec<_>>().join(" ")
+    without_paths(flags.iter().map(String::as_str).filter(|&flag| flag != "-E"))
+}
+
+/// Paths would tie the program to the folders that it was built in, and show them in every report.
+fn without_paths<'a>(flags: impl Iterator<Item = &'a str>) -> String {
+    Vec::from_iter(flags.filter(|flag| !flag.contains('/'))).join(" ")
 }
