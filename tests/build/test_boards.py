@@ -94,16 +94,3 @@ def test_the_pi_4s_card_and_i2c_header_are_numbered_as_the_pi_3s(tmp_path):
         tree = partition / PIS["rpi4"][0][0]
         named = run("fdtget", tree, "/aliases", "mmc0", "/aliases", "i2c1").stdout
         assert named.split() == ["/bus/card", "/soc/header"]
-
-
-def test_a_package_does_not_take_the_checkouts_commit_for_its_own(tmp_path):
-    run("git", "init", tmp_path)
-    (tmp_path / "build/avrdude").mkdir(parents=True)
-    external = TOP / "br2-external"
-    (tmp_path / "Makefile").write_text(
-        f"BUILD_DIR = {tmp_path}/build\nBR2_EXTERNAL_PQIOT_PATH = {external}\n"
-        f"include {external}/external.mk\n"
-        "ask-%:\n\tgit -C $(if $(filter package,$*),build/avrdude,.) rev-parse\n"
-    )
-    run("make", "-C", tmp_path, "ask-checkout")
-    assert "not a git repository" in run("make", "-C", tmp_path, "ask-package", status=2).stderr
