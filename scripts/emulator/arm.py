@@ -1,5 +1,6 @@
 """The QEMU machines that boot the gateway's card."""
 
+import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Optional
@@ -21,6 +22,8 @@ VIRT_KERNEL_ARGS = [
     # networkd would load the Wi-Fi stack, for which virt has no use.
     "modprobe.blacklist=cfg80211",
 ]
+# A Pi's first UART belongs to Bluetooth.
+SKIP_FIRST_UART = ["-serial", "null"]
 
 
 class RaspberryPi(Machine):
@@ -34,24 +37,45 @@ class RaspberryPi(Machine):
         self._start("qemu-system-aarch64", _u_boot_options(card, model))
 
 
-class RaspberryPi4(Machine):
-    """QEMU's raspi4b, which has no Ethernet and no USB. The card is on the controller that a real
-    Pi 4 has for Wi-Fi, where U-Boot does not look. So it starts at slot A's kernel."""
+class _TwoStageMachine(Machine):
+    """A machine that cannot go from U-Boot into Linux, and so starts each by itself."""
+
+    def _run_boot_script(self, u_boot_options: Sequence[str]) -> list[str]:
+        """Runs U-Boot until the boot script has chosen a slot and counted a trial. Returns the
+        kernel's command line, without its consoles."""
+        self._start("qemu-system-aarch64", u_boot_options)
+        try:
+            words = self.console(BOOTARGS)[-1].partition(BOOTARGS)[2].split()
+        finally:
+            self.cut_power()
+        return [word for word in words if not word.startswith("console=")]
+
+
+class RaspberryPi4(_TwoStageMachine):
+    """QEMU's raspi4b, which has no Ethernet, USB or thermometer. It takes them out of the device
+    tree that it is given, but not out of the one that U-Boot loads. So it starts twice."""
 
     def __init__(self, card: Card, log: Path) -> None:
         super().__init__(log, {}, {})
-        tree = card.path.with_suffix(".dtb")
-        tree.write_bytes(card.read_ext4(KERNEL_A, "bcm2711-rpi-4-b.dtb"))
-        slot = card.read_ext4(KERNEL_A, "slot.env").decode().removeprefix("kernel_args=").split()
-        options = _kernel_options(card, ["root=PARTUUID=70716974-02", "rauc.slot=A", *slot])
-        self._start("qemu-system-aarch64", [*options, *_pi_options(card, "raspi4b", tree)])
+        tree = _extract(card, "bcm2711-rpi-4-b.dtb")
+        # The card's supplies are switched by the Pi's firmware.
+        supplies = ["/emmc2bus/mmc@7e340000", "vmmc-supply", "vqmmc-supply"]
+        subprocess.run(["fdtput", "--delete", tree, *supplies], check=True)
+        # Left alone, QEMU puts the card on Wi-Fi's controller. This path finds EMMC2.
+        board = _pi_options(card, "raspi4b", tree, "if=none,id=card")
+        board += ["-device", "sd-card,drive=card,bus=/generic-sdhci/sd-bus"]
+        u_boot = ["-kernel", _extract(card, "u-boot.bin"), *SKIP_FIRST_UART]
+        # The mini UART takes Linux's baud rate for an interrupt mask, and then never stops
+        # interrupting. So Linux's console is on the first UART.
+        arguments = [*self._run_boot_script([*board, *u_boot]), "console=ttyAMA0"]
+        self._start("qemu-system-aarch64", [*board, *_kernel_options(card, arguments)])
 
 
-class Virt(Machine):
+class Virt(_TwoStageMachine):
     """QEMU's virt machine with a Pi 3's processor. The card is its virtio disk.
 
-    The card's U-Boot first runs on raspi3b, until the boot script has chosen a slot and counted a
-    trial. That slot's kernel then starts on virt, with the script's command line.
+    The card's U-Boot first runs on raspi3b. The kernel of the slot that it chooses then starts on
+    virt, with the boot script's command line.
 
     With `ports` it has a network adapter, and otherwise none. Each of `boards` is a serial port of
     this computer, which becomes a USB serial adapter. `stick` is the image of a USB stick.
@@ -71,9 +95,7 @@ class Virt(Machine):
         # One core needs no locking in QEMU, and a performance monitor slows every exception.
         options = ["-machine", "virt", "-cpu", "cortex-a53,pmu=off", "-accel", "tcg"]
         options += ["-smp", "1", "-m", "1024"]
-        arguments = [
-            word for word in self._run_boot_script(card) if not word.startswith("console=")
-        ]
+        arguments = self._run_boot_script(_u_boot_options(card, "raspi3b"))
         options += _kernel_options(card, [*arguments, *VIRT_KERNEL_ARGS])
         options += ["-drive", f"if=none,id=card,format=raw,cache=unsafe,file={escaped(card.path)}"]
         options += ["-device", "virtio-blk-pci,drive=card"]
@@ -90,14 +112,6 @@ class Virt(Machine):
             options += ["-device", "usb-storage,drive=stick"]
         self._start("qemu-system-aarch64", options)
 
-    def _run_boot_script(self, card: Card) -> list[str]:
-        """Returns the kernel's command line."""
-        self._start("qemu-system-aarch64", _u_boot_options(card, "raspi3b"))
-        try:
-            return self.console(BOOTARGS)[-1].partition(BOOTARGS)[2].split()
-        finally:
-            self.cut_power()
-
     def plug_modem(self, tap: Tap) -> None:
         """Plugs in a USB device that has both CDC Ethernet and RNDIS, as a phone may."""
         self._monitor_command(f"netdev_add {tap.netdev}")
@@ -109,19 +123,22 @@ class Virt(Machine):
         return f"/dev/serial/by-id/usb-QEMU_QEMU_USB_SERIAL_{board.name}-if00-port0"
 
 
+def _extract(card: Card, name: str) -> str:
+    """Returns the path of a copy of a file on the boot partition."""
+    copy = card.path.with_suffix(f".{name}")
+    copy.write_bytes(card.read(name))
+    return str(copy)
+
+
 def _u_boot_options(card: Card, model: str) -> list[str]:
-    u_boot, tree = (card.path.with_suffix(suffix) for suffix in (".u-boot", ".dtb"))
-    u_boot.write_bytes(card.read("u-boot.bin"))
-    tree.write_bytes(card.read("bcm2837-rpi-3-b-plus.dtb"))
-    return ["-kernel", str(u_boot), *_pi_options(card, model, tree)]
+    board = _pi_options(card, model, _extract(card, "bcm2837-rpi-3-b-plus.dtb"), "if=sd")
+    return [*board, "-kernel", _extract(card, "u-boot.bin"), *SKIP_FIRST_UART]
 
 
-def _pi_options(card: Card, model: str, tree: Path) -> list[str]:
+def _pi_options(card: Card, model: str, tree: str, interface: str) -> list[str]:
     # Four emulated cores on one thread are faster than four threads on a small computer.
-    options = ["-machine", model, "-accel", "tcg,thread=single"]
-    options += ["-dtb", str(tree)]
-    options += ["-drive", f"if=sd,format=raw,cache=unsafe,file={escaped(card.path)}"]
-    return [*options, "-serial", "null"]  # the first serial port belongs to Bluetooth
+    options = ["-machine", model, "-accel", "tcg,thread=single", "-dtb", tree]
+    return [*options, "-drive", f"{interface},format=raw,cache=unsafe,file={escaped(card.path)}"]
 
 
 def _kernel_options(card: Card, arguments: Sequence[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The Pi 4's card, from its kernel on. That is as far as QEMU has the board."""
+"""The Pi 4's card, from its U-Boot on. That is as far as QEMU has the board."""
 
 from emulator import Card, RaspberryPi4
 from images import assert_slots_are_equal
