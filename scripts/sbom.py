@@ -56,6 +56,19 @@ def buildroot(legal_info: Path) -> Iterator[Part]:
             yield component("library", name, version, purl, licenses=licences), files
 
 
+def toolchain_libraries(output: Path) -> Iterator[Part]:
+    """Yields what the image takes from its external toolchain, which legal-info does not name."""
+    (features,) = output.glob("host/*/sysroot/usr/include/features.h")
+    glibc = ".".join(re.findall(r"#define\s+__GLIBC(?:_MINOR)?__\s+(\d+)", features.read_text()))
+    (gcc,) = re.findall(r'TOOLCHAIN_GCC_AT_LEAST="(.+)"', (output / ".config").read_text())
+    for name, version, licence in [
+        ("glibc", glibc, "LGPL-2.1-or-later"),
+        ("gcc-runtime", gcc, "GPL-3.0-or-later WITH GCC-exception-3.1"),
+    ]:
+        purl, licences = f"pkg:generic/{name}@{version}", [{"expression": licence}]
+        yield component("library", name, version, purl, licenses=licences), {}
+
+
 def crates(workspace: Path, target: str) -> Iterator[Part]:
     """Yields the crates that are linked in, and not those that only build or test."""
     command = ["cargo", "metadata", "--locked", "--format-version=1", f"--filter-platform={target}"]
@@ -116,7 +129,7 @@ def main() -> None:
         common = (root / "usr/share/common-licenses").iterdir()
         files |= {f"debian/common-licenses/{path.name}": path for path in common}
     else:
-        parts = list(buildroot(arguments.buildroot))
+        parts = [*buildroot(arguments.buildroot), *toolchain_libraries(arguments.buildroot.parent)]
     for workspace in (TOP, TOP / "modules", TOP / "modules/sike"):
         parts += crates(workspace, arguments.target)
     for _, more in parts:

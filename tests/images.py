@@ -54,7 +54,7 @@ def assert_described(image):
     assert sbom["metadata"]["component"]["hashes"][0]["content"] == digest
     names = {component["name"] for component in sbom["components"]}
     assert {"mosquitto", "rauc", "systemd", "oqs-sys", "rusqlite", "pqcrypto-newhope"} <= names
-    assert "proptest" not in names
+    assert names & {"glibc", "libc6"} and "proptest" not in names
     with tarfile.open(image.with_suffix(".licences.tar.xz")) as archive:
         licences = "\n".join(archive.getnames())
     assert all(f"/{name}" in licences for name in ("pqiot", "mosquitto", "rusqlite-", "liboqs/"))
